@@ -1,0 +1,17 @@
+"""What colcon and ament need beyond pyproject.toml."""
+
+import setuptools
+
+if int(setuptools.__version__.split(".")[0]) < 64:
+    # An older one ignores pyproject.toml, installs no code and reports success.
+    raise SystemExit("stc-mpm needs setuptools 64 or later: pip install --upgrade setuptools")
+
+setuptools.setup(
+    python_requires=">=3.11",
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["stc_mpm_ros/resource/stc_mpm_ros"]),
+        ("share/stc_mpm_ros", ["package.xml"]),
+        ("share/stc_mpm_ros/launch", ["launch/cutting_sim.launch.py"]),
+        ("lib/stc_mpm_ros", ["stc_mpm_ros/scripts/cutting_sim"]),
+    ],
+)

@@ -1,0 +1,8 @@
+"""STC-MPM: robots that cut, simulated with the material point method."""
+
+import gymnasium
+
+from stc_mpm_sim.catalog import environment_id, shipped_tasks
+
+for _name in shipped_tasks():
+    gymnasium.register(environment_id(_name), "stc_mpm_sim.envs.env:TaskEnv", kwargs={"task": _name})

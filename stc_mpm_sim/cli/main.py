@@ -1,0 +1,23 @@
+"""The entry point."""
+
+import sys
+
+import typer
+
+from stc_mpm_sim.cli import bench, list_tasks, run
+from stc_mpm_sim.errors import InputError, SimulationError
+
+app = typer.Typer(
+    help="Simulate robots that cut.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+app.command("list")(list_tasks.list_tasks)
+app.command()(run.run)
+app.command()(bench.bench)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, SimulationError) as error:
+        print(f"stc-mpm: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)

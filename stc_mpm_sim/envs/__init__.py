@@ -1,0 +1,1 @@
+"""Tasks as batched simulations and as gymnasium environments."""

@@ -1,0 +1,39 @@
+"""A task as a gymnasium environment."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from stc_mpm_sim.envs.task import Task
+from stc_mpm_sim.managers.task_files import load_task
+
+
+class TaskEnv(gymnasium.Env[np.ndarray, np.ndarray]):
+    """One world. `info` has `is_success`, the weighted `reward_terms`, and `fault`: why it stopped, or None."""
+
+    def __init__(self, task: str | Path, *, overrides: Sequence[str] = (), device: str | None = None) -> None:
+        self.task = Task(load_task(task, overrides), device=device)
+        limit = np.finfo(np.float32).max
+        self.observation_space = gymnasium.spaces.Box(-limit, limit, self.task.observations.compute().shape[1:])
+        self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (self.task.actions.size,))
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        return self.task.reset(seed=self.np_random)[0], {}
+
+    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        step = self.task.step(np.asarray(action)[None])
+        info = {
+            "is_success": bool(step.success[0]),
+            "reward_terms": {name: float(value[0]) for name, value in step.reward_terms.items()},
+            "fault": self.task.scene.faults[0],
+        }
+        return step.observation[0], float(step.reward[0]), bool(step.terminated[0]), bool(step.truncated[0]), info
+
+    def scripted_action(self) -> np.ndarray:
+        return self.task.scripted_action()[0]

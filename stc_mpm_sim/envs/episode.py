@@ -1,0 +1,74 @@
+"""Run one episode of a task, and keep what its reports need."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from stc_mpm_sim.envs.task import Task
+from stc_mpm_sim.managers.scene import Scene
+
+MAX_FRAMES = 32
+MAX_DRAWN = 30_000  # particles in a frame
+
+
+@dataclass
+class Frame:
+    """The particles at a surface or a cut face, and the tools."""
+
+    time: float
+    particles: np.ndarray  # (n,) indices
+    positions: np.ndarray  # (n, 3)
+    deformations: np.ndarray  # (n, 3, 3): F
+    tool_poses: dict[str, np.ndarray]
+
+
+@dataclass
+class Episode:
+    initial_positions: np.ndarray
+    times: list[float] = field(default_factory=list)  # the end of each period
+    rows: dict[str, list[np.ndarray]] = field(default_factory=dict)  # per tool: its position, then the mean wrench
+    frames: list[Frame] = field(default_factory=list)
+    stepping_seconds: float = 0.0
+    success: bool = False
+
+    @property
+    def real_time_factor(self) -> float:
+        return self.times[-1] / self.stepping_seconds
+
+
+def run_episode(task: Task, on_step: Callable[[float], None] = lambda time: None) -> Episode:
+    """World 0, from its present state until it ends or faults. A period with a fault in it is not kept."""
+    scene = task.scene
+    episode = Episode(scene.positions[0], rows={name: [] for name in scene.config.tools})
+    frame_gap = task.config.duration / MAX_FRAMES
+    while True:
+        start = time.perf_counter()
+        step = task.step(task.scripted_action() if task.config.policy == "scripted" else task.actions.join({}))
+        episode.stepping_seconds += time.perf_counter() - start
+        if not scene.running[0]:
+            return episode
+        now = float(scene.time[0])
+        episode.times.append(now)
+        for name, rows in episode.rows.items():
+            rows.append(np.concatenate([scene.tool_pose(name)[0, :3, 3], task.context.wrenches[name][0]]))
+        ended = step.terminated[0] or step.truncated[0]
+        if ended or now >= frame_gap * len(episode.frames):
+            episode.frames.append(_take_frame(scene))
+        on_step(now)
+        if ended:
+            episode.success = bool(step.success[0])
+            return episode
+
+
+def _take_frame(scene: Scene) -> Frame:
+    exposed = np.flatnonzero(scene.active[0] & (scene.state.radius.numpy()[0] < 0.999 * scene.config.spacing))
+    particles = exposed[:: len(exposed) // MAX_DRAWN + 1]
+    return Frame(
+        float(scene.time[0]),
+        particles,
+        scene.positions[0, particles],
+        np.eye(3, dtype=np.float32) + scene.state.strain.numpy()[0, particles],
+        {name: scene.tool_pose(name)[0] for name in scene.config.tools},
+    )

@@ -1,0 +1,53 @@
+"""The data files that a run writes."""
+
+import csv
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stc_mpm_sim.envs.episode import Episode
+from stc_mpm_sim.managers.scene import Scene
+
+FORMAT_VERSION = 1
+
+
+def write_wrenches(path: Path, episode: Episode) -> None:
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["time", "tool", "x", "y", "z", "fx", "fy", "fz", "tx", "ty", "tz"])
+        for index, time in enumerate(episode.times):
+            for name, rows in episode.rows.items():
+                writer.writerow([f"{time:.7g}", name, *(f"{value:.9g}" for value in rows[index])])
+
+
+def write_particles(path: Path, scene: Scene, episode: Episode) -> None:
+    np.savez_compressed(
+        path,
+        format_version=FORMAT_VERSION,
+        position=scene.positions[0],
+        initial_position=episode.initial_positions,
+        mass=scene.masses[0],
+        damage=scene.damage[0],
+        piece=scene.pieces[0],
+        active=scene.active[0],
+    )
+
+
+def summarise(scene: Scene, episode: Episode) -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "particles": len(episode.initial_positions),
+        "sim_seconds": float(f"{episode.times[-1]:.7g}"),
+        "real_time_factor": episode.real_time_factor,
+        "pieces": scene.piece_masses().tolist(),
+        "mass_lost": float(scene.masses[0, ~scene.active[0]].sum()),
+        "success": episode.success,
+        "substep": scene.timing.substep,
+        "device": scene.device.alias,
+    }
+
+
+def write_summary(path: Path, summary: dict[str, Any]) -> None:
+    path.write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")

@@ -1,0 +1,38 @@
+"""The two ways a command can fail, and the checks that raise the first."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+
+class InputError(ValueError):
+    """The user's input cannot be run. The message names the key or file and the remedy."""
+
+    exit_code = 2
+
+
+class SimulationError(RuntimeError):
+    """A world stopped, so its results cannot be trusted."""
+
+    exit_code = 1
+
+
+def require_positive(key: str, value: float) -> None:
+    if not 0 < value < math.inf:
+        raise InputError(f"{key} must be a finite number above zero, not {value}")
+
+
+def require_within(key: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise InputError(f"{key} must be from {low:g} to {high:g}, not {value}")
+
+
+def require_vector(key: str, values: Sequence[float], *lengths: int, limit: float = 1e4) -> None:
+    if len(values) not in lengths or not all(isinstance(v, int | float) and abs(v) <= limit for v in values):
+        counts = " or ".join(map(str, lengths))
+        raise InputError(f"{key} must be a list of {counts} numbers within ±{limit:g}, not {list(values)}")
+
+
+def require_choice(key: str, value: object, choices: Iterable[object]) -> None:
+    choices = list(choices)
+    if value not in choices:
+        raise InputError(f"{key} is {value!r}; choose from: {', '.join(map(str, choices)) or 'nothing'}")

@@ -1,0 +1,1 @@
+"""The cohesive edge, blade faces, lasting cut faces and pieces."""

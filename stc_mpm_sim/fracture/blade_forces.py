@@ -1,0 +1,94 @@
+"""What a blade does to the particles in each substep: its edge drags them, and its flanks and spine push."""
+
+import warp as wp
+
+from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.fracture.blade import BY_SPINE, depth_in_outline, flank_profile
+from stc_mpm_sim.fracture.edge import Edges
+from stc_mpm_sim.mpm.contact import (
+    Contacts,
+    contact_spring,
+    frame_of,
+    load_rigid,
+    penalty_force,
+    push_particle,
+    relative_motion,
+    softening,
+)
+from stc_mpm_sim.mpm.grid import NONE, Grid
+from stc_mpm_sim.mpm.model import Blade, Model, State
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+
+@wp.func
+def edge_force(
+    bite: wp.vec2, advance: wp.vec2, held: wp.vec2, spring: wp.vec2, substep: float
+) -> tuple[wp.vec2, wp.vec2]:
+    """The force on a particle, and the new force in its spring. `advance` is the edge's velocity past it.
+
+    The edge sticks until the force reaches bite · direction, and then slips. Slipping spends the toughness once
+    per new area, whatever the direction, which is Atkins' law of slicing.
+    """
+    stretched = held + advance * (spring[0] * substep)
+    force = stretched + advance * spring[1]
+    size = wp.length_sq(force)
+    limit = wp.max(wp.dot(bite, force), 0.0)
+    if size > limit:
+        force *= limit / size
+        stretched = force
+    return force, stretched
+
+
+@wp.func
+def flank_contact(model: Model, blade: Blade, point: wp.vec3, standoff: float) -> tuple[float, wp.vec3, float]:
+    """(overlap, normal, share of the full stiffness). The share ramps in, or each new row would be a jolt."""
+    side = wp.sign(standoff)
+    profile = flank_profile(blade, point)
+    normal = wp.normalize(wp.vec3(-profile[0], side, -profile[2]))
+    overlap = (profile[1] + side * (standoff - point[1])) * wp.abs(normal[1])
+    covered = wp.min(depth_in_outline(blade, point), blade.height - point[2])
+    return overlap, normal, wp.clamp(covered / model.spacing, 0.0, 1.0)
+
+
+@wp.func
+def spine_contact(model: Model, blade: Blade, point: wp.vec3, radius: float) -> tuple[float, wp.vec3, float]:
+    """As for a flank. A spine is a line load on the rows either side, since it would fit between them."""
+    share = wp.clamp(1.0 - (wp.abs(point[1]) - blade.half_thickness) / model.spacing, 0.0, 1.0)
+    return blade.height + radius - point[2], wp.vec3(0.0, 0.0, 1.0), share
+
+
+@wp.kernel
+def press_blades(model: Model, state: State, grid: Grid, edges: Edges, contacts: Contacts, lanes: int) -> None:
+    world, index, lane = wp.tid()
+    listed = model.colliders.shape[0] + index
+    if lane >= contacts.count[world, listed]:
+        return
+    blade = model.blades[index]
+    frame = frame_of(state.rigids[world, blade.rigid])
+    softness = softening(contacts, world, blade.rigid)
+    reaction = wp.spatial_vector()
+    for entry in range(lane, contacts.count[world, listed], lanes):
+        particle = contacts.particles[world, listed, entry]
+        if grid.tile[world, particle] == NONE:
+            continue
+        arm, velocity = relative_motion(state, frame, world, particle, grid.travel[world, particle])
+        spring = contact_spring(model, world, particle) * softness
+
+        overlap, normal, share = flank_contact(model, blade, arm - blade.offset, state.standoff[world, index, particle])
+        if state.route[world, index, particle] == BY_SPINE:
+            overlap, normal, share = spine_contact(model, blade, arm - blade.offset, state.radius[world, particle])
+        held = state.flank_spring[world, index, particle]
+        push, held = penalty_force(overlap, normal, velocity, held, spring * share, blade.friction, model.substep)
+        state.flank_spring[world, index, particle] = held
+
+        drag, stuck = edge_force(
+            edges.bite[world, index, particle],
+            -wp.vec2(velocity[0], velocity[2]),
+            state.edge_spring[world, index, particle],
+            spring,
+            model.substep,
+        )
+        state.edge_spring[world, index, particle] = stuck
+        reaction += push_particle(model, grid, frame, world, particle, arm, push + wp.vec3(drag[0], 0.0, drag[1]))
+    load_rigid(state, frame, world, blade.rigid, reaction)

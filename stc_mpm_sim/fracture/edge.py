@@ -1,0 +1,296 @@
+"""The cohesive edge: where it is in uncut material, and which particles share its resistance.
+
+The outline is divided into segments about one particle spacing long. At each binning a segment finds its
+place in the material's own coordinates from the particles around it, measures how much of its length is
+inside the body, and shares toughness × that length among them. The shares sum to one on any grid.
+"""
+
+import math
+
+import warp as wp
+
+from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
+from stc_mpm_sim.fracture.blade import BY_EDGE, depth_in_outline, live_bit, passed_share, swept_share
+from stc_mpm_sim.geometry.distance import shape_distance
+from stc_mpm_sim.mpm.contact import Frame, frame_of
+from stc_mpm_sim.mpm.grid import NONE
+from stc_mpm_sim.mpm.model import Blade, Model, State, material_of
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+REACH = wp.constant(1.6)  # particle spacings: two rows around the edge, however it lies in the lattice
+NEIGHBOURS = wp.constant(2)  # segments on each side whose particles can be within reach
+PROBES = wp.constant(8)  # points per segment that test the body's surface
+
+
+@wp.struct
+class Edges:
+    first: wp.array3d[int]  # (worlds, blades, segments): the head of a list of the particles beside it
+    # (worlds, blades, particles)
+    next: wp.array3d[int]
+    point: wp.array3d[wp.vec3]  # in the blade's frame; kept only for listed particles
+    offset: wp.array3d[float]  # from the cut's plane in the undeformed body; zero where nothing is being cut
+    bite: wp.array3d[wp.vec2]  # its share of the resistance in N, along the edge's advance in x and z
+
+
+@wp.struct
+class Segment:
+    middle: wp.vec3
+    advance: wp.vec2  # outward, in x and z
+    length: float
+
+
+@wp.struct
+class Bond:
+    """The two particles that a segment would part, on its + and − sides."""
+
+    plus: int
+    minus: int
+    between: wp.uint32  # the cuts that have them on opposite sides
+
+
+@wp.struct
+class Site:
+    """A segment in the coordinates of the undeformed body."""
+
+    point: wp.vec3
+    normal: wp.vec3  # of the blade's plane
+    along: wp.vec3  # from end to end
+    weight: float  # the sum over its particles
+    intact: float  # one at a cut's front or in fresh material, zero between open faces
+
+
+def allocate_edges(model: Model) -> Edges:
+    worlds, particles = model.volume.shape
+    blades = model.blades.numpy()
+    outline = max((2 * (blade["half_length"] + blade["height"]) for blade in blades), default=0.0)
+    edges = Edges()
+    edges.first = wp.empty((worlds, len(blades), math.ceil(outline / model.spacing) + 4), dtype=int)
+    edges.next = wp.empty((worlds, len(blades), particles), dtype=int)
+    edges.point = wp.empty(edges.next.shape, dtype=wp.vec3)
+    edges.offset = wp.zeros(edges.next.shape, dtype=float)
+    edges.bite = wp.zeros(edges.next.shape, dtype=wp.vec2)
+    return edges
+
+
+@wp.func
+def _segment_counts(model: Model, blade: Blade) -> tuple[int, int]:
+    """On one end, and on the edge. Segments run down the −x end, along the edge and up the +x end."""
+    return int(wp.ceil(blade.height / model.spacing)), int(wp.ceil(2.0 * blade.half_length / model.spacing))
+
+
+@wp.func
+def _segment(model: Model, blade: Blade, index: int) -> Segment:
+    on_end, on_edge = _segment_counts(model, blade)
+    if index >= on_end and index < on_end + on_edge:
+        length = 2.0 * blade.half_length / float(on_edge)
+        x = (float(index - on_end) + 0.5) * length - blade.half_length
+        return Segment(wp.vec3(x, 0.0, 0.0), wp.vec2(0.0, -1.0), length)
+    side = wp.where(index < on_end, -1.0, 1.0)
+    length = blade.height / float(on_end)
+    z = (float(wp.where(index < on_end, on_end - 1 - index, index - on_end - on_edge)) + 0.5) * length
+    return Segment(wp.vec3(side * blade.half_length, 0.0, z), wp.vec2(side, 0.0), length)
+
+
+@wp.func
+def _nearest_segment(model: Model, blade: Blade, point: wp.vec3) -> int:
+    on_end, on_edge = _segment_counts(model, blade)
+    if point[2] <= blade.half_length - wp.abs(point[0]):
+        return on_end + wp.clamp(int((0.5 + 0.5 * point[0] / blade.half_length) * float(on_edge)), 0, on_edge - 1)
+    up = wp.clamp(int(point[2] / blade.height * float(on_end)), 0, on_end - 1)
+    return wp.where(point[0] < 0.0, on_end - 1 - up, on_end + on_edge + up)
+
+
+@wp.kernel
+def _list_edge_particles(model: Model, state: State, edges: Edges, lanes: int) -> None:
+    world, index, lane = wp.tid()
+    blade = model.blades[index]
+    frame = frame_of(state.rigids[world, blade.rigid])
+    reach = REACH * model.spacing
+    for particle in range(lane, state.lost.shape[1], lanes):
+        point = wp.vec3(state.position[world, particle] - frame.position) * frame.axes - blade.offset
+        edges.bite[world, index, particle] = wp.vec2()
+        edges.offset[world, index, particle] = 0.0
+        if state.route[world, index, particle] == BY_EDGE:
+            radius = state.radius[world, particle]
+            state.standoff[world, index, particle] = wp.clamp(point[1], -radius - 1.0e-9, radius + 1.0e-9)
+        near = wp.abs(point[1]) < reach and wp.abs(depth_in_outline(blade, point)) < reach
+        if near and point[2] < blade.height + reach and not state.lost[world, particle]:
+            segment = _nearest_segment(model, blade, point)
+            edges.point[world, index, particle] = point
+            edges.next[world, index, particle] = wp.atomic_exch(edges.first, world, index, segment, particle)
+
+
+@wp.func
+def _next_nearby(edges: Edges, world: int, index: int, segment: int, cursor: wp.vec2i) -> wp.vec2i:
+    """Step a (list, particle) cursor through the lists around a segment. The particle is NONE at the end."""
+    current, particle = cursor[0], cursor[1]
+    if particle != NONE:
+        particle = edges.next[world, index, particle]
+    while particle == NONE and current < wp.min(segment + NEIGHBOURS, edges.first.shape[2] - 1):
+        current += 1
+        particle = edges.first[world, index, current]
+    return wp.vec2i(current, particle)
+
+
+@wp.func
+def _first_nearby(edges: Edges, world: int, index: int, segment: int) -> wp.vec2i:
+    return _next_nearby(edges, world, index, segment, wp.vec2i(wp.max(segment - NEIGHBOURS, 0) - 1, NONE))
+
+
+@wp.func
+def _nearest_particle(
+    state: State, edges: Edges, world: int, index: int, segment: int, target: wp.vec3, side: float, within: float
+) -> int:
+    """On one side of the blade, or on either if `side` is zero."""
+    nearest = int(NONE)
+    least = float(within * within)
+    cursor = _first_nearby(edges, world, index, segment)
+    while cursor[1] != NONE:
+        distance = wp.length_sq(edges.point[world, index, cursor[1]] - target)
+        if distance < least and side * wp.sign(state.standoff[world, index, cursor[1]]) >= 0.0:
+            nearest = cursor[1]
+            least = distance
+        cursor = _next_nearby(edges, world, index, segment, cursor)
+    return nearest
+
+
+@wp.func
+def _find_bond(model: Model, state: State, edges: Edges, world: int, index: int, segment: int, at: wp.vec3) -> Bond:
+    """`plus` is NONE unless one body lies on both sides of the segment."""
+    bond = Bond(NONE, NONE, wp.uint32(0))
+    near = _nearest_particle(state, edges, world, index, segment, at, 0.0, model.spacing)
+    if near == NONE:
+        return bond
+    side = wp.sign(state.standoff[world, index, near])
+    across = edges.point[world, index, near] - wp.vec3(0.0, side * model.spacing, 0.0)
+    far = _nearest_particle(state, edges, world, index, segment, across, -side, REACH * model.spacing)
+    if far == NONE:
+        return bond
+    if model.body[world, near] == model.body[world, far]:
+        bond.plus = wp.where(side > 0.0, near, far)
+        bond.minus = wp.where(side > 0.0, far, near)
+        bond.between = state.sides[world, near] ^ state.sides[world, far]
+    return bond
+
+
+@wp.func
+def _most_passed(state: State, world: int, particle: int, cuts: wp.uint32) -> float:
+    most = float(0.0)
+    todo = wp.uint64(cuts)
+    while todo != wp.uint64(0):
+        most = wp.max(most, passed_share(state, world, lowest_bit(todo), particle))
+        todo = without_lowest_bit(todo)
+    return most
+
+
+@wp.func
+def _weight(model: Model, state: State, world: int, bond: Bond, particle: int, offset: wp.vec3) -> float:
+    """Zero for a particle of another body, or across another cut."""
+    closeness = 1.0 - wp.length_sq(offset) / (REACH * REACH * model.spacing * model.spacing)
+    if model.body[world, particle] != model.body[world, bond.plus]:
+        return 0.0
+    across = (state.sides[world, particle] ^ state.sides[world, bond.plus]) & ~bond.between
+    if _most_passed(state, world, particle, across) > 0.5:
+        return 0.0
+    # The floor keeps both ends of the bond, however far apart a deformation has drawn them.
+    closeness = wp.max(closeness, wp.where(particle == bond.plus or particle == bond.minus, 0.01, 0.0))
+    return closeness * closeness * model.volume[world, particle] / (model.spacing * model.spacing * model.spacing)
+
+
+@wp.func
+def _locate(
+    model: Model, state: State, edges: Edges, frame: Frame, world: int, index: int, segment: int, bond: Bond
+) -> Site:
+    blade = model.blades[index]
+    part = _segment(model, blade, segment)
+    body_axes = wp.quat_to_matrix(model.bodies[world, int(model.body[world, bond.plus])].rotation)
+    # Each side of the blade places the segment on its own. In their mean, the cut's opening cancels.
+    points = wp.mat33()
+    weights = wp.vec2()
+    unbend = wp.mat33()
+    opened, swept = float(0.0), float(0.0)
+    cursor = _first_nearby(edges, world, index, segment)
+    while cursor[1] != NONE:
+        particle = cursor[1]
+        point = edges.point[world, index, particle]
+        weight = _weight(model, state, world, bond, particle, point - part.middle)
+        if weight > 0.0:
+            deformation = (wp.identity(3, float) + state.strain[world, particle]) * body_axes
+            to_rest = wp.inverse(deformation) * frame.axes
+            side = wp.where(state.standoff[world, index, particle] < 0.0, 0, 1)
+            points[side] = points[side] + weight * (model.rest[world, particle] + to_rest * (part.middle - point))
+            weights[side] = weights[side] + weight
+            unbend += to_rest * weight
+            opened += weight * _most_passed(state, world, particle, bond.between)
+            swept += weight * swept_share(model, depth_in_outline(blade, point))
+        cursor = _next_nearby(edges, world, index, segment, cursor)
+
+    site = Site()
+    site.weight = weights[0] + weights[1]
+    site.point = 0.5 * (points[0] / weights[0] + points[1] / weights[1])
+    unbend = unbend / site.weight
+    site.normal = wp.normalize(wp.cross(unbend * wp.vec3(0.0, 0.0, 1.0), unbend * wp.vec3(1.0, 0.0, 0.0)))
+    site.along = unbend * wp.vec3(part.advance[1], 0.0, -part.advance[0]) * part.length
+    # Behind a front, more is open than the edge covers. Resistance fades over 0.1 to 0.3 spacings of retreat.
+    lag = (opened - swept) / site.weight
+    site.intact = wp.where(opened < 0.99 * site.weight, wp.clamp(1.5 - 10.0 * lag, 0.0, 1.0), 0.0)
+    return site
+
+
+@wp.func
+def _share_inside(model: Model, body: int, site: Site) -> float:
+    inside = float(0.0)
+    probe = int(0)
+    while probe < PROBES:
+        point = site.point + site.along * ((float(probe) + 0.5) / float(PROBES) - 0.5)
+        if shape_distance(model.shapes[body], model.shape_samples, point)[3] < 0.0:
+            inside += 1.0 / float(PROBES)
+        probe += 1
+    return inside
+
+
+@wp.func
+def cutting_resistance(toughness: float, strength: float, blade: Blade) -> float:
+    """N per metre of edge. A blunt edge also crushes and rubs a strip as wide as itself, as a wire does."""
+    return toughness + 2.0 * blade.edge_radius * strength * (1.0 + blade.friction)
+
+
+@wp.kernel
+def _share_resistance(model: Model, state: State, edges: Edges) -> None:
+    world, index, segment = wp.tid()
+    blade = model.blades[index]
+    on_end, on_edge = _segment_counts(model, blade)
+    if segment >= 2 * on_end + on_edge or state.fault[world] != 0:
+        return
+    part = _segment(model, blade, segment)
+    bond = _find_bond(model, state, edges, world, index, segment, part.middle)
+    if bond.plus == NONE:
+        return
+    site = _locate(model, state, edges, frame_of(state.rigids[world, blade.rigid]), world, index, segment, bond)
+    length = part.length * site.intact * _share_inside(model, int(model.body[world, bond.plus]), site)
+    if not length > 0.0:
+        return
+    state.strokes[world, index].engaged = True
+    live = live_bit(state.strokes[world, index]) & ~bond.between
+    if wp.min(_most_passed(state, world, bond.plus, live), _most_passed(state, world, bond.minus, live)) > 0.99:
+        state.strokes[world, index].strayed = True
+
+    cursor = _first_nearby(edges, world, index, segment)
+    while cursor[1] != NONE:
+        particle = cursor[1]
+        weight = _weight(model, state, world, bond, particle, edges.point[world, index, particle] - part.middle)
+        if weight > 0.0:
+            material = material_of(model, world, particle)
+            force = cutting_resistance(material.toughness, material.strength, blade) * length * weight / site.weight
+            wp.atomic_add(edges.bite, world, index, particle, part.advance * force)
+            if cursor[0] == segment:
+                offset = wp.dot(model.rest[world, particle] - site.point, site.normal)
+                edges.offset[world, index, particle] = wp.clamp(offset, -model.spacing, model.spacing)
+        cursor = _next_nearby(edges, world, index, segment, cursor)
+
+
+def find_edge_resistance(model: Model, state: State, edges: Edges, lanes: int) -> None:
+    edges.first.fill_(NONE)
+    wp.launch(_list_edge_particles, (*edges.first.shape[:2], lanes), [model, state, edges, lanes])
+    wp.launch(_share_resistance, edges.first.shape, [model, state, edges])

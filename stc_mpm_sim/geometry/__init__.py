@@ -1,0 +1,1 @@
+"""Shapes and meshes, as distance fields and as particles."""

@@ -1,0 +1,65 @@
+"""Fill a solid with particles that have its volume and follow its surface."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.geometry.distance import BOX
+from stc_mpm_sim.geometry.solids import Solid
+
+SUBDIVISIONS = 4  # per axis, of a lattice cell that the surface crosses
+SMALLEST_SHARE = 0.25  # of a cell; less than this joins its neighbour
+
+
+@dataclass(frozen=True)
+class Filling:
+    position: np.ndarray  # (n, 3) m, in the shape's frame
+    volume: np.ndarray  # (n,) m³
+    radius: np.ndarray  # (n,) m: the depth under the surface, up to one spacing, so contact is at the true surface
+
+
+def fill(solid: Solid) -> Filling:
+    """One particle per lattice cell, at the centroid of the cell's part that is inside."""
+    spacing = solid.particle_spacing
+    counts = np.round(solid.surface.extents / spacing).astype(int)
+    too_coarse = InputError(
+        f"{solid.key} is under two particles ({2 * spacing:g} m) thick; lower scene.cell_size or check its units"
+    )
+    if counts.min() < 2:
+        raise too_coarse
+    cell = solid.surface.extents / counts  # stretched a little, so that a box fills exactly
+    position = solid.surface.bounds[0] + _lattice(counts) * cell
+    share = np.ones(len(position))
+    if solid.kind != BOX:
+        position, share = _clip_cells(solid, position, cell)
+        if share[share >= SMALLEST_SHARE].sum() <= 0.75 * share.sum():
+            raise too_coarse
+        position, share = _merge_slivers(position, share)
+    # Neighbours in space sit together in memory, which keeps the grid in cache.
+    order = np.lexsort(np.floor(position / (8 * spacing)).T)
+    position = position[order]
+    return Filling(position, share[order] * cell.prod(), np.clip(-solid.distance(position), 0, spacing))
+
+
+def _lattice(counts: np.ndarray) -> np.ndarray:
+    return np.indices(counts.tolist()).reshape(3, -1).T + 0.5
+
+
+def _clip_cells(solid: Solid, centres: np.ndarray, cell: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    distance = solid.distance(centres)
+    share = (distance < 0).astype(float)
+    crossed = np.abs(distance) < np.linalg.norm(cell) / 2
+    offsets = (_lattice(np.full(3, SUBDIVISIONS)) / SUBDIVISIONS - 0.5) * cell
+    points = (centres[crossed, None] + offsets).reshape(-1, 3)
+    inside = np.clip(0.5 - solid.distance(points) * SUBDIVISIONS / cell.mean(), 0, 1).reshape(-1, len(offsets))
+    share[crossed] = inside.mean(axis=1)
+    centres[crossed] += inside @ offsets / np.maximum(inside.sum(axis=1, keepdims=True), 1e-30)
+    return centres[share > 0], share[share > 0]
+
+
+def _merge_slivers(position: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    _, host = KDTree(position[share >= SMALLEST_SHARE]).query(position)
+    merged = np.bincount(host, share)
+    return np.stack([np.bincount(host, share * axis) for axis in position.T], axis=1) / merged[:, None], merged

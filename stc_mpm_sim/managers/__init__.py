@@ -1,0 +1,1 @@
+"""The scene, and the managers that compose a task's terms."""

@@ -1,0 +1,95 @@
+"""What a term is given, and how a task file's entry becomes one."""
+
+import inspect
+import math
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.managers.task_config import TermConfig
+
+
+@dataclass
+class Context:
+    scene: Scene
+    period: float  # s between actions
+    rng: np.random.Generator = field(default_factory=np.random.default_rng)
+    wrenches: dict[str, np.ndarray] = field(default_factory=dict)  # per tool, (worlds, 6): the last period's mean
+    success: np.ndarray = field(init=False)  # (worlds,): the task's success test, after the last period
+    action_terms: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.success = np.zeros(self.scene.worlds, bool)
+        self.wrenches = {name: np.zeros((self.scene.worlds, 6)) for name in self.scene.config.tools}
+
+
+def build_term(key: str, config: TermConfig, context: Context) -> Callable[..., Any]:
+    """A function is called as `func(context, **params)`. A class is built that way once, then called."""
+    try:
+        target = pkgutil.resolve_name(config.func)
+        signature = inspect.signature(target)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise InputError(f"{key}.func: cannot import a function named {config.func!r} ({error})") from error
+    _check_params(key, config, signature)
+    for name, lookup in (("body", context.scene.body_index), ("tool", context.scene.part_index)):
+        if name in config.params:
+            try:
+                lookup(config.params[name])
+            except InputError as error:
+                raise InputError(f"{key}.params.{error}") from error
+    bound = partial(target, context, **config.params)
+    return bound() if inspect.isclass(target) else bound
+
+
+def reset_term(term: Any, chosen: np.ndarray) -> None:
+    """A term that keeps state has a `reset`, called once the chosen worlds have restarted."""
+    if hasattr(term, "reset"):
+        term.reset(chosen)
+
+
+def _check_params(key: str, config: TermConfig, signature: inspect.Signature) -> None:
+    try:
+        signature.bind_partial(**config.params)
+        signature.bind_partial(None, **config.params)
+    except TypeError as error:
+        accepted = ", ".join(list(signature.parameters)[1:]) or "none"
+        raise InputError(f"{key}.params: {config.func} {error}; its parameters are: {accepted}") from error
+    for name, parameter in list(signature.parameters.items())[1:]:
+        value = config.params.get(name, parameter.default)
+        if value is parameter.empty and parameter.kind == parameter.KEYWORD_ONLY:
+            raise InputError(f"{key}.params.{name} is required by {config.func}")
+        if parameter.annotation is float and not (isinstance(value, int | float) and math.isfinite(value)):
+            raise InputError(f"{key}.params.{name} must be a finite number, not {value!r}")
+
+
+class Manager:
+    """The named terms of one block of a task file."""
+
+    block: str
+
+    def __init__(self, configs: Mapping[str, TermConfig | None], context: Context) -> None:
+        self.context = context
+        self.terms: dict[str, Any] = {
+            name: build_term(f"{self.block}.{name}", config, context) for name, config in configs.items() if config
+        }
+
+    def reset(self, chosen: np.ndarray) -> None:
+        for term in self.terms.values():
+            reset_term(term, chosen)
+
+    def evaluate(self) -> dict[str, np.ndarray]:
+        """Each term's value, with the world first. Only a world that has stopped may give a NaN."""
+        scene = self.context.scene
+        values = {name: np.asarray(term()) for name, term in self.terms.items()}
+        for name, value in values.items():
+            if value.shape[:1] != (scene.worlds,):
+                raise InputError(f"{self.block}.{name} gave shape {value.shape}; it must give one row per world")
+            if not np.isfinite(value).all() and not np.isfinite(value[scene.running]).all():
+                raise InputError(f"{self.block}.{name} gave a value that is not finite")
+        return values

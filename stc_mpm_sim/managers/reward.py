@@ -1,0 +1,21 @@
+"""Weigh the reward terms."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from stc_mpm_sim.managers.context import Context, Manager
+from stc_mpm_sim.managers.task_config import RewardConfig
+
+
+class RewardManager(Manager):
+    """A term gives (worlds,) for one control period."""
+
+    block = "rewards"
+
+    def __init__(self, configs: Mapping[str, RewardConfig | None], context: Context) -> None:
+        super().__init__(configs, context)
+        self._weights = {name: config.weight for name, config in configs.items() if config}
+
+    def compute(self) -> dict[str, np.ndarray]:
+        return {name: self._weights[name] * value for name, value in self.evaluate().items()}

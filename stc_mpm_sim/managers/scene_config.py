@@ -1,0 +1,86 @@
+"""The `scene` block of a task file."""
+
+from dataclasses import dataclass, field
+
+from stc_mpm_sim.errors import InputError, require_choice, require_vector, require_within
+from stc_mpm_sim.geometry.config import ShapeConfig
+from stc_mpm_sim.materials.config import MaterialConfig
+from stc_mpm_sim.mpm.model import MAX_BODIES
+from stc_mpm_sim.rigid.config import RobotConfig, ToolConfig, zero_vector
+from stc_mpm_sim.rigid.parts import HAND_BODIES
+
+MAX_TOOLS = 32
+
+
+@dataclass
+class TableConfig:
+    friction: float = 0.6
+
+
+@dataclass
+class BodyConfig:
+    shape: ShapeConfig = field(default_factory=ShapeConfig)
+    position: list[float] = field(default_factory=lambda: [0.0, 0.0])  # of its origin; with no z, it rests on z = 0
+    orientation: list[float] = field(default_factory=zero_vector)  # roll, pitch, yaw
+    velocity: list[float] = field(default_factory=zero_vector)
+    fixed_below: float | None = None  # clamp the grid nodes at or under this height
+    material: MaterialConfig = field(default_factory=MaterialConfig)
+
+    def check(self, key: str) -> None:
+        self.shape.check(f"{key}.shape")
+        if self.shape.blade:
+            raise InputError(f"{key}.shape cannot be a blade; put blades under scene.tools")
+        require_vector(f"{key}.position", self.position, 3, 2)
+        require_vector(f"{key}.orientation", self.orientation, 3)
+        require_vector(f"{key}.velocity", self.velocity, 3)
+        if self.fixed_below is not None:
+            require_within(f"{key}.fixed_below", self.fixed_below, -1e4, 1e4)
+        self.material.check(f"{key}.material")
+
+
+@dataclass
+class SceneConfig:
+    cell_size: float = 0.005  # m
+    particles_per_cell: int = 8
+    gravity: list[float] = field(default_factory=lambda: [0.0, 0.0, -9.81])
+    table: TableConfig | None = field(default_factory=TableConfig)
+    face_friction: float = 0.4  # between cut faces, and between bodies
+    mass_scale: float = 1.0  # of the bodies' inertia, not of their weight
+    rigid_step: float = 0.002  # s
+    cfl: float = 0.5  # cells that sound may cross in a substep
+    max_speed: float | None = None  # m/s that material may reach; it follows from the scene if left out
+    grid_reserve: float = 1.0  # scales the grid's memory, for material that scatters widely
+    bodies: dict[str, BodyConfig] = field(default_factory=dict)
+    tools: dict[str, ToolConfig] = field(default_factory=dict)
+    robot: RobotConfig | None = None
+
+    @property
+    def spacing(self) -> float:
+        """Between particles, in m."""
+        return self.cell_size / round(self.particles_per_cell ** (1 / 3))
+
+    def check(self) -> None:
+        require_within("scene.cell_size", self.cell_size, 1e-9, 1)
+        require_choice("scene.particles_per_cell", self.particles_per_cell, [8, 27, 64])
+        require_vector("scene.gravity", self.gravity, 3)
+        require_within("scene.face_friction", self.face_friction, 0, 100)
+        require_within("scene.mass_scale", self.mass_scale, 1e-3, 1e9)
+        require_within("scene.rigid_step", self.rigid_step, 1e-6, 0.002 if self.robot else 0.02)
+        require_within("scene.cfl", self.cfl, 0.01, 1)
+        require_within("scene.grid_reserve", self.grid_reserve, 0.1, 100)
+        require_within("the number of scene.bodies", len(self.bodies), 1, MAX_BODIES)
+        require_within("the number of scene.tools", len(self.tools), 0, MAX_TOOLS)
+        if self.max_speed is not None:
+            require_within("scene.max_speed", self.max_speed, 1e-6, 1e4)
+        if self.table:
+            require_within("scene.table.friction", self.table.friction, 0, 100)
+        for name in (*self.bodies, *self.tools):
+            # Names go into CSV files, plots and ROS frames.
+            if not (name.isidentifier() and name.isascii()) or name in ("table", *HAND_BODIES):
+                raise InputError(f"{name!r} cannot name a body or tool; use a new name of letters, digits and _")
+        for name, body in self.bodies.items():
+            body.check(f"scene.bodies.{name}")
+        if self.robot:
+            self.robot.check("scene.robot", self.tools)
+        for name, tool in self.tools.items():
+            tool.check(f"scene.tools.{name}", held=self.robot is not None and self.robot.holds == name)

@@ -1,0 +1,104 @@
+"""Read and write task files."""
+
+import copy
+import dataclasses
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, cast
+
+import yaml
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from stc_mpm_sim.catalog import shipped_tasks
+from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.geometry.config import SHAPE_KINDS
+from stc_mpm_sim.managers.task_config import FORMAT_VERSION, TaskConfig
+from stc_mpm_sim.materials.config import PRESETS
+
+MAX_FILE_BYTES = 1_000_000
+MAX_YAML_NODES = 100_000  # about 8,000 waypoints
+
+
+def load_task(task: str | Path, overrides: Sequence[str] = ()) -> TaskConfig:
+    """A shipped name or a YAML path, with KEY=VALUE overrides. Raises InputError unless it is valid."""
+    path = shipped_tasks().get(str(task), Path(task))
+    if not path.is_file():
+        raise InputError(f"no task named {task}; give a YAML file or one of: {', '.join(shipped_tasks())}")
+    try:
+        written = _read(path)
+        _anchor_meshes(written, path.parent)
+        for override in overrides:
+            _apply(written, override)
+        _anchor_meshes(written, Path.cwd())
+        config = cast(TaskConfig, OmegaConf.to_object(OmegaConf.merge(TaskConfig, written)))
+    except MissingMandatoryValue as error:
+        raise InputError(f"{error.full_key} is required; add it to {path.name}") from error
+    except OmegaConfBaseException as error:
+        raise InputError(f"{error.full_key or path.name}: {str(error).splitlines()[0]}") from error
+    config.check()
+    return config
+
+
+def dump_task(config: TaskConfig) -> str:
+    """With every default and preset value written out, so that later releases run it the same way."""
+    resolved = copy.deepcopy(config)
+    for body in resolved.scene.bodies.values():
+        for name in PRESETS[body.material.preset]:
+            setattr(body.material, name, body.material.value(name))
+    return OmegaConf.to_yaml(dataclasses.asdict(resolved))
+
+
+def _read(path: Path) -> DictConfig:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is over {MAX_FILE_BYTES:,} bytes, too large for a task file")
+    try:
+        with path.open("rb") as file:
+            written = OmegaConf.load(file, max_yaml_expanded_nodes=MAX_YAML_NODES)
+    except (yaml.YAMLError, OSError, RecursionError) as error:
+        raise InputError(f"{path} cannot be read as YAML: {error}") from error
+    if not isinstance(written, DictConfig):
+        raise InputError(f"{path} must hold keys such as `scene:`, not a list")
+    if (version := written.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise InputError(f"{path} has format_version {version}, and this release reads {FORMAT_VERSION}; upgrade it")
+    return written
+
+
+def _shapes(written: DictConfig) -> Iterator[tuple[str, DictConfig]]:
+    """Whatever is malformed is passed over here, and named by the schema."""
+
+    def child(node: Any, key: str) -> Any:
+        value = node.get(key) if isinstance(node, DictConfig) else None
+        return value if isinstance(value, DictConfig) else {}
+
+    for group in ("bodies", "tools"):
+        members = child(child(written, "scene"), group)
+        for name in members:
+            if shape := child(child(members, name), "shape"):
+                yield f"{group}.{name}", shape
+
+
+def _anchor_meshes(written: DictConfig, folder: Path) -> None:
+    for _, shape in _shapes(written):
+        if isinstance(shape.get("mesh"), str):
+            shape.mesh = str((folder / Path(shape.mesh).expanduser()).resolve())
+
+
+def _kinds(shape: DictConfig) -> set[str]:
+    return {kind for kind in SHAPE_KINDS if shape.get(kind) is not None}
+
+
+def _apply(written: DictConfig, override: str) -> None:
+    if "=" not in override:
+        raise InputError(f"the override {override!r} must look like KEY=VALUE, with no spaces around the =")
+    before = {key: _kinds(shape) for key, shape in _shapes(written)}
+    try:
+        written.merge_with_dotlist([override])
+    except (yaml.YAMLError, ValueError, TypeError, IndexError) as error:
+        raise InputError(f"cannot apply the override {override!r}: {str(error).splitlines()[0]}") from error
+    # Naming another kind of shape replaces the old one.
+    for key, shape in _shapes(written):
+        old = before.get(key, set())
+        if _kinds(shape) - old:
+            for name in old | ({"scale"} if "mesh" in old else set()):
+                shape.pop(name, None)

@@ -1,0 +1,163 @@
+"""The sparse grid. It is scratch: every binning rebuilds it from the particles.
+
+A *block* is 4³ nodes. A *strand* is all the particles of one body that are on the same side of every cut.
+A *sheet* is one strand's values on one block. A *tile* is 8³ nodes, so 2³ blocks, and is private to the
+particles of one strand that were binned into its middle.
+
+Particles read and write only their tile, at fixed strides, and know nothing of cuts. The grid update sums
+tiles into sheets, joins the sheets that no cut separates, and writes velocities back. A tile's spare layer
+of nodes lets a particle travel one cell between binnings.
+
+Blocks, sheets and tiles live in hash tables, and an entry's slot is its index into the arrays below.
+"""
+
+import numpy as np
+import warp as wp
+
+from stc_mpm_sim.device import element_type
+
+BLOCK_NODES = wp.constant(64)
+TILE_NODES = wp.constant(512)
+BLOCK_RANGE = wp.constant(1 << 19)  # block coordinates are within ± this
+NONE = wp.constant(-1)
+
+
+@wp.struct
+class Grid:
+    # (worlds, particles)
+    tile: wp.array2d[int]  # NONE for a particle that takes no part
+    anchor: wp.array2d[wp.vec3]  # where it was binned, in cells from its tile's corner
+    travel: wp.array2d[wp.vec3]  # metres since then
+
+    # (worlds, blocks)
+    block_keys: wp.array2d[wp.int64]
+    first_sheet: wp.array2d[int]
+    sides_set: wp.array2d[wp.uint32]  # cuts with a sheet here on the + side
+    sides_clear: wp.array2d[wp.uint32]  # and on the − side
+
+    # (worlds, sheets)
+    sheet_keys: wp.array2d[wp.int64]
+    next_sheet: wp.array2d[int]
+    first_link: wp.array2d[int]  # a link is 8 × tile + octant
+    first_page: wp.array2d[int]
+
+    # (worlds, tiles) and (worlds, links)
+    tile_keys: wp.array2d[wp.int64]
+    touched: wp.array2d[int]  # 8 bits per axis: the node planes that its particles have reached
+    tile_shared: wp.array2d[int]  # whether it overlaps a block with more than one sheet
+    tile_cuts: wp.array2d[wp.uint32]  # the cuts with both sides in one of its blocks
+    link_sheet: wp.array2d[int]
+    next_link: wp.array2d[int]
+
+    # (worlds, tiles, 512)
+    momentum: wp.array3d[wp.vec4]  # with mass; all zero between substeps
+    velocity: wp.array3d[wp.vec4]
+
+    # (worlds, sheets, 64)
+    field: wp.array3d[wp.vec4]  # momentum, then velocity, with mass
+
+    # Only in shared blocks, those with more than one sheet:
+    leader: wp.array3d[int]  # the sheet whose velocity this one takes at this node
+    moment: wp.array3d[wp.vec4]  # Σ w m (particle − node) in cells, with Σ w m
+    shielded: wp.array3d[wp.uint32]  # (worlds, blocks, 64): cuts whose blade is between the faces here
+    uncut: wp.array3d[float]  # (worlds, pages, 64): a sheet's mass that a cut's edge has not passed
+    page_count: wp.array[int]
+
+
+def allocate_grid(worlds: int, particles: int, tiles: int) -> Grid:
+    blocks, sheets, pages = 2 * tiles, 3 * tiles, 8 * tiles
+    layout: dict[tuple[str, ...], tuple[int, ...]] = {
+        ("tile", "anchor", "travel"): (particles,),
+        ("block_keys", "first_sheet", "sides_set", "sides_clear"): (blocks,),
+        ("sheet_keys", "next_sheet", "first_link", "first_page"): (sheets,),
+        ("tile_keys", "touched", "tile_shared", "tile_cuts"): (tiles,),
+        ("link_sheet", "next_link"): (8 * tiles,),
+        ("momentum", "velocity"): (tiles, TILE_NODES),
+        ("field", "leader", "moment"): (sheets, BLOCK_NODES),
+        ("shielded",): (blocks, BLOCK_NODES),
+        ("uncut",): (pages, BLOCK_NODES),
+        ("page_count",): (),
+    }
+    grid = Grid()
+    for names, shape in layout.items():
+        for name in names:
+            # Unwritten memory costs nothing on the CPU, and only this array is read before it is written.
+            allocate = wp.zeros if name == "momentum" else wp.empty
+            setattr(grid, name, allocate((worlds, *shape), dtype=element_type(Grid, name)))
+    return grid
+
+
+def count_tiles(positions: np.ndarray, cell_size: float) -> int:
+    """About how many tiles one strand at these (n, 3) positions needs."""
+    blocks = np.floor((positions - positions.min(axis=0)) / (4 * cell_size) + 0.5).astype(np.int64)
+    return len(np.unique(np.ravel_multi_index(tuple(blocks.T), blocks.max(axis=0) + 1)))
+
+
+@wp.func
+def claim(keys: wp.array2d[wp.int64], world: int, key: wp.int64) -> tuple[int, bool]:
+    """The slot of a non-zero key, or NONE if the table is full; and whether this call added it."""
+    capacity = keys.shape[1]
+    mixed = wp.uint64(key) * wp.uint64(0x61C8864680B583EB)
+    mixed = (mixed ^ (mixed >> wp.uint64(29))) * wp.uint64(0x61C8864680B583EB)
+    slot = int(((mixed >> wp.uint64(32)) * wp.uint64(capacity)) >> wp.uint64(32))
+    for _ in range(capacity):
+        found = keys[world, slot]
+        if found == wp.int64(0):
+            found = wp.atomic_cas(keys, world, slot, wp.int64(0), key)
+        if found == wp.int64(0) or found == key:
+            return slot, found != key
+        slot = wp.where(slot + 1 < capacity, slot + 1, 0)
+    return NONE, False
+
+
+@wp.func
+def block_key(block: wp.vec3i) -> wp.int64:
+    key = wp.int64(1)
+    for axis in range(3):
+        key = (key << wp.int64(20)) | wp.int64(block[axis] + BLOCK_RANGE)
+    return key
+
+
+@wp.func
+def node_coordinates(grid: Grid, world: int, block: int, node: int) -> wp.vec3i:
+    """In cells from the grid's origin."""
+    key = grid.block_keys[world, block]
+    coordinates = wp.vec3i(node >> 4, (node >> 2) & 3, node & 3)
+    for axis in range(3):
+        coordinates[axis] += 4 * (int((key >> wp.int64(40 - 20 * axis)) & wp.int64(0xFFFFF)) - BLOCK_RANGE)
+    return coordinates
+
+
+@wp.func
+def sheet_key(block: int, body: int, sides: wp.uint32) -> wp.int64:
+    return (wp.int64(block + 1) << wp.int64(40)) | (wp.int64(body) << wp.int64(32)) | wp.int64(sides)
+
+
+@wp.func
+def sheet_block(grid: Grid, world: int, sheet: int) -> int:
+    return int(grid.sheet_keys[world, sheet] >> wp.int64(40)) - 1
+
+
+@wp.func
+def sheet_body(grid: Grid, world: int, sheet: int) -> int:
+    return int(grid.sheet_keys[world, sheet] >> wp.int64(32)) & 255
+
+
+@wp.func
+def sheet_sides(grid: Grid, world: int, sheet: int) -> wp.uint32:
+    return wp.uint32(grid.sheet_keys[world, sheet] & wp.int64(0xFFFFFFFF))
+
+
+@wp.func
+def is_shared(grid: Grid, world: int, block: int) -> bool:
+    first = grid.first_sheet[world, block]
+    if first == NONE:
+        return False
+    return grid.next_sheet[world, first] != NONE
+
+
+@wp.func
+def sheet_node(grid: Grid, world: int, tile: int, node: wp.vec3i) -> tuple[int, int]:
+    """The sheet that holds a tile's node, and the node's index there."""
+    octant = (node[0] & 4) | ((node[1] & 4) >> 1) | (node[2] >> 2)
+    return grid.link_sheet[world, 8 * tile + octant], ((node[0] & 3) << 4) | ((node[1] & 3) << 2) | (node[2] & 3)

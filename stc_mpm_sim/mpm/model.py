@@ -1,0 +1,204 @@
+"""What the solver holds: a `Model` that stepping never changes, and a `State` that it does.
+
+The first index of every batched array is the world. Units are SI and axes are the world's unless noted.
+An all-zero `State` is an uncut world at time zero, which keeps resetting simple.
+"""
+
+import warp as wp
+
+from stc_mpm_sim.device import KERNEL_OPTIONS, element_type
+from stc_mpm_sim.geometry.distance import Shape
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+MAX_CUTS = wp.constant(32)  # one bit of State.sides each
+MAX_BODIES = wp.constant(256)  # one byte of a sheet's key
+
+# Why a world has stopped.
+DIVERGED = wp.constant(1)
+TOO_FAST = wp.constant(2)
+GRID_FULL = wp.constant(3)
+TOO_MANY_CUTS = wp.constant(4)
+
+
+@wp.struct
+class Material:
+    shear: float
+    bulk: float
+    density: float  # of inertia: mass scaling is included
+    toughness: float
+    strength: float
+
+
+@wp.struct
+class Body:
+    """Where a deformable body starts."""
+
+    position: wp.vec3d
+    rotation: wp.quat
+    velocity: wp.vec3
+    clamped_layer: int  # grid nodes with this z index or less are held still
+
+
+@wp.struct
+class Inertia:
+    """Of a rigid body. The inverses are zero for one that the material cannot move."""
+
+    center: wp.vec3  # of mass, in the body's frame
+    inverse_mass: wp.float64
+    tensor: wp.mat33  # about the centre, in the body's axes
+    inverse_tensor: wp.mat33
+
+
+@wp.struct
+class Rigid:
+    position: wp.vec3d  # of the centre of mass
+    rotation: wp.quat
+    velocity: wp.vec3d
+    spin: wp.vec3
+    angular_momentum: wp.vec3d
+
+
+@wp.struct
+class Collider:
+    """A thick shape on a rigid body, in the body's axes."""
+
+    rigid: int
+    shape: int
+    offset: wp.vec3  # from the body's centre of mass
+    friction: float
+
+
+@wp.struct
+class Blade:
+    """A blade on a rigid body, in the body's axes."""
+
+    rigid: int
+    offset: wp.vec3  # of the middle of the edge, from the body's centre of mass
+    half_length: float
+    height: float
+    half_thickness: float
+    bevel: float
+    edge_radius: float
+    friction: float
+
+
+@wp.struct
+class Stroke:
+    """The cut that a blade is making."""
+
+    cut: int  # its number plus one; zero before the blade's first
+    live: bool
+    opening: bool  # it began at this binning
+    keep: bool  # it has severed material, so its number cannot be used again
+    # Evidence that the kernels gather for the next decision.
+    engaged: bool  # the edge is in uncut material
+    buried: bool  # the blade is between the cut's faces
+    strayed: bool  # the edge has met material that this cut put all on one side
+
+
+@wp.struct
+class Model:
+    cell_size: float
+    spacing: float  # between particles
+    substep: float
+    interval: float  # the longest time between binnings
+    gravity: wp.vec3  # per unit of inertia
+    face_friction: float  # of material on material
+    has_table: bool
+    origin: wp.vec3d  # of the grid
+    lower: wp.vec3d  # material beyond these bounds is lost
+    upper: wp.vec3d
+    lanes: int  # threads that share one block or contact list: 1 on the CPU, 64 on CUDA
+
+    # (worlds, particles)
+    rest: wp.array2d[wp.vec3]  # in the body's frame
+    volume: wp.array2d[float]
+    rest_radius: wp.array2d[float]
+    body: wp.array2d[wp.uint8]
+    material: wp.array2d[wp.uint8]
+
+    materials: wp.array2d[Material]
+    bodies: wp.array2d[Body]
+    shapes: wp.array[Shape]  # the bodies', then the colliders'
+    shape_samples: wp.array[float]
+    inertias: wp.array[Inertia]
+    colliders: wp.array[Collider]
+    blades: wp.array[Blade]
+
+
+@wp.struct
+class State:
+    # (worlds,)
+    time: wp.array[wp.float64]
+    fault: wp.array[int]
+    cut_count: wp.array[int]
+
+    # (worlds, particles). Float32 positions would lose slow motion, so substeps add up a small
+    # displacement, and each binning folds it into these.
+    position: wp.array2d[wp.vec3d]
+    velocity: wp.array2d[wp.vec3]
+    affine: wp.array2d[wp.mat33]  # the velocity gradient
+    strain: wp.array2d[wp.mat33]  # F − I
+    radius: wp.array2d[float]  # to the nearest surface or cut face, up to one spacing
+    lost: wp.array2d[wp.bool]
+    sides: wp.array2d[wp.uint32]  # bit c: on the +y side of cut c
+
+    passed: wp.array3d[wp.uint8]  # (worlds, cuts, particles): how far through it the edge went, of 255
+    friction_spring: wp.array3d[wp.vec3]  # (worlds, colliders, particles), N
+
+    # (worlds, blades, particles)
+    route: wp.array3d[wp.uint8]  # the part of the blade that it meets; see fracture.blade
+    standoff: wp.array3d[float]  # from the particle to its face, signed by its side of the blade
+    reach: wp.array3d[float]  # its greatest depth inside the blade's outline during this cut
+    flank_spring: wp.array3d[wp.vec3]  # N, in the blade's axes
+    edge_spring: wp.array3d[wp.vec2]  # N, along the blade's x and z
+
+    strokes: wp.array2d[Stroke]
+    rigids: wp.array2d[Rigid]
+    load: wp.array2d[wp.spatial_vector]  # this substep's force, and torque about the centre of mass
+
+
+@wp.func
+def material_of(model: Model, world: int, particle: int) -> Material:
+    return model.materials[world, int(model.material[world, particle])]
+
+
+@wp.func
+def mass_of(model: Model, world: int, particle: int) -> float:
+    return material_of(model, world, particle).density * model.volume[world, particle]
+
+
+@wp.func
+def stop_world(state: State, world: int, fault: int) -> None:
+    """Keeps the first cause."""
+    wp.atomic_cas(state.fault, world, 0, fault)
+
+
+def allocate_state(model: Model) -> State:
+    worlds, particles = model.volume.shape
+    blades, rigids = len(model.blades), len(model.inertias)
+    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(("time", "fault", "cut_count"), (worlds,))
+    shapes |= dict.fromkeys(("route", "standoff", "reach", "flank_spring", "edge_spring"), (worlds, blades, particles))
+    shapes |= {
+        "passed": (worlds, MAX_CUTS if blades else 0, particles),
+        "friction_spring": (worlds, len(model.colliders), particles),
+        "strokes": (worlds, blades),
+        "rigids": (worlds, rigids),
+        "load": (worlds, rigids),
+    }
+    state = State()
+    for name in State.__annotations__:
+        setattr(state, name, wp.zeros(shapes.get(name, (worlds, particles)), dtype=element_type(State, name)))
+    return state
+
+
+@wp.kernel
+def place_particles(model: Model, state: State, chosen: wp.array[wp.bool]) -> None:
+    world, particle = wp.tid()
+    if chosen[world]:
+        body = model.bodies[world, int(model.body[world, particle])]
+        offset = wp.quat_rotate(body.rotation, model.rest[world, particle])
+        state.position[world, particle] = body.position + wp.vec3d(offset)
+        state.velocity[world, particle] = body.velocity
+        state.radius[world, particle] = model.rest_radius[world, particle]

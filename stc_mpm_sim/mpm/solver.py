@@ -1,0 +1,79 @@
+"""The step. Everything here only launches kernels, so it can be captured in a graph."""
+
+from collections.abc import Callable
+
+import warp as wp
+
+from stc_mpm_sim.device import arrays_of, zero_worlds
+from stc_mpm_sim.fracture.blade_forces import press_blades
+from stc_mpm_sim.fracture.cut_faces import find_cut_faces
+from stc_mpm_sim.fracture.cuts import record_cuts
+from stc_mpm_sim.fracture.edge import allocate_edges, find_edge_resistance
+from stc_mpm_sim.fracture.pieces import Pieces
+from stc_mpm_sim.mpm import transfers
+from stc_mpm_sim.mpm.binning import bin_particles
+from stc_mpm_sim.mpm.contact import allocate_contacts, list_collider_contacts, press_colliders
+from stc_mpm_sim.mpm.grid import allocate_grid
+from stc_mpm_sim.mpm.grid_update import update_grid
+from stc_mpm_sim.mpm.model import Model, allocate_state, place_particles
+
+
+class Solver:
+    """Explicit MLS-MPM over a batch of worlds, on Warp's current device."""
+
+    def __init__(self, model: Model, *, tiles: int) -> None:
+        worlds, particles = model.volume.shape
+        self.model = model
+        self.state = allocate_state(model)
+        self.grid = allocate_grid(worlds, particles, tiles)
+        self.contacts = allocate_contacts(model)
+        self.edges = allocate_edges(model)
+        self.pieces = Pieces(self.grid)
+        # Threads that stride over all particles, and over one contact list.
+        self._particle_lanes = 1 if model.lanes == 1 else particles
+        self._contact_lanes = 1 if model.lanes == 1 else max(32, particles // 16)
+
+    def advance(self, substeps: int, move_rigids: Callable[[], None]) -> None:
+        """Bin the particles, then take substeps. `move_rigids` takes `state.load` and moves the bodies by one."""
+        model, state, grid = self.model, self.state, self.grid
+        self._meet_tools()
+        self._build_grid()
+        wp.launch(transfers.particles_to_grid, grid.tile.shape, [model, state, grid])
+        for remaining in reversed(range(substeps)):
+            self._press_tools()
+            move_rigids()
+            wp.launch(update_grid, (*grid.block_keys.shape, model.lanes), [model, grid])
+            transfer = transfers.grid_to_particles_to_grid if remaining else transfers.grid_to_particles
+            wp.launch(transfer, grid.tile.shape, [model, state, grid])
+
+    def find_pieces(self) -> None:
+        """Update `pieces.labels`. The state is left as it is."""
+        self._build_grid()
+        self.pieces.find(self.state, self.grid)
+
+    def reset(self, chosen: wp.array) -> None:
+        """Put the chosen worlds' particles back, uncut, where `model.bodies` says."""
+        for _, array in arrays_of(self.state):
+            zero_worlds(array, chosen)
+        zero_worlds(self.grid.momentum, chosen)  # a world that stopped may have left some
+        wp.launch(place_particles, self.grid.tile.shape, [self.model, self.state, chosen])
+
+    def _meet_tools(self) -> None:
+        model, state, contacts, lanes = self.model, self.state, self.contacts, self._particle_lanes
+        contacts.count.zero_()
+        contacts.crowding.zero_()
+        wp.launch(list_collider_contacts, (*state.friction_spring.shape[:2], lanes), [model, state, contacts, lanes])
+        if len(model.blades):
+            find_edge_resistance(model, state, self.edges, lanes)
+            record_cuts(model, state, self.edges, contacts, lanes)
+
+    def _build_grid(self) -> None:
+        bin_particles(self.model, self.state, self.grid)
+        if len(self.model.blades) or self.model.bodies.shape[1] > 1:
+            find_cut_faces(self.model, self.state, self.grid)
+
+    def _press_tools(self) -> None:
+        model, state, grid, contacts, lanes = self.model, self.state, self.grid, self.contacts, self._contact_lanes
+        wp.launch(press_colliders, (*state.friction_spring.shape[:2], lanes), [model, state, grid, contacts, lanes])
+        if len(model.blades):
+            wp.launch(press_blades, (*state.strokes.shape, lanes), [model, state, grid, self.edges, contacts, lanes])

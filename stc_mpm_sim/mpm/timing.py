@@ -1,0 +1,32 @@
+"""Choose the substep, and how often to bin."""
+
+import math
+from dataclasses import dataclass
+
+from stc_mpm_sim.errors import InputError
+
+MAX_SUBSTEPS = 5000  # per rigid step; each is a few launches in the graph
+
+
+@dataclass(frozen=True)
+class Timing:
+    substep: float  # s
+    batches: tuple[int, ...]  # the substeps after each binning of one rigid step
+
+
+def choose_timing(*, rigid_step: float, cell_size: float, wave_speed: float, max_speed: float, cfl: float) -> Timing:
+    """A wave crosses `cfl` cells per substep at most, and material one cell per binning."""
+    substeps = math.ceil(rigid_step * max(wave_speed / cfl, max_speed) / cell_size)
+    if substeps > MAX_SUBSTEPS:
+        cause = (
+            f"sound at {wave_speed:.0f} m/s; lower youngs_modulus or poisson_ratio, raise scene.mass_scale"
+            if wave_speed / cfl > max_speed
+            else f"motion at up to {max_speed:.0f} m/s; slow the path or velocity, lower scene.max_speed"
+        )
+        raise InputError(
+            f"one rigid step would take {substeps:,} substeps (the limit is {MAX_SUBSTEPS:,}) to follow {cause}, "
+            "raise scene.cell_size or lower scene.rigid_step"
+        )
+    substep = rigid_step / substeps
+    binnings = math.ceil(substeps / max(1, math.floor(cell_size / max_speed / substep + 1e-9)))
+    return Timing(substep, tuple((substeps + i) // binnings for i in range(binnings)))

@@ -1,0 +1,1 @@
+"""Prescribed and free tools, the arm, and their coupling to the material."""

@@ -1,0 +1,123 @@
+"""The MuJoCo model of the FR3 with a tool in its hand."""
+
+import mujoco
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from stc_mpm_sim.geometry.poses import pose_matrix
+from stc_mpm_sim.rigid.config import RobotConfig, ToolConfig
+from stc_mpm_sim.rigid.fr3 import FINGER_JOINTS, Box, Kinematics, Part, load_fr3
+from stc_mpm_sim.rigid.parts import HAND_BODIES, RigidPart
+
+TOOL_BODY = "tool"
+PRELOAD = 1e-4  # m that the pads start inside the handle, so that the grip holds from the first step
+
+# Collision groups. The table meets every shape; the pads meet the handle too.
+_TABLE, _GRIP = 1, 2
+
+
+def tool_kinematics(robot: RobotConfig, tool: ToolConfig) -> Kinematics:
+    """To the tool's origin as first gripped: edge down, and pointing along the hand's x."""
+    assert tool.shape.blade
+    grip = [-tool.shape.blade.length / 2 - robot.grip.setback, 0, tool.handle_center[2]]
+    in_hand = pose_matrix([0, 0, load_fr3().hand.tcp], roll=np.pi) @ pose_matrix(-np.array(grip))
+    return Kinematics(pose_matrix(robot.position), in_hand)
+
+
+def build_arm_model(
+    robot: RobotConfig, tool: RigidPart, *, rigid_step: float, gravity: list[float], table_friction: float | None
+) -> mujoco.MjModel:
+    """Joints, in order: the arm's seven, two fingers, and the free tool. Keyframe 0 is the home pose."""
+    assert tool.tool and tool.tool.handle
+    spec = mujoco.MjSpec()
+    spec.compiler.degree = False
+    # A friction grip creeps or lets go with a lower impratio, a pyramidal cone or another integrator.
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE
+    spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+    spec.option.impratio = 1000
+    spec.option.timestep = rigid_step
+    spec.option.gravity = gravity
+    shapes = spec.default.geom
+    shapes.solref, shapes.solimp = [0.004, 1], [0.95, 0.99, 0.001, 0.5, 2]
+    shapes.contype, shapes.conaffinity = 0, _TABLE
+    if table_friction is not None:
+        table = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[1, 1, 1], contype=_TABLE, conaffinity=0)
+        table.friction[0], table.priority = table_friction, 1
+
+    _add_hand(spec, _add_links(spec, robot), robot)
+    _add_tool(spec, tool)
+
+    pose = tool_kinematics(robot, tool.tool).forward(np.array([robot.home]))[0][0]
+    opening = tool.tool.handle[1] / 2 - PRELOAD
+    turn = Rotation.from_matrix(pose[:3, :3]).as_quat(scalar_first=True)
+    spec.add_key(qpos=[*robot.home, opening, opening, *pose[:3, 3], *turn], ctrl=[*robot.home, 0, 0])
+    return spec.compile()
+
+
+def _add_body(
+    parent: mujoco.MjsBody, name: str, part: Part, position: list[float], angles: list[float]
+) -> mujoco.MjsBody:
+    return parent.add_body(
+        name=name,
+        pos=position,
+        quat=Rotation.from_euler("xyz", angles, degrees=True).as_quat(scalar_first=True),
+        explicitinertial=True,
+        mass=part.mass,
+        ipos=part.center,
+        fullinertia=part.inertia,
+        gravcomp=1,  # as the real arm does
+    )
+
+
+def _add_box(body: mujoco.MjsBody, box: Box) -> mujoco.MjsGeom:
+    return body.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, pos=box.center, size=np.array(box.size) / 2)
+
+
+def _add_servo(spec: mujoco.MjSpec, joint: str, stiffness: float, damping: float, limit: float) -> None:
+    servo = spec.add_actuator(name=joint, target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT, forcerange=[-limit, limit])
+    servo.set_to_position(kp=stiffness, kv=damping)
+
+
+def _add_links(spec: mujoco.MjSpec, robot: RobotConfig) -> mujoco.MjsBody:
+    fr3 = load_fr3()
+    body = spec.worldbody.add_body(name="fr3_link0", pos=robot.position)
+    for link in fr3.links:
+        body = _add_body(body, link.name, link, link.origin, [link.roll_degrees, 0, 0])
+        body.add_joint(name=link.joint, axis=[0, 0, 1], range=link.range, armature=fr3.armature)
+        for *ends, radius in link.capsules:
+            body.add_geom(type=mujoco.mjtGeom.mjGEOM_CAPSULE, fromto=ends, size=[radius, 0, 0])
+        _add_servo(spec, link.joint, link.stiffness, link.damping, link.max_torque)
+    return body
+
+
+def _add_hand(spec: mujoco.MjSpec, wrist: mujoco.MjsBody, robot: RobotConfig) -> None:
+    hand, finger = load_fr3().hand, load_fr3().finger
+    palm = _add_body(wrist, HAND_BODIES[0], hand, [0, 0, hand.flange], [0, 0, hand.yaw_degrees])
+    _add_box(palm, hand.box)
+    for name, joint, yaw in zip(HAND_BODIES[1:], FINGER_JOINTS, (0, 180), strict=True):
+        body = _add_body(palm, name, finger, [0, 0, finger.origin], [0, 0, yaw])
+        slide = mujoco.mjtJoint.mjJNT_SLIDE
+        body.add_joint(name=joint, type=slide, axis=[0, 1, 0], range=[0, finger.travel], armature=finger.armature)
+        _add_box(body, finger.box)
+        pad = _add_box(body, Box(finger.pad.center, [robot.grip.pad_length, *finger.pad.size[1:]]))
+        pad.contype, pad.priority, pad.friction[0] = _GRIP, 2, robot.grip.friction
+        _add_servo(spec, joint, finger.stiffness, finger.damping, robot.grip.force)
+    first, second = FINGER_JOINTS
+    mirror = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=first, name2=second, solref=[0.004, 1])
+    mirror.data[:5] = [0, 1, 0, 0, 0]
+
+
+def _add_tool(spec: mujoco.MjSpec, part: RigidPart) -> None:
+    tool = part.tool
+    assert tool and tool.shape.blade and tool.handle
+    body = spec.worldbody.add_body(
+        name=TOOL_BODY,
+        explicitinertial=True,
+        mass=part.mass,
+        ipos=part.center,
+        fullinertia=part.inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]],
+    )
+    body.add_freejoint()
+    blade = tool.shape.blade
+    _add_box(body, Box([0, 0, blade.height / 2], [blade.length, blade.thickness, blade.height]))
+    _add_box(body, Box(list(tool.handle_center), tool.handle)).conaffinity = _TABLE | _GRIP

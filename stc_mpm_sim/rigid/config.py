@@ -1,0 +1,112 @@
+"""Tools and the robot as a task file gives them."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from stc_mpm_sim.errors import InputError, require_choice, require_vector, require_within
+from stc_mpm_sim.geometry.config import ShapeConfig, check_sizes
+from stc_mpm_sim.rigid.fr3 import load_fr3
+
+
+def zero_vector() -> list[float]:
+    return [0.0, 0.0, 0.0]
+
+
+@dataclass
+class Waypoint:
+    time: float
+    position: list[float]
+    orientation: list[float] | None = None  # roll, pitch, yaw; the last one given if left out
+
+
+@dataclass
+class EdgeConfig:
+    model: str = "cohesive"
+    radius: float = 0.0  # m
+
+
+@dataclass
+class ToolConfig:
+    """A tool follows its `path`, or is held by the robot, or is free if it has a `mass`; else it stays put."""
+
+    shape: ShapeConfig = field(default_factory=ShapeConfig)
+    friction: float = 0.2
+    edge: EdgeConfig = field(default_factory=EdgeConfig)
+    position: list[float] = field(default_factory=zero_vector)
+    orientation: list[float] = field(default_factory=zero_vector)
+    path: list[Waypoint] = field(default_factory=list)
+    mass: float | None = None  # kg
+    velocity: list[float] = field(default_factory=zero_vector)  # of a free tool at the start
+    handle: list[float] | None = None  # full sizes of a box behind a blade's −x end, level with its spine
+
+    @property
+    def handle_center(self) -> np.ndarray:
+        assert self.shape.blade and self.handle
+        blade = self.shape.blade
+        return np.array([-(blade.length + self.handle[0]) / 2, 0, blade.height - self.handle[2] / 2])
+
+    def check(self, key: str, *, held: bool) -> None:
+        self.shape.check(f"{key}.shape")
+        require_within(f"{key}.friction", self.friction, 0, 100)
+        require_choice(f"{key}.edge.model", self.edge.model, ["cohesive"])
+        require_within(f"{key}.edge.radius", self.edge.radius, 0, 0.01)
+        for name in ("position", "orientation", "velocity"):
+            require_vector(f"{key}.{name}", getattr(self, name), 3)
+        self._check_path(f"{key}.path")
+        if self.mass is not None:
+            require_within(f"{key}.mass", self.mass, 1e-6, 1e6)
+        if self.handle is not None:
+            check_sizes(f"{key}.handle", self.handle, 3)
+            if self.shape.blade is None:
+                raise InputError(f"{key}.handle goes with a blade only")
+        if held and (self.handle is None or self.mass is None or self.path):
+            raise InputError(f"{key} is held by the robot, so it needs a blade, a handle and a mass, and no path")
+        if self.path and self.mass is not None:
+            raise InputError(f"{key} has a path and a mass; keep the path to prescribe it, or the mass to free it")
+        if (held or self.path) and any(self.position):
+            raise InputError(f"{key}.position would be ignored: the {'robot' if held else 'path'} places this tool")
+        if (held or self.mass is None) and any(self.velocity):
+            raise InputError(f"{key}.velocity is for a free tool: one with a mass, that the robot does not hold")
+
+    def _check_path(self, key: str) -> None:
+        for index, waypoint in enumerate(self.path):
+            require_within(f"{key}[{index}].time", waypoint.time, 0, 1e6)
+            require_vector(f"{key}[{index}].position", waypoint.position, 3)
+            if waypoint.orientation is not None:
+                require_vector(f"{key}[{index}].orientation", waypoint.orientation, 3)
+        if any(later.time <= earlier.time for earlier, later in pairwise(self.path)):
+            raise InputError(f"the times in {key} must rise from each waypoint to the next")
+
+
+@dataclass
+class GripConfig:
+    force: float = 70.0  # N per finger
+    friction: float = 2.0
+    pad_length: float = 0.0175  # m along the handle; the default is the stock pad's
+    setback: float = 0.025  # m from the blade's heel to the middle of the pads
+
+
+@dataclass
+class RobotConfig:
+    """A Franka FR3 with its hand."""
+
+    holds: str = "knife"
+    position: list[float] = field(default_factory=zero_vector)
+    home: list[float] = field(default_factory=lambda: [0.0, 0.0044, 0.0, -2.7447, 0.0, 2.7491, 0.7854])
+    grip: GripConfig = field(default_factory=GripConfig)
+
+    def check(self, key: str, tools: dict[str, ToolConfig]) -> None:
+        fr3 = load_fr3()
+        require_choice(f"{key}.holds", self.holds, tools)
+        require_vector(f"{key}.position", self.position, 3)
+        require_vector(f"{key}.home", self.home, len(fr3.links))
+        for index, (angle, link) in enumerate(zip(self.home, fr3.links, strict=True)):
+            require_within(f"{key}.home[{index}]", angle, *link.range)
+        require_within(f"{key}.grip.force", self.grip.force, 0.01, 1000)
+        require_within(f"{key}.grip.friction", self.grip.friction, 0.01, 10)
+        require_within(f"{key}.grip.pad_length", self.grip.pad_length, 0.002, 0.2)
+        if handle := tools[self.holds].handle:
+            require_within(f"{key}.grip.setback", self.grip.setback, 0, handle[0])
+            require_within(f"the handle's width in scene.tools.{self.holds}", handle[1], 0.002, 2 * fr3.finger.travel)

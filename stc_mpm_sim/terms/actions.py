@@ -1,0 +1,61 @@
+"""Action terms. Each takes numbers in [−1, 1]."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from stc_mpm_sim.errors import require_positive
+from stc_mpm_sim.managers.context import Context
+from stc_mpm_sim.rigid.fr3 import load_fr3
+
+
+class CartesianIncrements:
+    """The commanded velocity and spin of the held tool's origin, in world axes, through inverse kinematics."""
+
+    size = 6
+
+    def __init__(self, context: Context, *, max_speed: float = 0.25, max_spin: float = 1.0) -> None:
+        require_positive("max_speed", max_speed)
+        require_positive("max_spin", max_spin)
+        self._arm = context.scene.require_arm()
+        self.scale = np.repeat([max_speed, max_spin], 3) * context.period  # m and rad, per unit of action
+
+    @property
+    def target(self) -> np.ndarray:
+        """(worlds, 4, 4). It comes from the joint targets, so it never leaves the arm's reach."""
+        return self._arm.kinematics.forward(self._arm.targets[:, :7])[0]
+
+    def __call__(self, action: np.ndarray) -> None:
+        change, pose, targets = action * self.scale, self.target, self._arm.targets
+        pose[:, :3, 3] += change[:, :3]
+        pose[:, :3, :3] = Rotation.from_rotvec(change[:, 3:]).as_matrix() @ pose[:, :3, :3]
+        targets[:, :7] = self._arm.kinematics.inverse(pose, targets[:, :7], iterations=2)
+        self._arm.targets = targets
+
+
+class JointTargets:
+    """Joint positions around the home pose."""
+
+    size = 7
+    RANGE = np.array([2.5, 1.7, 2.5, 1.7, 2.5, 2.0, 2.5])  # rad
+
+    def __init__(self, context: Context) -> None:
+        self._arm = context.scene.require_arm()
+
+    def __call__(self, action: np.ndarray) -> None:
+        targets = self._arm.targets
+        targets[:, :7] = self._arm.config.home + self.RANGE * action
+        self._arm.targets = targets
+
+
+class GripperWidth:
+    """From closed at −1 to fully open at 1."""
+
+    size = 1
+
+    def __init__(self, context: Context) -> None:
+        self._arm = context.scene.require_arm()
+
+    def __call__(self, action: np.ndarray) -> None:
+        targets = self._arm.targets
+        targets[:, 7:] = (action + 1) / 2 * load_fr3().finger.travel
+        self._arm.targets = targets

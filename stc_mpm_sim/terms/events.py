@@ -1,0 +1,22 @@
+"""Event terms. They run just before the chosen worlds are reset."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from stc_mpm_sim.errors import require_within
+from stc_mpm_sim.managers.context import Context
+
+
+def scatter_body(context: Context, chosen: np.ndarray, *, body: str, shift: float = 0.0, yaw: float = 0.0) -> None:
+    """Move a body by up to ±`shift` metres in x and y, and turn it by up to ±`yaw` radians about its origin."""
+    placed = context.scene.bodies[context.scene.body_index(body)]
+    draws = context.rng.uniform(-1, 1, (chosen.sum(), 3))
+    turns = Rotation.from_rotvec(draws * [0, 0, yaw])
+    context.scene.set_body_start(body, chosen, placed.position + draws * [shift, shift, 0], turns * placed.rotation)
+
+
+def vary_toughness(context: Context, chosen: np.ndarray, *, body: str, factor: float) -> None:
+    """Log-uniform around the task's value, with `factor` between the lowest and the highest."""
+    require_within("the factor of vary_toughness", factor, 1, 1e6)
+    nominal = context.scene.config.bodies[body].material.value("toughness")
+    context.scene.set_toughness(body, chosen, nominal * factor ** context.rng.uniform(-0.5, 0.5, chosen.sum()))

@@ -1,0 +1,51 @@
+"""report.png: force against time, and pictures of the cut."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from stc_mpm_sim.envs.episode import Episode, Frame
+from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.viz.picture import camera_axes, draw_frame
+
+
+def write_report(path: Path, title: str, scene: Scene, episode: Episode) -> None:
+    figure = Figure(figsize=(13, 8), layout="constrained")
+    panels = figure.subplot_mosaic("fff;abc", height_ratios=[1, 1.15])
+    masses = scene.piece_masses()
+    listed = ", ".join(f"{1000 * mass:.3g} g" for mass in masses[:6]) + ", …" * (len(masses) > 6)
+    figure.suptitle(f"{title}: {len(masses)} piece{'s' * (len(masses) != 1)} ({listed})", parse_math=False)
+
+    middle, last = _busiest_frame(episode), episode.frames[-1]
+    forces = panels["f"]
+    for name, rows in episode.rows.items():
+        for column, label in ((5, "fz"), (3, "fx"), (4, "fy")):
+            forces.plot(episode.times, np.array(rows)[:, column], label=f"{label} on {name}", zorder=column)
+    forces.axvline(middle.time, color="0.6", ls=":")
+    forces.set(xlabel="time (s)", ylabel="the material's force on the tool (N)")
+    forces.grid(alpha=0.3)
+    if episode.rows:
+        forces.legend()
+
+    # Look along the first tool's edge.
+    edge = next(iter(middle.tool_poses.values()), np.eye(4))[:3, 0]
+    azimuth = np.arctan2(edge[1], edge[0])
+    views = [
+        ("a", middle, camera_axes(azimuth, 0), "along the edge"),
+        ("b", last, camera_axes(azimuth + 0.35, 0.5), "from the front"),
+        ("c", last, camera_axes(azimuth, np.pi / 2), "from above"),
+    ]
+    for panel, frame, camera, view in views:
+        draw_frame(panels[panel], scene, frame, camera, tools=panel != "c")
+        panels[panel].set_title(f"{frame.time:.2f} s, {view}")
+    figure.savefig(path, dpi=110)
+
+
+def _busiest_frame(episode: Episode) -> Frame:
+    """Where half of all the impulse on the tools has been given."""
+    effort = np.zeros(len(episode.times))
+    for rows in episode.rows.values():
+        effort += np.linalg.norm(np.array(rows)[:, 3:6], axis=1).cumsum()
+    halfway = episode.times[np.searchsorted(effort, effort[-1] / 2)]
+    return min(episode.frames, key=lambda frame: abs(frame.time - halfway))

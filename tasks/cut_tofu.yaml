@@ -1,0 +1,41 @@
+format_version: 1
+description: An FR3 holds a knife by friction, and cuts a block of tofu in two.
+duration: 4.0
+scene:
+  cell_size: 0.01
+  table: {friction: 0.6}
+  bodies:
+    tofu:
+      shape: {box: [0.06, 0.08, 0.04]}
+      position: [0.5, 0]  # no z, so any shape rests on the table
+      material: {preset: tofu}
+  tools:
+    knife:
+      shape: {blade: {length: 0.16, height: 0.045, thickness: 0.002, bevel: 0.01}}
+      handle: [0.1, 0.018, 0.02]
+      mass: 0.15
+      friction: 0.2
+  robot:
+    holds: knife
+    grip: {force: 70}
+actions:
+  arm: {func: stc_mpm_sim.terms.actions.CartesianIncrements}
+observations:
+  joint_positions: {func: stc_mpm_sim.terms.observations.joint_positions}
+  joint_velocities: {func: stc_mpm_sim.terms.observations.joint_velocities}
+  tool_pose: {func: stc_mpm_sim.terms.observations.tool_pose, params: {tool: knife}}
+  cut_target: {func: stc_mpm_sim.terms.observations.cut_target, params: {body: tofu}}
+  coverage: {func: stc_mpm_sim.terms.cutting.coverage, params: {body: tofu}}
+rewards:
+  alignment: {func: stc_mpm_sim.terms.rewards.Alignment, weight: 20, params: {body: tofu, tool: knife}}
+  progress: {func: stc_mpm_sim.terms.rewards.CutProgress, weight: 5, params: {body: tofu}}
+  success: {func: stc_mpm_sim.terms.rewards.SuccessBonus, weight: 10}
+  force: {func: stc_mpm_sim.terms.rewards.tool_impulse, weight: -0.2, params: {tool: knife}}
+  body_travel: {func: stc_mpm_sim.terms.rewards.BodyTravel, weight: -50, params: {body: tofu}}
+terminations:
+  finished: {func: stc_mpm_sim.terms.cutting.cut_finished, params: {body: tofu, tool: knife}}
+  dropped: {func: stc_mpm_sim.terms.cutting.tool_dropped}
+events:
+  placement: {func: stc_mpm_sim.terms.events.scatter_body, params: {body: tofu, shift: 0.01, yaw: 0.1}}
+success: {func: stc_mpm_sim.terms.cutting.cut_in_two, params: {body: tofu}}
+script: {func: stc_mpm_sim.terms.scripts.StraightCut, params: {body: tofu, speed: 0.05}}
