@@ -12,6 +12,21 @@ BY_EDGE = wp.constant(wp.uint8(0))
 BY_FLANK = wp.constant(wp.uint8(1))
 BY_SPINE = wp.constant(wp.uint8(2))
 
+TIE_BREAK = wp.constant(0.02)  # particle spacings
+
+
+@wp.func
+def side_of(model: Model, standoff: float) -> float:
+    """±1. A row that lies in the blade's very plane goes wholly to the − side, and not wherever rounding sends it."""
+    return wp.sign(standoff - TIE_BREAK * model.spacing)
+
+
+@wp.func
+def standoff_at(model: Model, y: float, radius: float) -> float:
+    """Of a particle that is not being cut: its surface is one radius away, unless the blade is already nearer."""
+    radius = wp.max(radius, 2.0 * TIE_BREAK * model.spacing)
+    return wp.clamp(y, -radius, radius)
+
 
 @wp.func
 def depth_in_outline(blade: Blade, point: wp.vec3) -> float:
@@ -20,16 +35,21 @@ def depth_in_outline(blade: Blade, point: wp.vec3) -> float:
 
 
 @wp.func
-def flank_profile(blade: Blade, point: wp.vec3) -> wp.vec3:
+def _taper(depth: float, bevel: float, spacing: float) -> wp.vec2:
+    """(share of the full thickness, its slope), averaged over a particle so that no row jolts at the shoulder."""
+    rounding = wp.clamp(depth - bevel + 0.5 * spacing, 0.0, spacing)
+    share = wp.min(depth, bevel + 0.5 * spacing) - 0.5 * rounding * rounding / spacing
+    return wp.vec2(share, 1.0 - rounding / spacing) / bevel
+
+
+@wp.func
+def flank_profile(model: Model, blade: Blade, point: wp.vec3) -> wp.vec3:
     """(slope along x, half the thickness, slope along z). The ends taper too, over five thicknesses."""
-    end_bevel = wp.min(blade.bevel, 10.0 * blade.half_thickness)
-    up_bevel = point[2] / blade.bevel
-    up_end = (blade.half_length - wp.abs(point[0])) / end_bevel
-    if wp.min(up_bevel, up_end) >= 1.0:
-        return wp.vec3(0.0, blade.half_thickness, 0.0)
-    if up_bevel <= up_end:
-        return wp.vec3(0.0, up_bevel, 1.0 / blade.bevel) * blade.half_thickness
-    return wp.vec3(-wp.sign(point[0]) / end_bevel, up_end, 0.0) * blade.half_thickness
+    edge = _taper(point[2], blade.bevel, model.spacing)
+    end = _taper(blade.half_length - wp.abs(point[0]), wp.min(blade.bevel, 10.0 * blade.half_thickness), model.spacing)
+    if end[1] == 0.0 or edge[0] <= end[0]:
+        return wp.vec3(0.0, edge[0], edge[1]) * blade.half_thickness
+    return wp.vec3(-wp.sign(point[0]) * end[1], end[0], 0.0) * blade.half_thickness
 
 
 @wp.func

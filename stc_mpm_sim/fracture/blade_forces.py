@@ -3,7 +3,7 @@
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
-from stc_mpm_sim.fracture.blade import BY_SPINE, depth_in_outline, flank_profile
+from stc_mpm_sim.fracture.blade import BY_SPINE, depth_in_outline, flank_profile, side_of
 from stc_mpm_sim.fracture.edge import Edges
 from stc_mpm_sim.mpm.contact import (
     Contacts,
@@ -43,8 +43,8 @@ def edge_force(
 @wp.func
 def flank_contact(model: Model, blade: Blade, point: wp.vec3, standoff: float) -> tuple[float, wp.vec3, float]:
     """(overlap, normal, share of the full stiffness). The share ramps in, or each new row would be a jolt."""
-    side = wp.sign(standoff)
-    profile = flank_profile(blade, point)
+    side = side_of(model, standoff)
+    profile = flank_profile(model, blade, point)
     normal = wp.normalize(wp.vec3(-profile[0], side, -profile[2]))
     overlap = (profile[1] + side * (standoff - point[1])) * wp.abs(normal[1])
     covered = wp.min(depth_in_outline(blade, point), blade.height - point[2])

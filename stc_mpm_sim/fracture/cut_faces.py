@@ -1,17 +1,20 @@
 """Decide, at each node of a shared block, which sheets move as one.
 
 Sheets of different bodies never do. Sheets of one body do unless a cut that has them on opposite sides has
-run through the node, which is when its edge has passed enough of the node's mass.
+reached the node. As the edge goes on, the tie between the two sides is released gradually: parting a whole
+layer of nodes at once would put a sawtooth of the grid's pitch on the knife's force.
 """
 
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
 from stc_mpm_sim.fracture.blade import cut_bit, depth_in_outline, live_bit, passed_share
+from stc_mpm_sim.fracture.edge import Edges
 from stc_mpm_sim.mpm.grid import (
     BLOCK_NODES,
     NONE,
     Grid,
+    Tie,
     is_shared,
     node_coordinates,
     sheet_block,
@@ -26,9 +29,10 @@ from stc_mpm_sim.mpm.transfers import touch_planes
 
 wp.set_module_options(KERNEL_OPTIONS)
 
-# The share of the quadratic spline that lies over a quarter cell to one side. So a node splits when the edge
-# is a quarter cell past it. Splitting any earlier weakens stiff food on a coarse grid.
-UNCUT_SHARE = wp.constant(0.5 - 0.75 * 0.25 + 0.25**3 / 3.0)
+# Shares of a node's mass that the edge has passed. Under the quadratic spline, these are the edge at the node and
+# three quarters of a cell past it. Any release ahead of the edge would weaken stiff food on a coarse grid.
+RELEASE_START = wp.constant(0.5)
+RELEASE_END = wp.constant(0.93)
 
 
 @wp.func
@@ -65,13 +69,14 @@ def _prepare_sheets(state: State, grid: Grid) -> None:
     for node in range(BLOCK_NODES):
         grid.moment[world, sheet, node] = wp.vec4()
         grid.leader[world, sheet, node] = sheet
+        grid.ties[world, sheet, node] = Tie(~wp.uint32(0), 0.0)
     for page in range(first, first + pages):
         for node in range(BLOCK_NODES):
-            grid.uncut[world, page, node] = 0.0
+            grid.uncut[world, page, node] = wp.vec2()
 
 
 @wp.func
-def _scatter_uncut(grid: Grid, world: int, tile: int, at: wp.vec3, cut: int, mass: float) -> None:
+def _scatter_uncut(grid: Grid, world: int, tile: int, at: wp.vec3, cut: int, marks: wp.vec2) -> None:
     lowest = lowest_node(at)
     weights = spline_weights(at - wp.vec3(lowest))
     last_sheet, page = int(NONE), int(NONE)
@@ -85,11 +90,13 @@ def _scatter_uncut(grid: Grid, world: int, tile: int, at: wp.vec3, cut: int, mas
                     page = wp.where(held, _page(grid, world, sheet, contested, cut), NONE)
                     last_sheet = sheet
                 if page != NONE:
-                    wp.atomic_add(grid.uncut, world, page, node, mass * weights[i, 0] * weights[j, 1] * weights[k, 2])
+                    wp.atomic_add(
+                        grid.uncut, world, page, node, marks * (weights[i, 0] * weights[j, 1] * weights[k, 2])
+                    )
 
 
 @wp.kernel
-def _scatter_moments(model: Model, state: State, grid: Grid) -> None:
+def _scatter_moments(model: Model, state: State, grid: Grid, edges: Edges) -> None:
     """Borrows the tiles, which are empty until the first substep."""
     world, particle = wp.tid()
     tile = grid.tile[world, particle]
@@ -103,30 +110,57 @@ def _scatter_moments(model: Model, state: State, grid: Grid) -> None:
     todo = wp.uint64(grid.tile_cuts[world, tile])
     while todo != wp.uint64(0):
         cut = lowest_bit(todo)
-        if state.passed[world, cut, particle] != wp.uint8(255):
-            _scatter_uncut(grid, world, tile, at, cut, mass * (1.0 - passed_share(state, world, cut, particle)))
+        marks = wp.vec2(1.0 - passed_share(state, world, cut, particle), 0.0)
+        for index in range(model.blades.shape[0]):
+            if state.strokes[world, index].cut == cut + 1:
+                marks[1] = edges.gained[world, index, particle]
+        if marks[0] > 1.0e-3 or marks[1] > 0.0:
+            _scatter_uncut(grid, world, tile, at, cut, marks * mass)
         todo = without_lowest_bit(todo)
 
 
 @wp.func
-def _split_cuts(grid: Grid, world: int, block: int, node: int, body: int) -> wp.uint32:
-    """The cuts that have run through one body at a node."""
+def _slack(model: Model, world: int, body: int, release: float, progress: float) -> float:
+    """The share of their relative velocity that two tied fields keep in each substep.
+
+    The tie is a dashpot that flows only as the edge advances, by `progress` per binning. Scaled by the node's
+    own elastic stiffness, that sheds the tie's force evenly as `release` goes from 0 to 1.
+    """
+    material = model.materials[world, body]
+    crossing = model.cell_size * model.cell_size * material.density / material.shear  # s², of a shear wave
+    relaxation = crossing * progress / (model.interval * (1.0 - release))
+    return relaxation / (relaxation + model.substep)
+
+
+@wp.func
+def _split_cuts(
+    model: Model, grid: Grid, world: int, block: int, node: int, body: int
+) -> tuple[wp.uint32, wp.uint32, float]:
+    """The cuts that part one body at a node; those of them that still tie it; and the slack of that tie."""
     contested = _contested_cuts(grid, world, block)
     split = wp.uint32(0)
+    tied = wp.uint32(0)
+    slack = float(0.0)
     todo = wp.uint64(contested)
     while todo != wp.uint64(0):
         cut = lowest_bit(todo)
-        holding = float(0.0)
+        mass = float(1.0e-30)
+        marks = wp.vec2()
         sheet = grid.first_sheet[world, block]
         while sheet != NONE:
             if sheet_body(grid, world, sheet) == body:
-                uncut = grid.uncut[world, _page(grid, world, sheet, contested, cut), node]
-                holding += uncut - UNCUT_SHARE * grid.moment[world, sheet, node][3]
+                marks += grid.uncut[world, _page(grid, world, sheet, contested, cut), node]
+                mass += grid.moment[world, sheet, node][3]
             sheet = grid.next_sheet[world, sheet]
-        if holding <= 0.0:
+        release = (1.0 - marks[0] / mass - RELEASE_START) / (RELEASE_END - RELEASE_START)
+        if release >= 1.0:
             split |= cut_bit(cut)
+        elif release > 0.0 and marks[1] > 0.0:
+            split |= cut_bit(cut)
+            tied |= cut_bit(cut)
+            slack = wp.max(slack, _slack(model, world, body, release, marks[1] / mass / (RELEASE_END - RELEASE_START)))
         todo = without_lowest_bit(todo)
-    return split
+    return split, tied, slack
 
 
 @wp.func
@@ -145,13 +179,14 @@ def _shielded_cuts(model: Model, state: State, grid: Grid, world: int, block: in
 
 
 @wp.func
-def _choose_leaders(grid: Grid, world: int, block: int, node: int) -> None:
+def _choose_leaders(model: Model, grid: Grid, world: int, block: int, node: int) -> None:
     """A sheet follows the first sheet that it moves with."""
     first = grid.first_sheet[world, block]
     sheet = grid.next_sheet[world, first]
     while sheet != NONE:
         body = sheet_body(grid, world, sheet)
-        split = _split_cuts(grid, world, block, node, body)
+        split, tied, slack = _split_cuts(model, grid, world, block, node, body)
+        grid.ties[world, sheet, node] = Tie(split & ~tied, slack)
         leader = int(first)
         while leader != sheet:
             between = sheet_sides(grid, world, sheet) ^ sheet_sides(grid, world, leader)
@@ -183,12 +218,12 @@ def _join_sheets(model: Model, state: State, grid: Grid) -> None:
         sheet = grid.next_sheet[world, sheet]
     while shared and nodes != wp.uint64(0):
         node = lowest_bit(nodes)
-        _choose_leaders(grid, world, block, node)
+        _choose_leaders(model, grid, world, block, node)
         grid.shielded[world, block, node] = _shielded_cuts(model, state, grid, world, block, node)
         nodes = without_lowest_bit(nodes)
 
 
-def find_cut_faces(model: Model, state: State, grid: Grid) -> None:
+def find_cut_faces(model: Model, state: State, grid: Grid, edges: Edges) -> None:
     wp.launch(_prepare_sheets, grid.sheet_keys.shape, [state, grid])
-    wp.launch(_scatter_moments, grid.tile.shape, [model, state, grid])
+    wp.launch(_scatter_moments, grid.tile.shape, [model, state, grid, edges])
     wp.launch(_join_sheets, (*grid.block_keys.shape, model.lanes), [model, state, grid])

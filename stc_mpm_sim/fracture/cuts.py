@@ -14,6 +14,8 @@ from stc_mpm_sim.fracture.blade import (
     cut_bit,
     depth_in_outline,
     passed_share,
+    side_of,
+    standoff_at,
     swept_share,
 )
 from stc_mpm_sim.fracture.edge import Edges
@@ -58,7 +60,7 @@ def _mark_particle(
     if stroke.opening or (passed < 0.5 and depth >= state.reach[world, index, particle]):
         state.reach[world, index, particle] = depth
         sides = state.sides[world, particle] & ~cut_bit(cut)
-        if state.standoff[world, index, particle] >= 0.0:
+        if side_of(model, state.standoff[world, index, particle]) > 0.0:
             sides |= cut_bit(cut)
         state.sides[world, particle] = sides
 
@@ -96,9 +98,9 @@ def _update_route(
             state.radius[world, particle] = wp.min(radius, wp.abs(state.standoff[world, index, particle]))
     elif aside > wp.where(route == BY_SPINE, 1.0, 2.0) * model.spacing:
         route = BY_FLANK
-        state.standoff[world, index, particle] = wp.sign(point[1]) * (radius + 1.0e-9)
+        state.standoff[world, index, particle] = standoff_at(model, point[1], radius)
     elif above > 0.0 and not in_cut:  # free to cross over the spine
-        state.standoff[world, index, particle] = wp.clamp(point[1], -radius, radius)
+        state.standoff[world, index, particle] = standoff_at(model, point[1], radius)
     state.route[world, index, particle] = route
 
 
@@ -114,8 +116,11 @@ def _mark_and_list(model: Model, state: State, edges: Edges, contacts: Contacts,
         if state.route[world, index, particle] == BY_EDGE and edges.offset[world, index, particle] != 0.0:
             state.standoff[world, index, particle] = edges.offset[world, index, particle]
         passed = float(0.0)
+        edges.gained[world, index, particle] = 0.0
         if stroke.live:
+            before = wp.where(stroke.opening, 0.0, passed_share(state, world, stroke.cut - 1, particle))
             passed = _mark_particle(model, state, frame, stroke, world, index, particle, point)
+            edges.gained[world, index, particle] = passed_share(state, world, stroke.cut - 1, particle) - before
         _update_route(model, state, blade, world, index, particle, point, passed >= 0.5)
 
         margin = listing_margin(model, velocity)

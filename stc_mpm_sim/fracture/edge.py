@@ -10,7 +10,15 @@ import math
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
-from stc_mpm_sim.fracture.blade import BY_EDGE, depth_in_outline, live_bit, passed_share, swept_share
+from stc_mpm_sim.fracture.blade import (
+    BY_EDGE,
+    depth_in_outline,
+    live_bit,
+    passed_share,
+    side_of,
+    standoff_at,
+    swept_share,
+)
 from stc_mpm_sim.geometry.distance import shape_distance
 from stc_mpm_sim.mpm.contact import Frame, frame_of
 from stc_mpm_sim.mpm.grid import NONE
@@ -30,6 +38,7 @@ class Edges:
     next: wp.array3d[int]
     point: wp.array3d[wp.vec3]  # in the blade's frame; kept only for listed particles
     offset: wp.array3d[float]  # from the cut's plane in the undeformed body; zero where nothing is being cut
+    gained: wp.array3d[float]  # how much further the edge passed it at this binning
     bite: wp.array3d[wp.vec2]  # its share of the resistance in N, along the edge's advance in x and z
 
 
@@ -69,6 +78,7 @@ def allocate_edges(model: Model) -> Edges:
     edges.next = wp.empty((worlds, len(blades), particles), dtype=int)
     edges.point = wp.empty(edges.next.shape, dtype=wp.vec3)
     edges.offset = wp.zeros(edges.next.shape, dtype=float)
+    edges.gained = wp.zeros(edges.next.shape, dtype=float)
     edges.bite = wp.zeros(edges.next.shape, dtype=wp.vec2)
     return edges
 
@@ -112,8 +122,7 @@ def _list_edge_particles(model: Model, state: State, edges: Edges, lanes: int) -
         edges.bite[world, index, particle] = wp.vec2()
         edges.offset[world, index, particle] = 0.0
         if state.route[world, index, particle] == BY_EDGE:
-            radius = state.radius[world, particle]
-            state.standoff[world, index, particle] = wp.clamp(point[1], -radius - 1.0e-9, radius + 1.0e-9)
+            state.standoff[world, index, particle] = standoff_at(model, point[1], state.radius[world, particle])
         near = wp.abs(point[1]) < reach and wp.abs(depth_in_outline(blade, point)) < reach
         if near and point[2] < blade.height + reach and not state.lost[world, particle]:
             segment = _nearest_segment(model, blade, point)
@@ -140,7 +149,15 @@ def _first_nearby(edges: Edges, world: int, index: int, segment: int) -> wp.vec2
 
 @wp.func
 def _nearest_particle(
-    state: State, edges: Edges, world: int, index: int, segment: int, target: wp.vec3, side: float, within: float
+    model: Model,
+    state: State,
+    edges: Edges,
+    world: int,
+    index: int,
+    segment: int,
+    target: wp.vec3,
+    side: float,
+    within: float,
 ) -> int:
     """On one side of the blade, or on either if `side` is zero."""
     nearest = int(NONE)
@@ -148,7 +165,7 @@ def _nearest_particle(
     cursor = _first_nearby(edges, world, index, segment)
     while cursor[1] != NONE:
         distance = wp.length_sq(edges.point[world, index, cursor[1]] - target)
-        if distance < least and side * wp.sign(state.standoff[world, index, cursor[1]]) >= 0.0:
+        if distance < least and side * side_of(model, state.standoff[world, index, cursor[1]]) >= 0.0:
             nearest = cursor[1]
             least = distance
         cursor = _next_nearby(edges, world, index, segment, cursor)
@@ -159,12 +176,12 @@ def _nearest_particle(
 def _find_bond(model: Model, state: State, edges: Edges, world: int, index: int, segment: int, at: wp.vec3) -> Bond:
     """`plus` is NONE unless one body lies on both sides of the segment."""
     bond = Bond(NONE, NONE, wp.uint32(0))
-    near = _nearest_particle(state, edges, world, index, segment, at, 0.0, model.spacing)
+    near = _nearest_particle(model, state, edges, world, index, segment, at, 0.0, model.spacing)
     if near == NONE:
         return bond
-    side = wp.sign(state.standoff[world, index, near])
+    side = side_of(model, state.standoff[world, index, near])
     across = edges.point[world, index, near] - wp.vec3(0.0, side * model.spacing, 0.0)
-    far = _nearest_particle(state, edges, world, index, segment, across, -side, REACH * model.spacing)
+    far = _nearest_particle(model, state, edges, world, index, segment, across, -side, REACH * model.spacing)
     if far == NONE:
         return bond
     if model.body[world, near] == model.body[world, far]:
@@ -218,7 +235,7 @@ def _locate(
         if weight > 0.0:
             deformation = (wp.identity(3, float) + state.strain[world, particle]) * body_axes
             to_rest = wp.inverse(deformation) * frame.axes
-            side = wp.where(state.standoff[world, index, particle] < 0.0, 0, 1)
+            side = wp.where(side_of(model, state.standoff[world, index, particle]) < 0.0, 0, 1)
             points[side] = points[side] + weight * (model.rest[world, particle] + to_rest * (part.middle - point))
             weights[side] = weights[side] + weight
             unbend += to_rest * weight

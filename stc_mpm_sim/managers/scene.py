@@ -11,7 +11,7 @@ from stc_mpm_sim.errors import InputError, SimulationError, require_choice, requ
 from stc_mpm_sim.geometry.poses import pose_matrices
 from stc_mpm_sim.managers import scene_builder as build
 from stc_mpm_sim.managers.scene_config import SceneConfig
-from stc_mpm_sim.mpm.model import DIVERGED, GRID_FULL, MAX_CUTS, TOO_FAST, TOO_MANY_CUTS
+from stc_mpm_sim.mpm.model import CRUSHED, DIVERGED, GRID_FULL, MAX_CUTS, TOO_FAST, TOO_MANY_CUTS
 from stc_mpm_sim.mpm.solver import Solver
 from stc_mpm_sim.rigid.motion import move_rigids, place_rigids
 from stc_mpm_sim.rigid.parts import HAND_BODIES
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _FAULTS = {
     DIVERGED: "diverged: material was crushed flat or the step was unstable; lower scene.cfl, or ease the load",
+    CRUSHED: "diverged: material was forced into a tool or the table; check that the paths leave it room",
     TOO_FAST: "diverged, or material outran scene.max_speed; lower scene.cfl, or raise scene.max_speed",
     GRID_FULL: "stopped: material diverged or scattered beyond the grid's memory; raise scene.grid_reserve",
     TOO_MANY_CUTS: f"stopped: a world holds at most {MAX_CUTS} cuts",
@@ -65,6 +66,7 @@ class Scene:
                     table_friction=table_friction,
                 )
             self.reset()
+            build.refuse_tools_in_bodies(self.bodies, self.parts, [self.tool_pose(part.name)[0] for part in self.parts])
             self._step_graph = capture(self._launch_step)
             self._pieces_graph = capture(self.solver.find_pieces)
 

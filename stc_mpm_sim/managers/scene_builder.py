@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 import warp as wp
@@ -84,6 +84,15 @@ def _refuse_overlaps(bodies: list[PlacedBody], config: SceneConfig) -> None:
             inside_second = second.rotation.inv().apply(first.points - second.position)
             if second.solid.distance(inside_second).min() < 0:
                 raise InputError(f"scene.bodies.{first.name} and scene.bodies.{second.name} overlap; move one")
+
+
+def refuse_tools_in_bodies(bodies: list[PlacedBody], parts: list[RigidPart], poses: list[np.ndarray]) -> None:
+    """Thick shapes, at their starting poses. A blade may start inside a body, and makes its cut at once."""
+    for (part, pose), body in product(zip(parts, poses, strict=True), bodies):
+        local = (body.points - pose[:3, 3]) @ pose[:3, :3]
+        for solid, offset in part.solids if part.name != "table" else ():
+            if solid.distance(local - offset).min() < 0:
+                raise InputError(f"{part.name} and scene.bodies.{body.name} overlap at the start; move one")
 
 
 def make_parts(config: SceneConfig) -> list[RigidPart]:

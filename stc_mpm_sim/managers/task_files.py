@@ -25,8 +25,8 @@ def load_task(task: str | Path, overrides: Sequence[str] = ()) -> TaskConfig:
     path = shipped_tasks().get(str(task), Path(task))
     if not path.is_file():
         raise InputError(f"no task named {task}; give a YAML file or one of: {', '.join(shipped_tasks())}")
+    written = _read(path)
     try:
-        written = _read(path)
         _anchor_meshes(written, path.parent)
         for override in overrides:
             _apply(written, override)
@@ -35,7 +35,8 @@ def load_task(task: str | Path, overrides: Sequence[str] = ()) -> TaskConfig:
     except MissingMandatoryValue as error:
         raise InputError(f"{error.full_key} is required; add it to {path.name}") from error
     except OmegaConfBaseException as error:
-        raise InputError(f"{error.full_key or path.name}: {str(error).splitlines()[0]}") from error
+        key = _misfit(OmegaConf.to_container(written), []) or error.full_key or path.name
+        raise InputError(f"{key}: {str(error).splitlines()[0]}") from error
     config.check()
     return config
 
@@ -55,13 +56,26 @@ def _read(path: Path) -> DictConfig:
     try:
         with path.open("rb") as file:
             written = OmegaConf.load(file, max_yaml_expanded_nodes=MAX_YAML_NODES)
-    except (yaml.YAMLError, OSError, RecursionError) as error:
+    except (yaml.YAMLError, OmegaConfBaseException, OSError, RecursionError) as error:
         raise InputError(f"{path} cannot be read as YAML: {error}") from error
     if not isinstance(written, DictConfig):
         raise InputError(f"{path} must hold keys such as `scene:`, not a list")
     if (version := written.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise InputError(f"{path} has format_version {version}, and this release reads {FORMAT_VERSION}; upgrade it")
     return written
+
+
+def _misfit(value: Any, keys: list[Any]) -> str | None:
+    """The deepest key that the schema rejects. OmegaConf leaves it out of some of its errors."""
+    nested = value
+    for key in reversed(keys):
+        nested = {key: nested}
+    try:
+        OmegaConf.merge(TaskConfig, nested)
+    except (OmegaConfBaseException, TypeError):
+        inner = (_misfit(child, [*keys, key]) for key, child in (value.items() if isinstance(value, dict) else ()))
+        return next(filter(None, inner), ".".join(map(str, keys)))
+    return None
 
 
 def _shapes(written: DictConfig) -> Iterator[tuple[str, DictConfig]]:

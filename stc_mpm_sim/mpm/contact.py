@@ -10,7 +10,7 @@ import warp as wp
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.geometry.distance import PLANE, shape_distance
 from stc_mpm_sim.mpm.grid import NONE, Grid
-from stc_mpm_sim.mpm.model import Model, Rigid, State, material_of
+from stc_mpm_sim.mpm.model import CRUSHED, Model, Rigid, State, material_of, stop_world
 from stc_mpm_sim.mpm.stencil import scatter
 from stc_mpm_sim.mpm.transfers import tile_position
 
@@ -131,6 +131,13 @@ def list_contact(
         wp.atomic_add(contacts.crowding, world, rigid, rate * (float(inertia.inverse_mass) + turning))
 
 
+@wp.func
+def _clamp_is_floor(model: Model, world: int, particle: int) -> bool:
+    """A body that is clamped at or above the table stands on its clamp, and the table would only stiffen it."""
+    layer = model.bodies[world, int(model.body[world, particle])].clamped_layer
+    return float(model.origin[2]) + (float(layer) + 1.0e-3) * model.cell_size > 0.0
+
+
 @wp.kernel
 def list_collider_contacts(model: Model, state: State, contacts: Contacts, lanes: int) -> None:
     world, index, lane = wp.tid()
@@ -141,7 +148,8 @@ def list_collider_contacts(model: Model, state: State, contacts: Contacts, lanes
     reach = shape.radius + model.spacing + 2.0 * model.cell_size  # tool and particle each move a cell at most
     for particle in range(lane, state.lost.shape[1], lanes):
         offset = wp.vec3(state.position[world, particle] - frame.position)
-        if shape.kind == PLANE or wp.length_sq(offset - center) < reach * reach:
+        near = wp.length_sq(offset - center) < reach * reach
+        if wp.where(shape.kind == PLANE, not _clamp_is_floor(model, world, particle), near):
             arm, velocity = relative_motion(state, frame, world, particle, wp.vec3())
             gap = shape_distance(shape, model.shape_samples, arm - collider.offset)[3] - state.radius[world, particle]
             if gap < listing_margin(model, velocity):
@@ -166,6 +174,8 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
             continue
         arm, velocity = relative_motion(state, frame, world, particle, grid.travel[world, particle])
         surface = shape_distance(shape, model.shape_samples, arm - collider.offset)
+        if surface[3] < -model.spacing:
+            stop_world(state, world, CRUSHED)
         force, held = penalty_force(
             state.radius[world, particle] - surface[3],
             wp.vec3(surface[0], surface[1], surface[2]),

@@ -26,33 +26,43 @@ def face_gap(separation: float, mass_a: float, mass_b: float) -> float:
 
 
 @wp.func
-def _collide(model: Model, grid: Grid, world: int, block: int, node: int, a: int, b: int) -> None:
-    same_body = sheet_body(grid, world, a) == sheet_body(grid, world, b)
-    between = sheet_sides(grid, world, a) ^ sheet_sides(grid, world, b)
-    if same_body and between & grid.shielded[world, block, node] != wp.uint32(0):
-        return
-    field_a, field_b = grid.field[world, a, node], grid.field[world, b, node]
-    moment_a, moment_b = grid.moment[world, a, node], grid.moment[world, b, node]
-    if wp.min(wp.min(field_a[3], field_b[3]), wp.min(moment_a[3], moment_b[3])) <= 1.0e-30:
-        return
-    apart = moment_b / moment_b[3] - moment_a / moment_a[3]  # its last component is zero
+def _contact_change(model: Model, moment_a: wp.vec4, moment_b: wp.vec4, relative: wp.vec4) -> wp.vec4:
+    """How contact changes b's velocity relative to a. Vectors here have a zero last component."""
+    if wp.min(moment_a[3], moment_b[3]) <= 1.0e-30:
+        return wp.vec4()
+    apart = moment_b / moment_b[3] - moment_a / moment_a[3]
     normal = wp.normalize(apart)
-    relative = field_b - field_a
-    relative[3] = 0.0
     opening = wp.dot(relative, normal)
     if opening >= 0.0:
-        return
+        return wp.vec4()
     # The faces may close their gap before the next binning measures it again.
     gap = wp.max(face_gap(wp.length(apart), moment_a[3], moment_b[3]), 0.0) * model.cell_size
-    push = -opening - gap / model.interval
-    if push <= 0.0:
-        return
+    push = wp.max(-opening - gap / model.interval, 0.0)
     sliding = relative - normal * opening
-    change = normal * push - wp.normalize(sliding) * wp.min(wp.length(sliding), model.face_friction * push)
+    return normal * push - wp.normalize(sliding) * wp.min(wp.length(sliding), model.face_friction * push)
+
+
+@wp.func
+def _meet(model: Model, grid: Grid, world: int, block: int, node: int, a: int, b: int) -> None:
+    field_a = grid.field[world, a, node]
+    field_b = grid.field[world, b, node]
+    if wp.min(field_a[3], field_b[3]) <= 1.0e-30:
+        return
+    relative = field_b - field_a
+    relative[3] = 0.0
+    same_body = sheet_body(grid, world, a) == sheet_body(grid, world, b)
+    between = sheet_sides(grid, world, a) ^ sheet_sides(grid, world, b)
+    tie = grid.ties[world, b, node]
+    change = wp.vec4()
+    if same_body and between & tie.severed == wp.uint32(0):
+        change = relative * (tie.slack - 1.0)
+    elif not same_body or between & grid.shielded[world, block, node] == wp.uint32(0):
+        change = _contact_change(model, grid.moment[world, a, node], grid.moment[world, b, node], relative)
     yield_a = wp.where(is_clamped(model, grid, world, block, a, node), 0.0, field_b[3])
     yield_b = wp.where(is_clamped(model, grid, world, block, b, node), 0.0, field_a[3])
-    grid.field[world, a, node] = field_a - change * (yield_a / (yield_a + yield_b))
-    grid.field[world, b, node] = field_b + change * (yield_b / (yield_a + yield_b))
+    if yield_a + yield_b > 0.0:
+        grid.field[world, a, node] = field_a - change * (yield_a / (yield_a + yield_b))
+        grid.field[world, b, node] = field_b + change * (yield_b / (yield_a + yield_b))
 
 
 @wp.func
@@ -62,6 +72,6 @@ def resolve_fields(model: Model, grid: Grid, world: int, block: int, node: int) 
         b = wp.where(grid.leader[world, a, node] == a, grid.next_sheet[world, a], NONE)
         while b != NONE:
             if grid.leader[world, b, node] == b:
-                _collide(model, grid, world, block, node, a, b)
+                _meet(model, grid, world, block, node, a, b)
             b = grid.next_sheet[world, b]
         a = grid.next_sheet[world, a]

@@ -23,6 +23,14 @@ NONE = wp.constant(-1)
 
 
 @wp.struct
+class Tie:
+    """Two fields of one body are tied at a node unless a cut between them has run right through it."""
+
+    severed: wp.uint32  # those cuts
+    slack: float  # the share of their relative velocity that tied fields keep
+
+
+@wp.struct
 class Grid:
     # (worlds, particles)
     tile: wp.array2d[int]  # NONE for a particle that takes no part
@@ -59,8 +67,10 @@ class Grid:
     # Only in shared blocks, those with more than one sheet:
     leader: wp.array3d[int]  # the sheet whose velocity this one takes at this node
     moment: wp.array3d[wp.vec4]  # Σ w m (particle − node) in cells, with Σ w m
+    ties: wp.array3d[Tie]  # to the sheets before this one
     shielded: wp.array3d[wp.uint32]  # (worlds, blocks, 64): cuts whose blade is between the faces here
-    uncut: wp.array3d[float]  # (worlds, pages, 64): a sheet's mass that a cut's edge has not passed
+    # (worlds, pages, 64): a sheet's mass that a cut's edge has not passed, and that it passed at this binning
+    uncut: wp.array3d[wp.vec2]
     page_count: wp.array[int]
 
 
@@ -73,7 +83,7 @@ def allocate_grid(worlds: int, particles: int, tiles: int) -> Grid:
         ("tile_keys", "touched", "tile_shared", "tile_cuts"): (tiles,),
         ("link_sheet", "next_link"): (8 * tiles,),
         ("momentum", "velocity"): (tiles, TILE_NODES),
-        ("field", "leader", "moment"): (sheets, BLOCK_NODES),
+        ("field", "leader", "moment", "ties"): (sheets, BLOCK_NODES),
         ("shielded",): (blocks, BLOCK_NODES),
         ("uncut",): (pages, BLOCK_NODES),
         ("page_count",): (),

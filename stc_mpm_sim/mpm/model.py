@@ -19,6 +19,7 @@ DIVERGED = wp.constant(1)
 TOO_FAST = wp.constant(2)
 GRID_FULL = wp.constant(3)
 TOO_MANY_CUTS = wp.constant(4)
+CRUSHED = wp.constant(5)
 
 
 @wp.struct

@@ -48,6 +48,7 @@ class Solver:
 
     def find_pieces(self) -> None:
         """Update `pieces.labels`. The state is left as it is."""
+        self.edges.gained.zero_()  # so that fields which are still tied count as one
         self._build_grid()
         self.pieces.find(self.state, self.grid)
 
@@ -70,7 +71,7 @@ class Solver:
     def _build_grid(self) -> None:
         bin_particles(self.model, self.state, self.grid)
         if len(self.model.blades) or self.model.bodies.shape[1] > 1:
-            find_cut_faces(self.model, self.state, self.grid)
+            find_cut_faces(self.model, self.state, self.grid, self.edges)
 
     def _press_tools(self) -> None:
         model, state, grid, contacts, lanes = self.model, self.state, self.grid, self.contacts, self._contact_lanes

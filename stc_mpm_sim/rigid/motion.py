@@ -11,7 +11,9 @@ PRESCRIBED = wp.constant(0)
 FREE = wp.constant(1)
 CARRIED = wp.constant(2)  # by the arm; see rigid.coupling
 
-SUPPORT_ITERATIONS = wp.constant(4)
+SUPPORT_ITERATIONS = wp.constant(16)
+MAX_SUPPORTS = wp.constant(42)
+SupportImpulses = wp.types.matrix((MAX_SUPPORTS, 3), float)
 
 
 @wp.struct
@@ -94,21 +96,28 @@ def _stopping_impulse(rigid: Rigid, inertia: Inertia, arm: wp.vec3, direction: w
 
 @wp.func
 def _meet_table(motion: Motion, mover: Mover, inertia: Inertia, start: Rigid, substep: float) -> Rigid:
-    """Inelastic impulses with Coulomb friction, one support after another."""
+    """Inelastic impulses with Coulomb friction, by projected Gauss–Seidel over the supports."""
     rigid = _kick(start, inertia, wp.vec3(), wp.vec3())
+    if mover.supports == 0:
+        return rigid
+    given = SupportImpulses()
     up = wp.vec3(0.0, 0.0, 1.0)
     for visit in range(SUPPORT_ITERATIONS * mover.supports):
-        ball = motion.supports[mover.first_support + visit % mover.supports]
+        support = visit % mover.supports
+        ball = motion.supports[mover.first_support + support]
         arm = wp.quat_rotate(rigid.rotation, wp.vec3(ball[0], ball[1], ball[2])) - up * ball[3]
         height = wp.max(float(rigid.position[2]) + arm[2], 0.0)
         velocity = wp.vec3(rigid.velocity) + wp.cross(rigid.spin, arm)
-        sinking = -velocity[2] - height / substep
-        if sinking > 0.0:
-            push = _stopping_impulse(rigid, inertia, arm, up, sinking)
+        so_far = given[support]
+        push = wp.max(so_far[2] + _stopping_impulse(rigid, inertia, arm, up, -velocity[2] - height / substep), 0.0)
+        if push > 0.0 or so_far[2] > 0.0:
             sliding = wp.vec3(velocity[0], velocity[1], 0.0)
-            drag = _stopping_impulse(rigid, inertia, arm, wp.normalize(sliding), wp.length(sliding))
-            impulse = up * push - wp.normalize(sliding) * wp.min(drag, motion.table_friction * push)
-            rigid = _kick(rigid, inertia, impulse, wp.cross(arm, impulse))
+            direction = wp.normalize(sliding)
+            drag = wp.vec3(so_far[0], so_far[1], 0.0)
+            drag -= direction * _stopping_impulse(rigid, inertia, arm, direction, wp.length(sliding))
+            total = up * push + wp.normalize(drag) * wp.min(wp.length(drag), motion.table_friction * push)
+            rigid = _kick(rigid, inertia, total - so_far, wp.cross(arm, total - so_far))
+            given[support] = total
     return rigid
 
 

@@ -10,7 +10,7 @@ from stc_mpm_sim.device import records
 from stc_mpm_sim.geometry.solids import Solid
 from stc_mpm_sim.mpm.model import Blade, Collider, Inertia, Model
 from stc_mpm_sim.rigid.config import ToolConfig
-from stc_mpm_sim.rigid.motion import CARRIED, FREE, PRESCRIBED, Keyframe, Motion, Mover
+from stc_mpm_sim.rigid.motion import CARRIED, FREE, MAX_SUPPORTS, PRESCRIBED, Keyframe, Motion, Mover
 from stc_mpm_sim.rigid.parts import RigidPart
 
 
@@ -55,7 +55,8 @@ def _supports(part: RigidPart) -> np.ndarray:
     if part.tool and part.tool.shape.sphere:
         return np.array([[0, 0, 0, part.tool.shape.sphere]])
     vertices = part.surface.vertices - part.center
-    outermost = np.unique((vertices @ trimesh.creation.icosphere(2).vertices.T).argmax(axis=0))
+    directions = trimesh.creation.icosphere(1).vertices[:MAX_SUPPORTS] + np.array([0.01, 0.02, 0.03])  # off the faces
+    outermost = np.unique((vertices @ directions.T).argmax(axis=0))
     return np.pad(vertices[outermost], ((0, 0), (0, 1)))
 
 

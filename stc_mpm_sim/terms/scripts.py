@@ -22,7 +22,9 @@ class StraightCut:
         require_positive("script.params.speed", speed)
         drives = [name for name, term in context.action_terms.items() if isinstance(term, CartesianIncrements)]
         if not drives:
-            raise InputError("script: StraightCut needs a CartesianIncrements term under actions")
+            raise InputError(
+                "script: StraightCut needs a CartesianIncrements term under actions; add one, or set script to null"
+            )
         self._context, self._body, self._speed, self._drive = context, body, speed, drives[0]
         self._phase = np.zeros(context.scene.worlds, int)
         self._hover = np.tile(np.eye(4), (context.scene.worlds, 1, 1))

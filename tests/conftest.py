@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from stc_mpm_sim.device import quieten_warp
+
+quieten_warp()
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The outside meshes and measurements."""
+    if "STC_MPM_DATA" not in os.environ:
+        pytest.skip("STC_MPM_DATA is not set")
+    return Path(os.environ["STC_MPM_DATA"])

@@ -1,0 +1,104 @@
+"""The installed command, run as a user would."""
+
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib.image
+import numpy as np
+import pytest
+
+QUICK = ["knife_test", "scene.cell_size=0.01", "duration=0.21"]
+
+
+def stc_mpm(*arguments, cwd=None):
+    command = [Path(sys.executable).with_name("stc-mpm"), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, cwd=cwd)
+
+
+def summary_of(*arguments, out):
+    result = stc_mpm("run", *arguments, "--out", out, "--device", "cpu")
+    assert result.returncode == 0, result.stderr
+    return json.loads((out / "summary.json").read_text())
+
+
+def test_list():
+    assert [line.split()[0] for line in stc_mpm("list").stdout.splitlines()][:2] == ["cut_tofu", "knife_test"]
+
+
+def test_cut_tofu_and_its_repeat(tmp_path):
+    first, again = tmp_path / "first", tmp_path / "again"
+    summary = summary_of("cut_tofu", "--seed", 3, "--threads", 2, out=first)
+    assert summary["success"] and summary["mass_lost"] == 0 and summary["particles"] >= 1500
+    assert summary["pieces"] == pytest.approx([0.096, 0.096])
+
+    with (first / "wrench.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert ",".join(rows[0]) == "time,tool,x,y,z,fx,fy,fz,tx,ty,tz"
+    forces = [float(row["fz"]) for row in rows]
+    assert forces[0] == forces[-1] == 0 and 20 * 0.06 < max(forces) < 5
+
+    particles = np.load(first / "particles.npz")
+    assert particles["active"].all() and not particles["damage"].any()
+    moved = (particles["position"] - particles["initial_position"])[:, 1]
+    assert moved[particles["piece"] == 0].mean() * moved[particles["piece"] == 1].mean() < 0
+    assert matplotlib.image.imread(first / "report.png").std() > 0.05
+
+    summary_of(first / "task.yaml", out=again)
+    assert (again / "wrench.csv").read_text() == (first / "wrench.csv").read_text()
+
+
+def test_the_robot_cuts_a_scanned_banana_in_two(data, tmp_path):
+    food = [f"scene.bodies.tofu.shape.mesh={data}/meshes/ycb_banana.obj", "scene.bodies.tofu.material.preset=banana"]
+    summary = summary_of("cut_tofu", *food, out=tmp_path)
+    assert summary["success"]
+    assert summary["pieces"] == pytest.approx([171.5e-6 * 980 / 2] * 2, rel=0.15)
+    assert sum(summary["pieces"]) == pytest.approx(171.5e-6 * 980, rel=0.03)
+
+
+def test_the_zero_policy_cuts_nothing(tmp_path):
+    summary = summary_of("cut_tofu", "duration=0.6", "--policy", "zero", out=tmp_path)
+    assert not summary["success"] and len(summary["pieces"]) == 1
+
+
+def test_results_are_never_overwritten_unasked(tmp_path):
+    assert stc_mpm("run", *QUICK, cwd=tmp_path).returncode == 0
+    (out,) = (tmp_path / "runs").iterdir()
+    refused = stc_mpm("run", *QUICK, "duration=0.1", "--out", out)
+    assert refused.returncode == 2 and "--overwrite" in refused.stderr
+    assert json.loads((out / "summary.json").read_text())["sim_seconds"] == 0.21
+    assert summary_of(*QUICK, "duration=0.1", "--overwrite", out=out)["sim_seconds"] == 0.1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["run", "cut_tofo"], "cut_tofo"),
+        (["run", "knife_test", "scene.cell_sise=0.01"], "cell_sise"),
+        (["run", "knife_test", "scene.cell_size=1e-5"], "particles"),
+        (["run", "knife_test", "--policy", "best.pt"], "policy"),
+        (["run", "knife_test", "--device", "abacus"], "abacus"),
+        (["bench", "blok"], "blok"),
+    ],
+)
+def test_bad_input_exits_2_and_writes_nothing(arguments, named, tmp_path):
+    result = stc_mpm(*arguments, cwd=tmp_path)
+    assert result.returncode == 2
+    assert named in result.stderr and "Traceback" not in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_diverged_run_exits_1_and_writes_no_results(tmp_path):
+    press = "{shape: {box: [1, 1, 0.2]}, path: [{time: 0, position: [0, 0, 0.14]}, {time: 0.2, position: [0, 0, 0]}]}"
+    result = stc_mpm("run", *QUICK, f"scene.tools.press={press}", "--out", tmp_path)
+    assert result.returncode == 1
+    assert "diverged" in result.stderr and "Traceback" not in result.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["task.yaml", "wrench.partial.csv"]
+    assert "nan" not in (tmp_path / "wrench.partial.csv").read_text()
+
+
+def test_bench_reports_the_block():
+    figures = json.loads(stc_mpm("bench", "block", "--json", "--threads", 1).stdout)
+    assert figures["particles"] == 64_000 and figures["particle_steps_per_second"] > 0

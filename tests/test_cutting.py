@@ -1,0 +1,133 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scenes import block, knife, make_scene, mean_wrench, path, piece_centroids, run, wrenches
+
+RAZOR = dict(thickness=1e-4, friction=0)
+WIDTH, TOUGHNESS = 0.03, 30
+
+
+def sample(**keys):
+    return block((WIDTH, 0.04, 0.03), **{"material": dict(toughness=TOUGHNESS), "fixed_below": 0.0, **keys})
+
+
+def chop(start=0.0, y=0.0, yaw=0.0, x=0.0):
+    """Down to the table and back, in 0.4 s."""
+    return [(start + t, (x, y, z), (0, 0, yaw)) for t, z in ((0, 0.035), (0.25, 0), (0.35, 0.035))]
+
+
+@pytest.mark.parametrize(("cell", "y"), [(0.01, 0), (0.01, 0.0025), (0.005, 0.0007)])
+def test_a_razor_needs_toughness_times_width_from_the_surface_on(cell, y):
+    blade = knife((0, (0, y, 0.04)), (0.3, (0, y, 0.01)), **RAZOR)
+    forces = wrenches(make_scene(cell_size=cell, bodies=dict(a=sample()), tools=dict(k=blade)), "k", 0.3)
+    assert not forces[:10].any()
+    np.testing.assert_allclose(forces[11:, 2], TOUGHNESS * WIDTH, rtol=0.02)
+
+
+def test_a_sphere_resists_by_its_chord():
+    ball = dict(shape=dict(sphere=0.023), fixed_below=0.01, material=dict(toughness=TOUGHNESS))
+    scene = make_scene(bodies=dict(a=ball), tools=dict(k=knife((0, (0, 0, 0.05)), (0.6, (0, 0, 0.02)), **RAZOR)))
+    forces = wrenches(scene, "k", 0.6, every=0.02)[:, 2]
+    chords = 2 * np.sqrt(np.maximum(0, 0.023**2 - (0.0265 - 0.001 * np.arange(30)) ** 2))
+    assert not forces[:3].any()
+    np.testing.assert_allclose(forces[7:], TOUGHNESS * chords[7:], rtol=0.1)
+
+
+def test_moving_the_scene_by_a_metre_changes_nothing():
+    def forces(x, y, z):
+        blade = knife((0, (x, y, z + 0.031)), (0.2, (x, y, z + 0.011)))
+        body = sample(position=[x, y, z + 0.015], fixed_below=z)
+        return wrenches(make_scene(cell_size=0.007, bodies=dict(a=body), tools=dict(k=blade)), "k", 0.2)[1:, 2]
+
+    np.testing.assert_allclose(forces(1.0, -1.0, 1.0), forces(0.0, 0.0, 0.0), rtol=0.01)
+
+
+def test_below_its_toughness_food_deflects_and_is_not_cut():
+    blade = knife((0, (0, 0, 0.03)), (0.1, (0, 0, 0.028)), (0.2, (0, 0, 0.028)), (0.3, (0, 0, 0.035)))
+    scene = make_scene(bodies=dict(a=sample(material=dict(toughness=2000))), tools=dict(k=blade))
+    run(scene, 0.1)
+    assert 2 < mean_wrench(scene, "k", 0.1)[2] < 2000 * WIDTH
+    run(scene, 0.1)
+    assert not scene.state.strokes.numpy()["keep"].any()
+
+
+def test_a_withdrawn_blade_feels_nothing_and_pays_for_no_cut_twice():
+    heights = [0.031, 0.016, 0.036, 0.006]
+    blade = knife(*[(time, (0, 0, z)) for time, z in zip([0, 0.15, 0.35, 0.65], heights, strict=True)], **RAZOR)
+    scene = make_scene(bodies=dict(a=sample()), tools=dict(k=blade))
+    forces = wrenches(scene, "k", 0.65)[:, 2] / (TOUGHNESS * WIDTH)
+    assert abs(forces[17:52]).max() < 0.02
+    np.testing.assert_allclose(forces[57:], 1, rtol=0.03)
+    assert len(scene.piece_masses()) == 1
+
+
+@pytest.mark.parametrize(("depth", "pieces"), [(0.008, 1), (0.002, 2), (0.0, 2)])
+def test_what_is_counted_as_two_pieces_comes_apart(depth, pieces):
+    blade = knife((0, (0, 0, 0.035)), (0.25, (0, 0, depth)), (0.35, (0, 0, 0.035)))
+    scene = make_scene(bodies=dict(a=sample(fixed_below=None)), tools=dict(k=blade), table=dict(friction=0))
+    run(scene, 0.4)
+    assert len(scene.piece_masses()) == pieces
+    assert scene.piece_masses().sum() == pytest.approx(0.036)
+    sides = np.sign(scene.bodies[0].filling.position[:, 1])
+    scene.state.velocity.assign(np.outer(sides, [0, 0.1, 0])[None])
+    start = sides @ scene.positions[0, :, 1] / len(sides)
+    run(scene, 0.1)
+    parted = sides @ scene.positions[0, :, 1] / len(sides) - start
+    assert parted == pytest.approx(0.01 if pieces == 2 else 0, abs=0.0015)
+
+
+def test_cut_halves_close_their_kerf_resist_a_press_and_never_reglue():
+    def jaw(side):
+        ys = [(0.4, 0.04), (0.6, 0.029), (0.7, 0.029), (0.8, 0.04)]
+        return dict(shape=dict(box=[0.1, 0.02, 0.1]), friction=0, path=path(*[(t, (0, side * y, 0)) for t, y in ys]))
+
+    tools = dict(k=knife(*chop(), thickness=0.004), left=jaw(-1), right=jaw(1))
+    scene = make_scene(bodies=dict(a=sample(fixed_below=None)), tools=tools, table=dict(friction=0.05))
+    run(scene, 0.62)
+    # Squeezed by 5%, an uncut block would push back with 9 N.
+    assert mean_wrench(scene, "right", 0.08)[1] == pytest.approx(2e5 * 0.05 * WIDTH * 0.03, rel=0.35)
+    run(scene, 0.1)
+    sides = np.sign(scene.bodies[0].filling.position[:, 1])
+    scene.state.velocity.assign(np.outer(sides, [0, 0.05, 0])[None])
+    run(scene, 0.02)
+    assert sides @ scene.velocities[0, :, 1] / len(sides) == pytest.approx(0.05 - 0.05 * 9.81 * 0.02, rel=0.05)
+    assert len(scene.piece_masses()) == 2
+
+
+def test_nothing_clings_to_the_knife_and_the_kerf_is_as_wide_as_the_blade():
+    scene = make_scene(bodies=dict(a=sample(fixed_below=None)), tools=dict(k=knife(*chop(), thickness=0.003)))
+    run(scene, 0.4)
+    assert not mean_wrench(scene, "k", 0.05).any()
+    centroids = piece_centroids(scene)
+    np.testing.assert_allclose(centroids[:, 2], 0.015, atol=3e-4)
+    assert 0.003 <= np.ptp(centroids[:, 1]) - 0.02 < 0.005
+
+
+def test_crossing_and_parallel_cuts_dice_a_block():
+    blade = knife(*chop(0, y=-0.01), *chop(0.4, y=0.011), *chop(0.8, yaw=np.pi / 2), thickness=0.001)
+    scene = make_scene(bodies=dict(a=block((0.04, 0.06, 0.03))), tools=dict(k=blade))
+    run(scene, 1.2)
+    assert scene.piece_masses() == pytest.approx([0.012] * 6)
+
+
+def test_two_knives_cut_at_once():
+    tools = dict(left=knife(*chop(y=-0.01), **RAZOR), right=knife(*chop(y=0.01), **RAZOR))
+    scene = make_scene(bodies=dict(a=sample()), tools=tools)
+    run(scene, 0.1)
+    for name in tools:
+        assert mean_wrench(scene, name, 0.04)[2] == pytest.approx(TOUGHNESS * WIDTH, rel=0.03)
+    run(scene, 0.2)
+    assert scene.piece_masses() == pytest.approx([0.018, 0.009, 0.009])
+
+
+@settings(max_examples=10)
+@given(st.sampled_from(["box", "sphere", "cylinder"]), st.floats(-1.5, 1.5), st.floats(-0.006, 0.006), st.floats(5, 80))
+def test_any_chop_makes_two_pieces_and_keeps_the_mass(kind, yaw, y, toughness):
+    shape = {kind: dict(box=[0.043, 0.037, 0.028], sphere=0.016, cylinder=[0.022, 0.027])[kind]}
+    body = dict(shape=shape, fixed_below=0.0, material=dict(toughness=toughness))
+    scene = make_scene(cell_size=0.008, bodies=dict(a=body), tools=dict(k=knife(*chop(y=y, yaw=yaw))))
+    run(scene, 0.4)
+    assert len(scene.piece_masses()) == 2
+    assert scene.piece_masses().sum() == pytest.approx(scene.masses.sum())
+    assert abs(scene.velocities).max() < 0.5
