@@ -12,6 +12,7 @@ scene:
   tools:
     knife:
       shape: {blade: {length: 0.16, height: 0.045, thickness: 0.002, bevel: 0.01}}
+      edge: {model: cohesive}
       handle: [0.1, 0.018, 0.02]
       mass: 0.15
       friction: 0.2
@@ -25,7 +26,7 @@ observations:
   joint_velocities: {func: stc_mpm_sim.terms.observations.joint_velocities}
   tool_pose: {func: stc_mpm_sim.terms.observations.tool_pose, params: {tool: knife}}
   cut_target: {func: stc_mpm_sim.terms.observations.cut_target, params: {body: tofu}}
-  coverage: {func: stc_mpm_sim.terms.cutting.coverage, params: {body: tofu}}
+  coverage: {func: stc_mpm_sim.terms.cutting.Coverage, params: {body: tofu}}
 rewards:
   alignment: {func: stc_mpm_sim.terms.rewards.Alignment, weight: 20, params: {body: tofu, tool: knife}}
   progress: {func: stc_mpm_sim.terms.rewards.CutProgress, weight: 5, params: {body: tofu}}

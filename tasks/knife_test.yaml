@@ -13,6 +13,7 @@ scene:
   tools:
     knife:
       shape: {blade: {length: 0.2, height: 0.045, thickness: 0.002, bevel: 0.01}}
+      edge: {model: cohesive}
       friction: 0.2
       path:
         - {time: 0.0, position: [0, 0, 0.045]}

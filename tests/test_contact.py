@@ -59,7 +59,7 @@ def test_a_blade_swept_sideways_pushes_and_does_not_cut(height):
     beside = scene.positions[0, :, 2] > height
     assert scene.positions[0, beside, 1].min() > 0.07
     assert len(scene.piece_masses()) == 1
-    assert not scene.state.strokes.numpy()["keep"].any()
+    assert not scene.state.faces.numpy().any()
 
 
 def test_a_spine_pushes_and_does_not_cut():
@@ -69,7 +69,7 @@ def test_a_spine_pushes_and_does_not_cut():
     assert not wrenches(scene, "blade", 0.04).any()
     run(scene, 0.16)
     assert mean_wrench(scene, "blade", 0.04)[2] > 10  # the edge would cut at 0.8 N
-    assert scene.state.cut_count.numpy()[0] == 0
+    assert not scene.state.passed.numpy().any()
 
 
 def test_a_board_moved_by_its_pose_carries_a_block():

@@ -49,7 +49,7 @@ def test_below_its_toughness_food_deflects_and_is_not_cut():
     run(scene, 0.1)
     assert 2 < mean_wrench(scene, "k", 0.1)[2] < 2000 * WIDTH
     run(scene, 0.1)
-    assert not scene.state.strokes.numpy()["keep"].any()
+    assert not scene.state.faces.numpy().any()
 
 
 def test_a_withdrawn_blade_feels_nothing_and_pays_for_no_cut_twice():

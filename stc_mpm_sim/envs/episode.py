@@ -41,7 +41,7 @@ class Episode:
 def run_episode(task: Task, on_step: Callable[[float], None] = lambda time: None) -> Episode:
     """World 0, from its present state until it ends or faults. A period with a fault in it is not kept."""
     scene = task.scene
-    episode = Episode(scene.positions[0], rows={name: [] for name in scene.config.tools})
+    episode = Episode(scene.positions[0], rows={name: [] for name in scene.config.measured})
     frame_gap = task.config.duration / MAX_FRAMES
     while True:
         start = time.perf_counter()

@@ -28,10 +28,45 @@ def standoff_at(model: Model, y: float, radius: float) -> float:
     return wp.clamp(y, -radius, radius)
 
 
+@wp.struct
+class Section:
+    """Across the blade at one x."""
+
+    edge: float  # its z
+    spine: float
+    inward: wp.vec2  # the edge's unit normal, in x and z
+
+
 @wp.func
-def depth_in_outline(blade: Blade, point: wp.vec3) -> float:
-    """Negative ahead of the edge."""
-    return wp.min(point[2], blade.half_length - wp.abs(point[0]))
+def section_at(model: Model, blade: Blade, x: float) -> Section:
+    spans = model.profiles.shape[1] - 1
+    along = wp.clamp(0.5 + 0.5 * x / blade.half_length, 0.0, 1.0) * float(spans)
+    span = wp.min(int(along), spans - 1)
+    start = model.profiles[blade.profile, span]
+    end = model.profiles[blade.profile, span + 1]
+    heights = wp.lerp(start, end, along - float(span))
+    return Section(
+        heights[0], heights[1], wp.normalize(wp.vec2(start[0] - end[0], 2.0 * blade.half_length / float(spans)))
+    )
+
+
+@wp.struct
+class Place:
+    """Where a point lies against the blade, seen through its faces."""
+
+    depth: float  # inside the outline; negative ahead of it
+    above: float  # over the spine
+    from_edge: float
+    from_end: float
+    inward: wp.vec2
+
+
+@wp.func
+def place_on_blade(model: Model, blade: Blade, point: wp.vec3) -> Place:
+    section = section_at(model, blade, point[0])
+    from_edge = (point[2] - section.edge) * section.inward[1]
+    from_end = blade.half_length - wp.abs(point[0])
+    return Place(wp.min(from_edge, from_end), point[2] - section.spine, from_edge, from_end, section.inward)
 
 
 @wp.func
@@ -43,13 +78,13 @@ def _taper(depth: float, bevel: float, spacing: float) -> wp.vec2:
 
 
 @wp.func
-def flank_profile(model: Model, blade: Blade, point: wp.vec3) -> wp.vec3:
+def flank_profile(model: Model, blade: Blade, place: Place, x: float) -> wp.vec3:
     """(slope along x, half the thickness, slope along z). The ends taper too, over five thicknesses."""
-    edge = _taper(point[2], blade.bevel, model.spacing)
-    end = _taper(blade.half_length - wp.abs(point[0]), wp.min(blade.bevel, 10.0 * blade.half_thickness), model.spacing)
+    edge = _taper(place.from_edge, blade.bevel, model.spacing)
+    end = _taper(place.from_end, wp.min(blade.bevel, 10.0 * blade.half_thickness), model.spacing)
     if end[1] == 0.0 or edge[0] <= end[0]:
-        return wp.vec3(0.0, edge[0], edge[1]) * blade.half_thickness
-    return wp.vec3(-wp.sign(point[0]) * end[1], end[0], 0.0) * blade.half_thickness
+        return wp.vec3(edge[1] * place.inward[0], edge[0], edge[1] * place.inward[1]) * blade.half_thickness
+    return wp.vec3(-wp.sign(x) * end[1], end[0], 0.0) * blade.half_thickness
 
 
 @wp.func
@@ -64,12 +99,10 @@ def passed_share(state: State, world: int, cut: int, particle: int) -> float:
 
 
 @wp.func
-def cut_bit(cut: int) -> wp.uint32:
-    return wp.uint32(1) << wp.uint32(cut)
+def cut_bit(cut: int) -> wp.uint64:
+    return wp.uint64(1) << wp.uint64(cut)
 
 
 @wp.func
-def live_bit(stroke: Stroke) -> wp.uint32:
-    if stroke.live:
-        return cut_bit(stroke.cut - 1)
-    return wp.uint32(0)
+def live_bit(stroke: Stroke) -> wp.uint64:
+    return wp.where(stroke.live, cut_bit(stroke.cut), wp.uint64(0))

@@ -3,7 +3,7 @@
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
-from stc_mpm_sim.fracture.blade import BY_SPINE, depth_in_outline, flank_profile, side_of
+from stc_mpm_sim.fracture.blade import BY_SPINE, flank_profile, place_on_blade, side_of
 from stc_mpm_sim.fracture.edge import Edges
 from stc_mpm_sim.mpm.contact import (
     Contacts,
@@ -16,7 +16,7 @@ from stc_mpm_sim.mpm.contact import (
     softening,
 )
 from stc_mpm_sim.mpm.grid import NONE, Grid
-from stc_mpm_sim.mpm.model import Blade, Model, State
+from stc_mpm_sim.mpm.model import CRUSHED, Blade, Model, State, stop_world
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -44,10 +44,11 @@ def edge_force(
 def flank_contact(model: Model, blade: Blade, point: wp.vec3, standoff: float) -> tuple[float, wp.vec3, float]:
     """(overlap, normal, share of the full stiffness). The share ramps in, or each new row would be a jolt."""
     side = side_of(model, standoff)
-    profile = flank_profile(model, blade, point)
+    place = place_on_blade(model, blade, point)
+    profile = flank_profile(model, blade, place, point[0])
     normal = wp.normalize(wp.vec3(-profile[0], side, -profile[2]))
     overlap = (profile[1] + side * (standoff - point[1])) * wp.abs(normal[1])
-    covered = wp.min(depth_in_outline(blade, point), blade.height - point[2])
+    covered = wp.min(place.depth, -place.above)
     return overlap, normal, wp.clamp(covered / model.spacing, 0.0, 1.0)
 
 
@@ -55,16 +56,16 @@ def flank_contact(model: Model, blade: Blade, point: wp.vec3, standoff: float) -
 def spine_contact(model: Model, blade: Blade, point: wp.vec3, radius: float) -> tuple[float, wp.vec3, float]:
     """As for a flank. A spine is a line load on the rows either side, since it would fit between them."""
     share = wp.clamp(1.0 - (wp.abs(point[1]) - blade.half_thickness) / model.spacing, 0.0, 1.0)
-    return blade.height + radius - point[2], wp.vec3(0.0, 0.0, 1.0), share
+    return radius - place_on_blade(model, blade, point).above, wp.vec3(0.0, 0.0, 1.0), share
 
 
 @wp.kernel
 def press_blades(model: Model, state: State, grid: Grid, edges: Edges, contacts: Contacts, lanes: int) -> None:
     world, index, lane = wp.tid()
-    listed = model.colliders.shape[0] + index
+    listed = model.colliders.shape[1] + index
     if lane >= contacts.count[world, listed]:
         return
-    blade = model.blades[index]
+    blade = model.blades[world, index]
     frame = frame_of(state.rigids[world, blade.rigid])
     softness = softening(contacts, world, blade.rigid)
     reaction = wp.spatial_vector()
@@ -90,5 +91,7 @@ def press_blades(model: Model, state: State, grid: Grid, edges: Edges, contacts:
             model.substep,
         )
         state.edge_spring[world, index, particle] = stuck
+        if wp.length(stuck) > spring[0] * model.spacing:  # driven through something too tough to cut
+            stop_world(state, world, CRUSHED)
         reaction += push_particle(model, grid, frame, world, particle, arm, push + wp.vec3(drag[0], 0.0, drag[1]))
     load_rigid(state, frame, world, blade.rigid, reaction)

@@ -1,6 +1,6 @@
 """Decide, at each node of a shared block, which sheets move as one.
 
-Sheets of different bodies never do. Sheets of one body do unless a cut that has them on opposite sides has
+Sheets of different pieces never do. Sheets of one piece do unless a cut that has them on opposite sides has
 reached the node. As the edge goes on, the tie between the two sides is released gradually: parting a whole
 layer of nodes at once would put a sawtooth of the grid's pitch on the knife's force.
 """
@@ -8,20 +8,9 @@ layer of nodes at once would put a sawtooth of the grid's pitch on the knife's f
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
-from stc_mpm_sim.fracture.blade import cut_bit, depth_in_outline, live_bit, passed_share
+from stc_mpm_sim.fracture.blade import cut_bit, live_bit, passed_share, place_on_blade
 from stc_mpm_sim.fracture.edge import Edges
-from stc_mpm_sim.mpm.grid import (
-    BLOCK_NODES,
-    NONE,
-    Grid,
-    Tie,
-    is_shared,
-    node_coordinates,
-    sheet_block,
-    sheet_body,
-    sheet_node,
-    sheet_sides,
-)
+from stc_mpm_sim.mpm.grid import BLOCK_NODES, NONE, PAGES, Grid, Sheet, Tie, is_shared, node_coordinates
 from stc_mpm_sim.mpm.grid_update import collect_tiles, lane_nodes, reached_nodes
 from stc_mpm_sim.mpm.model import GRID_FULL, Model, State, mass_of, stop_world
 from stc_mpm_sim.mpm.stencil import lowest_node, scatter, spline_weights
@@ -36,14 +25,9 @@ RELEASE_END = wp.constant(0.93)
 
 
 @wp.func
-def _contested_cuts(grid: Grid, world: int, block: int) -> wp.uint32:
-    return grid.sides_set[world, block] & grid.sides_clear[world, block]
-
-
-@wp.func
-def _page(grid: Grid, world: int, sheet: int, contested: wp.uint32, cut: int) -> int:
-    """A sheet has one page of `Grid.uncut` for each cut that is contested in its block."""
-    return grid.first_page[world, sheet] + int(wp.bit_count(contested & (cut_bit(cut) - wp.uint32(1))))
+def _page(sheet: Sheet, cut: int) -> int:
+    """A sheet has one page of `Grid.passed` for each of its contested cuts."""
+    return sheet.first_page + int(wp.bit_count(sheet.contested & (cut_bit(cut) - wp.uint64(1))))
 
 
 @wp.kernel
@@ -51,48 +35,54 @@ def _prepare_sheets(state: State, grid: Grid) -> None:
     world, sheet = wp.tid()
     if grid.sheet_keys[world, sheet] == wp.int64(0):
         return
-    block = sheet_block(grid, world, sheet)
-    if not is_shared(grid, world, block):
+    own = grid.sheets[world, sheet]
+    if not is_shared(grid, world, own.block):
         return
-    contested = _contested_cuts(grid, world, block)
+    contested = wp.uint64(0)
+    other = grid.first_sheet[world, own.block]
+    while other != NONE:
+        if grid.sheets[world, other].piece == own.piece:
+            contested |= grid.sheets[world, other].sides ^ own.sides
+        other = grid.next_sheet[world, other]
     link = grid.first_link[world, sheet]
     while link != NONE:
-        grid.tile_shared[world, link >> 3] = 1
+        grid.tile_shared[world, link >> 3] = True
         wp.atomic_or(grid.tile_cuts, world, link >> 3, contested)
         link = grid.next_link[world, link]
+
     pages = int(wp.bit_count(contested))
-    first = wp.atomic_add(grid.page_count, world, pages)
-    grid.first_page[world, sheet] = first
-    if first + pages > grid.uncut.shape[1]:
+    first = wp.atomic_add(grid.used, world, PAGES, pages)
+    grid.sheets[world, sheet].contested = contested
+    grid.sheets[world, sheet].first_page = first
+    if first + pages > grid.passed.shape[1]:
         stop_world(state, world, GRID_FULL)
         pages = 0
     for node in range(BLOCK_NODES):
         grid.moment[world, sheet, node] = wp.vec4()
         grid.leader[world, sheet, node] = sheet
-        grid.ties[world, sheet, node] = Tie(~wp.uint32(0), 0.0)
     for page in range(first, first + pages):
         for node in range(BLOCK_NODES):
-            grid.uncut[world, page, node] = wp.vec2()
+            grid.passed[world, page, node] = wp.vec2()
 
 
 @wp.func
-def _scatter_uncut(grid: Grid, world: int, tile: int, at: wp.vec3, cut: int, marks: wp.vec2) -> None:
+def _scatter_passed(grid: Grid, world: int, tile: int, at: wp.vec3, cut: int, marks: wp.vec2) -> None:
+    """Straight to the sheets: one octant of the tile after another."""
     lowest = lowest_node(at)
     weights = spline_weights(at - wp.vec3(lowest))
-    last_sheet, page = int(NONE), int(NONE)
-    for k in range(3):
-        for j in range(3):
-            for i in range(3):
-                sheet, node = sheet_node(grid, world, tile, lowest + wp.vec3i(i, j, k))
-                if sheet != last_sheet:
-                    contested = _contested_cuts(grid, world, sheet_block(grid, world, sheet))
-                    held = contested & cut_bit(cut) != wp.uint32(0)
-                    page = wp.where(held, _page(grid, world, sheet, contested, cut), NONE)
-                    last_sheet = sheet
-                if page != NONE:
-                    wp.atomic_add(
-                        grid.uncut, world, page, node, marks * (weights[i, 0] * weights[j, 1] * weights[k, 2])
-                    )
+    for x in range(lowest[0] >> 2, ((lowest[0] + 2) >> 2) + 1):
+        for y in range(lowest[1] >> 2, ((lowest[1] + 2) >> 2) + 1):
+            for z in range(lowest[2] >> 2, ((lowest[2] + 2) >> 2) + 1):
+                sheet = grid.sheets[world, grid.link_sheet[world, 8 * tile + 4 * x + 2 * y + z]]
+                if sheet.contested & cut_bit(cut) == wp.uint64(0):
+                    continue
+                page = _page(sheet, cut)
+                start = lowest - wp.vec3i(x, y, z) * 4
+                for i in range(wp.max(start[0], 0), wp.min(start[0] + 3, 4)):
+                    for j in range(wp.max(start[1], 0), wp.min(start[1] + 3, 4)):
+                        line = marks * (weights[i - start[0], 0] * weights[j - start[1], 1])
+                        for k in range(wp.max(start[2], 0), wp.min(start[2] + 3, 4)):
+                            wp.atomic_add(grid.passed, world, page, 16 * i + 4 * j + k, line * weights[k - start[2], 2])
 
 
 @wp.kernel
@@ -100,22 +90,22 @@ def _scatter_moments(model: Model, state: State, grid: Grid, edges: Edges) -> No
     """Borrows the tiles, which are empty until the first substep."""
     world, particle = wp.tid()
     tile = grid.tile[world, particle]
-    if tile == NONE or state.fault[world] != 0 or grid.tile_shared[world, tile] == 0:
+    if tile == NONE or state.fault[world] != 0 or not grid.tile_shared[world, tile]:
         return
     at = grid.anchor[world, particle]
     mass = mass_of(model, world, particle)
     touch_planes(grid, world, tile, at)
     scatter(grid.momentum, world, tile, at, wp.vec3(), wp.diag(wp.vec3(-mass)), mass)
 
-    todo = wp.uint64(grid.tile_cuts[world, tile])
+    todo = grid.tile_cuts[world, tile]
     while todo != wp.uint64(0):
         cut = lowest_bit(todo)
-        marks = wp.vec2(1.0 - passed_share(state, world, cut, particle), 0.0)
-        for index in range(model.blades.shape[0]):
-            if state.strokes[world, index].cut == cut + 1:
-                marks[1] = edges.gained[world, index, particle]
-        if marks[0] > 1.0e-3 or marks[1] > 0.0:
-            _scatter_uncut(grid, world, tile, at, cut, marks * mass)
+        marks = wp.vec2(passed_share(state, world, cut, particle), 0.0)
+        if marks[0] > 0.0:
+            for index in range(state.strokes.shape[1]):
+                if live_bit(state.strokes[world, index]) == cut_bit(cut):
+                    marks[1] = edges.gained[world, index, particle]
+            _scatter_passed(grid, world, tile, at, cut, marks * mass)
         todo = without_lowest_bit(todo)
 
 
@@ -133,67 +123,83 @@ def _slack(model: Model, world: int, body: int, release: float, progress: float)
 
 
 @wp.func
-def _split_cuts(
-    model: Model, grid: Grid, world: int, block: int, node: int, body: int
-) -> tuple[wp.uint32, wp.uint32, float]:
-    """The cuts that part one body at a node; those of them that still tie it; and the slack of that tie."""
-    contested = _contested_cuts(grid, world, block)
-    split = wp.uint32(0)
-    tied = wp.uint32(0)
+def _release(model: Model, grid: Grid, world: int, own: Sheet, node: int) -> tuple[wp.uint64, wp.uint64, float]:
+    """The cuts that part a piece at a node; those of them that have run right through; and the others' slack."""
+    parting = wp.uint64(0)
+    severed = wp.uint64(0)
     slack = float(0.0)
-    todo = wp.uint64(contested)
+    todo = wp.uint64(own.contested)
     while todo != wp.uint64(0):
         cut = lowest_bit(todo)
         mass = float(1.0e-30)
         marks = wp.vec2()
-        sheet = grid.first_sheet[world, block]
+        sheet = grid.first_sheet[world, own.block]
         while sheet != NONE:
-            if sheet_body(grid, world, sheet) == body:
-                marks += grid.uncut[world, _page(grid, world, sheet, contested, cut), node]
+            if grid.sheets[world, sheet].piece == own.piece:
+                marks += grid.passed[world, _page(grid.sheets[world, sheet], cut), node]
                 mass += grid.moment[world, sheet, node][3]
             sheet = grid.next_sheet[world, sheet]
-        release = (1.0 - marks[0] / mass - RELEASE_START) / (RELEASE_END - RELEASE_START)
+        release = (marks[0] / mass - RELEASE_START) / (RELEASE_END - RELEASE_START)
+        progress = marks[1] / mass / (RELEASE_END - RELEASE_START)
         if release >= 1.0:
-            split |= cut_bit(cut)
-        elif release > 0.0 and marks[1] > 0.0:
-            split |= cut_bit(cut)
-            tied |= cut_bit(cut)
-            slack = wp.max(slack, _slack(model, world, body, release, marks[1] / mass / (RELEASE_END - RELEASE_START)))
+            parting |= cut_bit(cut)
+            severed |= cut_bit(cut)
+        elif release > 0.0 and progress > 0.0:
+            parting |= cut_bit(cut)
+            slack = wp.max(slack, _slack(model, world, own.body, release, progress))
         todo = without_lowest_bit(todo)
-    return split, tied, slack
+    return parting, severed, slack
 
 
 @wp.func
-def _shielded_cuts(model: Model, state: State, grid: Grid, world: int, block: int, node: int) -> wp.uint32:
-    """Where a blade is between its cut's faces they press on it, and not on each other."""
+def _covering_blades(model: Model, state: State, grid: Grid, world: int, block: int, node: int) -> wp.uint32:
+    """The blades that are between their cut's faces at a node, so that the faces press on them instead."""
     position = model.origin + wp.vec3d(node_coordinates(grid, world, block, node)) * wp.float64(model.cell_size)
-    shielded = wp.uint32(0)
-    for index in range(model.blades.shape[0]):
-        blade = model.blades[index]
-        rigid = state.rigids[world, blade.rigid]
-        point = wp.quat_rotate_inv(rigid.rotation, wp.vec3(position - rigid.position)) - blade.offset
-        covered = depth_in_outline(blade, point) > -2.0 * model.cell_size and point[2] < blade.height
-        if covered and wp.abs(point[1]) < 2.0 * model.cell_size:
-            shielded |= live_bit(state.strokes[world, index])
-    return shielded
+    covering = wp.uint32(0)
+    for index in range(state.strokes.shape[1]):
+        if state.strokes[world, index].live:
+            blade = model.blades[world, index]
+            rigid = state.rigids[world, blade.rigid]
+            point = wp.quat_rotate_inv(rigid.rotation, wp.vec3(position - rigid.position)) - blade.offset
+            if wp.abs(point[1]) < 2.0 * model.cell_size:
+                place = place_on_blade(model, blade, point)
+                if place.depth > -2.0 * model.cell_size and place.above < 0.0:
+                    covering |= wp.uint32(1) << wp.uint32(index)
+    return covering
 
 
 @wp.func
-def _choose_leaders(model: Model, grid: Grid, world: int, block: int, node: int) -> None:
+def _blade_sides(state: State, world: int, sides: wp.uint64) -> wp.uint32:
+    """Bit b: on the + side of blade b's cut."""
+    plus = wp.uint32(0)
+    for index in range(state.strokes.shape[1]):
+        if sides & live_bit(state.strokes[world, index]) != wp.uint64(0):
+            plus |= wp.uint32(1) << wp.uint32(index)
+    return plus
+
+
+@wp.func
+def _choose_leaders(model: Model, state: State, grid: Grid, world: int, block: int, node: int) -> None:
     """A sheet follows the first sheet that it moves with."""
+    covering = _covering_blades(model, state, grid, world, block, node)
     first = grid.first_sheet[world, block]
-    sheet = grid.next_sheet[world, first]
+    piece = int(NONE)
+    parting, severed, slack = wp.uint64(0), wp.uint64(0), float(0.0)
+    sheet = int(first)
     while sheet != NONE:
-        body = sheet_body(grid, world, sheet)
-        split, tied, slack = _split_cuts(model, grid, world, block, node, body)
-        grid.ties[world, sheet, node] = Tie(split & ~tied, slack)
-        leader = int(first)
+        own = grid.sheets[world, sheet]
+        if own.piece != piece:
+            parting, severed, slack = _release(model, grid, world, own, node)
+            piece = own.piece
+        leader = wp.where(own.contested == wp.uint64(0), sheet, first)
         while leader != sheet:
-            between = sheet_sides(grid, world, sheet) ^ sheet_sides(grid, world, leader)
-            if sheet_body(grid, world, leader) == body and between & split == wp.uint32(0):
+            other = grid.sheets[world, leader]
+            if other.piece == own.piece and (other.sides ^ own.sides) & parting == wp.uint64(0):
                 break
             leader = grid.next_sheet[world, leader]
         grid.leader[world, sheet, node] = leader
+        plus = _blade_sides(state, world, own.sides)
+        grid.ties[world, sheet, node] = Tie(severed, slack, covering & plus, covering & ~plus)
         sheet = grid.next_sheet[world, sheet]
 
     sheet = first
@@ -201,6 +207,10 @@ def _choose_leaders(model: Model, grid: Grid, world: int, block: int, node: int)
         leader = grid.leader[world, sheet, node]
         if leader != sheet:
             grid.moment[world, leader, node] = grid.moment[world, leader, node] + grid.moment[world, sheet, node]
+            tie = grid.ties[world, leader, node]
+            tie.plus_of = tie.plus_of & grid.ties[world, sheet, node].plus_of
+            tie.minus_of = tie.minus_of & grid.ties[world, sheet, node].minus_of
+            grid.ties[world, leader, node] = tie
         sheet = grid.next_sheet[world, sheet]
 
 
@@ -209,17 +219,14 @@ def _join_sheets(model: Model, state: State, grid: Grid) -> None:
     world, block, lane = wp.tid()
     if state.fault[world] != 0 or grid.first_sheet[world, block] == NONE:
         return
-    shared = is_shared(grid, world, block)
-    # Collecting also empties the tiles, so every block does it. A node with no mass yet stays split.
+    # Collecting also empties the tiles, so every block does it. At a node with no mass yet, nothing is joined.
     nodes = reached_nodes(grid, world, block) & lane_nodes(model, lane)
     sheet = grid.first_sheet[world, block]
     while sheet != NONE:
         collect_tiles(grid, world, sheet, nodes, grid.moment)
         sheet = grid.next_sheet[world, sheet]
-    while shared and nodes != wp.uint64(0):
-        node = lowest_bit(nodes)
-        _choose_leaders(model, grid, world, block, node)
-        grid.shielded[world, block, node] = _shielded_cuts(model, state, grid, world, block, node)
+    while nodes != wp.uint64(0) and is_shared(grid, world, block):
+        _choose_leaders(model, state, grid, world, block, lowest_bit(nodes))
         nodes = without_lowest_bit(nodes)
 
 

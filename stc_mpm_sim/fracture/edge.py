@@ -12,23 +12,24 @@ import warp as wp
 from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
 from stc_mpm_sim.fracture.blade import (
     BY_EDGE,
-    depth_in_outline,
+    Place,
     live_bit,
     passed_share,
+    place_on_blade,
+    section_at,
     side_of,
     standoff_at,
     swept_share,
 )
-from stc_mpm_sim.geometry.distance import shape_distance
+from stc_mpm_sim.fracture.resistance import mean_resistance
 from stc_mpm_sim.mpm.contact import Frame, frame_of
 from stc_mpm_sim.mpm.grid import NONE
-from stc_mpm_sim.mpm.model import Blade, Model, State, material_of
+from stc_mpm_sim.mpm.model import Blade, Model, State
 
 wp.set_module_options(KERNEL_OPTIONS)
 
 REACH = wp.constant(1.6)  # particle spacings: two rows around the edge, however it lies in the lattice
 NEIGHBOURS = wp.constant(2)  # segments on each side whose particles can be within reach
-PROBES = wp.constant(8)  # points per segment that test the body's surface
 
 
 @wp.struct
@@ -55,7 +56,7 @@ class Bond:
 
     plus: int
     minus: int
-    between: wp.uint32  # the cuts that have them on opposite sides
+    between: wp.uint64  # the cuts that have them on opposite sides
 
 
 @wp.struct
@@ -72,10 +73,10 @@ class Site:
 def allocate_edges(model: Model) -> Edges:
     worlds, particles = model.volume.shape
     blades = model.blades.numpy()
-    outline = max((2 * (blade["half_length"] + blade["height"]) for blade in blades), default=0.0)
+    outline = 2 * (blades["half_length"] + blades["height"]).max(initial=0)
     edges = Edges()
-    edges.first = wp.empty((worlds, len(blades), math.ceil(outline / model.spacing) + 4), dtype=int)
-    edges.next = wp.empty((worlds, len(blades), particles), dtype=int)
+    edges.first = wp.empty((worlds, blades.shape[1], math.ceil(outline / model.spacing) + 4), dtype=int)
+    edges.next = wp.empty((worlds, blades.shape[1], particles), dtype=int)
     edges.point = wp.empty(edges.next.shape, dtype=wp.vec3)
     edges.offset = wp.zeros(edges.next.shape, dtype=float)
     edges.gained = wp.zeros(edges.next.shape, dtype=float)
@@ -93,28 +94,33 @@ def _segment_counts(model: Model, blade: Blade) -> tuple[int, int]:
 def _segment(model: Model, blade: Blade, index: int) -> Segment:
     on_end, on_edge = _segment_counts(model, blade)
     if index >= on_end and index < on_end + on_edge:
-        length = 2.0 * blade.half_length / float(on_edge)
-        x = (float(index - on_end) + 0.5) * length - blade.half_length
-        return Segment(wp.vec3(x, 0.0, 0.0), wp.vec2(0.0, -1.0), length)
+        width = 2.0 * blade.half_length / float(on_edge)
+        x = (float(index - on_end) + 0.5) * width - blade.half_length
+        section = section_at(model, blade, x)
+        return Segment(wp.vec3(x, 0.0, section.edge), -section.inward, width / section.inward[1])
     side = wp.where(index < on_end, -1.0, 1.0)
-    length = blade.height / float(on_end)
-    z = (float(wp.where(index < on_end, on_end - 1 - index, index - on_end - on_edge)) + 0.5) * length
-    return Segment(wp.vec3(side * blade.half_length, 0.0, z), wp.vec2(side, 0.0), length)
+    section = section_at(model, blade, side * blade.half_length)
+    length = (section.spine - section.edge) / float(on_end)
+    up = float(wp.where(index < on_end, on_end - 1 - index, index - on_end - on_edge)) + 0.5
+    return Segment(wp.vec3(side * blade.half_length, 0.0, section.edge + up * length), wp.vec2(side, 0.0), length)
 
 
 @wp.func
-def _nearest_segment(model: Model, blade: Blade, point: wp.vec3) -> int:
+def _nearest_segment(model: Model, blade: Blade, point: wp.vec3, place: Place) -> int:
     on_end, on_edge = _segment_counts(model, blade)
-    if point[2] <= blade.half_length - wp.abs(point[0]):
-        return on_end + wp.clamp(int((0.5 + 0.5 * point[0] / blade.half_length) * float(on_edge)), 0, on_edge - 1)
-    up = wp.clamp(int(point[2] / blade.height * float(on_end)), 0, on_end - 1)
+    if place.from_edge <= place.from_end:
+        x = point[0] - place.from_edge * place.inward[0]
+        return on_end + wp.clamp(int((0.5 + 0.5 * x / blade.half_length) * float(on_edge)), 0, on_edge - 1)
+    section = section_at(model, blade, wp.sign(point[0]) * blade.half_length)
+    share = (point[2] - section.edge) / wp.max(section.spine - section.edge, 1.0e-9)
+    up = int(wp.clamp(share * float(on_end), 0.0, float(on_end - 1)))
     return wp.where(point[0] < 0.0, on_end - 1 - up, on_end + on_edge + up)
 
 
 @wp.kernel
 def _list_edge_particles(model: Model, state: State, edges: Edges, lanes: int) -> None:
     world, index, lane = wp.tid()
-    blade = model.blades[index]
+    blade = model.blades[world, index]
     frame = frame_of(state.rigids[world, blade.rigid])
     reach = REACH * model.spacing
     for particle in range(lane, state.lost.shape[1], lanes):
@@ -123,9 +129,11 @@ def _list_edge_particles(model: Model, state: State, edges: Edges, lanes: int) -
         edges.offset[world, index, particle] = 0.0
         if state.route[world, index, particle] == BY_EDGE:
             state.standoff[world, index, particle] = standoff_at(model, point[1], state.radius[world, particle])
-        near = wp.abs(point[1]) < reach and wp.abs(depth_in_outline(blade, point)) < reach
-        if near and point[2] < blade.height + reach and not state.lost[world, particle]:
-            segment = _nearest_segment(model, blade, point)
+        if wp.abs(point[1]) >= reach or state.lost[world, particle]:
+            continue
+        place = place_on_blade(model, blade, point)
+        if wp.abs(place.depth) < reach and place.above < reach:
+            segment = _nearest_segment(model, blade, point, place)
             edges.point[world, index, particle] = point
             edges.next[world, index, particle] = wp.atomic_exch(edges.first, world, index, segment, particle)
 
@@ -174,8 +182,8 @@ def _nearest_particle(
 
 @wp.func
 def _find_bond(model: Model, state: State, edges: Edges, world: int, index: int, segment: int, at: wp.vec3) -> Bond:
-    """`plus` is NONE unless one body lies on both sides of the segment."""
-    bond = Bond(NONE, NONE, wp.uint32(0))
+    """`plus` is NONE unless one piece lies on both sides of the segment."""
+    bond = Bond(NONE, NONE, wp.uint64(0))
     near = _nearest_particle(model, state, edges, world, index, segment, at, 0.0, model.spacing)
     if near == NONE:
         return bond
@@ -184,7 +192,7 @@ def _find_bond(model: Model, state: State, edges: Edges, world: int, index: int,
     far = _nearest_particle(model, state, edges, world, index, segment, across, -side, REACH * model.spacing)
     if far == NONE:
         return bond
-    if model.body[world, near] == model.body[world, far]:
+    if state.piece[world, near] == state.piece[world, far]:
         bond.plus = wp.where(side > 0.0, near, far)
         bond.minus = wp.where(side > 0.0, far, near)
         bond.between = state.sides[world, near] ^ state.sides[world, far]
@@ -192,7 +200,7 @@ def _find_bond(model: Model, state: State, edges: Edges, world: int, index: int,
 
 
 @wp.func
-def _most_passed(state: State, world: int, particle: int, cuts: wp.uint32) -> float:
+def _most_passed(state: State, world: int, particle: int, cuts: wp.uint64) -> float:
     most = float(0.0)
     todo = wp.uint64(cuts)
     while todo != wp.uint64(0):
@@ -203,9 +211,9 @@ def _most_passed(state: State, world: int, particle: int, cuts: wp.uint32) -> fl
 
 @wp.func
 def _weight(model: Model, state: State, world: int, bond: Bond, particle: int, offset: wp.vec3) -> float:
-    """Zero for a particle of another body, or across another cut."""
+    """Zero for a particle of another piece, or across another cut."""
     closeness = 1.0 - wp.length_sq(offset) / (REACH * REACH * model.spacing * model.spacing)
-    if model.body[world, particle] != model.body[world, bond.plus]:
+    if state.piece[world, particle] != state.piece[world, bond.plus]:
         return 0.0
     across = (state.sides[world, particle] ^ state.sides[world, bond.plus]) & ~bond.between
     if _most_passed(state, world, particle, across) > 0.5:
@@ -219,7 +227,7 @@ def _weight(model: Model, state: State, world: int, bond: Bond, particle: int, o
 def _locate(
     model: Model, state: State, edges: Edges, frame: Frame, world: int, index: int, segment: int, bond: Bond
 ) -> Site:
-    blade = model.blades[index]
+    blade = model.blades[world, index]
     part = _segment(model, blade, segment)
     body_axes = wp.quat_to_matrix(model.bodies[world, int(model.body[world, bond.plus])].rotation)
     # Each side of the blade places the segment on its own. In their mean, the cut's opening cancels.
@@ -240,7 +248,7 @@ def _locate(
             weights[side] = weights[side] + weight
             unbend += to_rest * weight
             opened += weight * _most_passed(state, world, particle, bond.between)
-            swept += weight * swept_share(model, depth_in_outline(blade, point))
+            swept += weight * swept_share(model, place_on_blade(model, blade, point).depth)
         cursor = _next_nearby(edges, world, index, segment, cursor)
 
     site = Site()
@@ -255,28 +263,10 @@ def _locate(
     return site
 
 
-@wp.func
-def _share_inside(model: Model, body: int, site: Site) -> float:
-    inside = float(0.0)
-    probe = int(0)
-    while probe < PROBES:
-        point = site.point + site.along * ((float(probe) + 0.5) / float(PROBES) - 0.5)
-        if shape_distance(model.shapes[body], model.shape_samples, point)[3] < 0.0:
-            inside += 1.0 / float(PROBES)
-        probe += 1
-    return inside
-
-
-@wp.func
-def cutting_resistance(toughness: float, strength: float, blade: Blade) -> float:
-    """N per metre of edge. A blunt edge also crushes and rubs a strip as wide as itself, as a wire does."""
-    return toughness + 2.0 * blade.edge_radius * strength * (1.0 + blade.friction)
-
-
 @wp.kernel
 def _share_resistance(model: Model, state: State, edges: Edges) -> None:
     world, index, segment = wp.tid()
-    blade = model.blades[index]
+    blade = model.blades[world, index]
     on_end, on_edge = _segment_counts(model, blade)
     if segment >= 2 * on_end + on_edge or state.fault[world] != 0:
         return
@@ -285,8 +275,10 @@ def _share_resistance(model: Model, state: State, edges: Edges) -> None:
     if bond.plus == NONE:
         return
     site = _locate(model, state, edges, frame_of(state.rigids[world, blade.rigid]), world, index, segment, bond)
-    length = part.length * site.intact * _share_inside(model, int(model.body[world, bond.plus]), site)
-    if not length > 0.0:
+    if not site.intact > 0.0:
+        return
+    resistance = mean_resistance(model, world, int(model.body[world, bond.plus]), blade, site.point, site.along)
+    if not resistance[1] > 0.0:
         return
     state.strokes[world, index].engaged = True
     live = live_bit(state.strokes[world, index]) & ~bond.between
@@ -298,8 +290,7 @@ def _share_resistance(model: Model, state: State, edges: Edges) -> None:
         particle = cursor[1]
         weight = _weight(model, state, world, bond, particle, edges.point[world, index, particle] - part.middle)
         if weight > 0.0:
-            material = material_of(model, world, particle)
-            force = cutting_resistance(material.toughness, material.strength, blade) * length * weight / site.weight
+            force = resistance[0] * site.intact * part.length * weight / site.weight
             wp.atomic_add(edges.bite, world, index, particle, part.advance * force)
             if cursor[0] == segment:
                 offset = wp.dot(model.rest[world, particle] - site.point, site.normal)

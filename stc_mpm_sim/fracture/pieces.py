@@ -1,77 +1,191 @@
-"""Pieces: the sets of particles that share velocity fields, which is all that holds material together."""
+"""Pieces: the sets of particles that share velocity fields, which is all that holds material together.
+
+A union-find over the grid runs at a fixed interval, and whenever an edge leaves the material. Its result is
+written to the particles, and from then on two pieces meet only by contact. When a piece parts, its largest
+part keeps its label. A cut that no piece has both faces of is forgotten, which frees its number.
+"""
 
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
-from stc_mpm_sim.mpm.grid import NONE, Grid, is_shared, sheet_block, sheet_node
+from stc_mpm_sim.fracture.blade import live_bit
+from stc_mpm_sim.mpm.grid import BLOCK_NODES, NONE, TILE_NODES, Grid, is_shared, sheet_node
 from stc_mpm_sim.mpm.model import State
 from stc_mpm_sim.mpm.stencil import lowest_node
 
 wp.set_module_options(KERNEL_OPTIONS)
 
 
+@wp.struct
+class Census:
+    """Scratch. A *root* is the lowest particle of a connected set."""
+
+    due: wp.array[wp.bool]  # (worlds,)
+    # The first particle seen at each node of a sheet, and with each stencil of a tile.
+    node_owner: wp.array3d[int]
+    stencil_owner: wp.array3d[int]
+    # (worlds, particles)
+    parent: wp.array2d[int]
+    size: wp.array2d[int]  # by root
+    plus_faces: wp.array2d[wp.uint64]  # by root: the cuts whose + face it has
+    minus_faces: wp.array2d[wp.uint64]
+    label: wp.array2d[int]  # by root
+    heir: wp.array2d[wp.int64]  # by old label: the greatest claim to it
+
+
+def allocate_census(grid: Grid) -> Census:
+    census = Census()
+    census.due = wp.zeros(len(grid.tile), dtype=wp.bool)
+    census.node_owner = wp.empty(grid.field.shape, dtype=int)
+    census.stencil_owner = wp.empty(grid.momentum.shape, dtype=int)
+    census.parent, census.size, census.label = (wp.empty_like(grid.tile) for _ in range(3))
+    census.plus_faces, census.minus_faces = (wp.empty(grid.tile.shape, dtype=wp.uint64) for _ in range(2))
+    census.heir = wp.empty(grid.tile.shape, dtype=wp.int64)
+    return census
+
+
 @wp.func
-def _root(parents: wp.array2d[int], world: int, particle: int) -> int:
+def _root(census: Census, world: int, particle: int) -> int:
     root = int(particle)
-    while parents[world, root] != root:
-        root = parents[world, root]
+    while census.parent[world, root] != root:
+        root = census.parent[world, root]
     if root != particle:
-        wp.atomic_min(parents, world, particle, root)
+        wp.atomic_min(census.parent, world, particle, root)
     return root
 
 
 @wp.func
-def _unite(parents: wp.array2d[int], world: int, first: int, second: int) -> None:
-    a, b = _root(parents, world, first), _root(parents, world, second)
+def _unite(census: Census, world: int, first: int, second: int) -> None:
+    a = _root(census, world, first)
+    b = _root(census, world, second)
     while a != b:
         low, high = wp.min(a, b), wp.max(a, b)
-        found = wp.atomic_cas(parents, world, high, high, low)
+        found = wp.atomic_cas(census.parent, world, high, high, low)
         a = low
-        b = wp.where(found == high, low, found)
+        b = low
         if found != high:  # another thread got there first
-            b = _root(parents, world, b)
+            b = _root(census, world, found)
+
+
+@wp.func
+def _live_cuts(state: State, world: int) -> wp.uint64:
+    live = wp.uint64(0)
+    for index in range(state.strokes.shape[1]):
+        live |= live_bit(state.strokes[world, index])
+    return live
 
 
 @wp.kernel
-def _start(parents: wp.array2d[int]) -> None:
-    world, particle = wp.tid()
-    parents[world, particle] = particle
+def _schedule(state: State, census: Census, every: int) -> None:
+    world = wp.tid()
+    state.steps[world] = state.steps[world] + 1
+    census.due[world] = state.fault[world] == 0 and (state.recount[world] or state.steps[world] % every == 0)
+    state.recount[world] = False
+    if census.due[world]:
+        state.cuts_in_use[world] = _live_cuts(state, world)
 
 
 @wp.kernel
-def _connect(state: State, grid: Grid, owners: wp.array3d[int], parents: wp.array2d[int]) -> None:
-    world, particle = wp.tid()
-    tile = grid.tile[world, particle]
-    if tile == NONE or state.fault[world] != 0:
+def _clear(grid: Grid, census: Census, lanes: int) -> None:
+    world, lane = wp.tid()
+    if not census.due[world]:
         return
+    for particle in range(lane, grid.tile.shape[1], lanes):
+        census.parent[world, particle] = particle
+        census.size[world, particle] = 0
+        census.plus_faces[world, particle] = wp.uint64(0)
+        census.minus_faces[world, particle] = wp.uint64(0)
+        census.heir[world, particle] = wp.int64(0)
+    for sheet in range(lane, grid.sheet_keys.shape[1], lanes):
+        for node in range(wp.where(grid.sheet_keys[world, sheet] != wp.int64(0), BLOCK_NODES, 0)):
+            census.node_owner[world, sheet, node] = NONE
+    for tile in range(lane, grid.tile_keys.shape[1], lanes):
+        for node in range(wp.where(grid.tile_keys[world, tile] != wp.int64(0), TILE_NODES, 0)):
+            census.stencil_owner[world, tile, node] = NONE
+
+
+@wp.func
+def _holder(grid: Grid, world: int, sheet: int, node: int) -> int:
+    """The first sheet that this one moves with at a node, or is still tied to."""
+    own = grid.sheets[world, sheet]
+    if own.contested == wp.uint64(0) or not is_shared(grid, world, own.block):
+        return sheet
+    holder = grid.first_sheet[world, own.block]
+    while holder != sheet:
+        other = grid.sheets[world, holder]
+        if other.piece == own.piece and (other.sides ^ own.sides) & grid.ties[world, sheet, node].severed == wp.uint64(
+            0
+        ):
+            break
+        holder = grid.next_sheet[world, holder]
+    return holder
+
+
+@wp.func
+def _connect_particle(grid: Grid, census: Census, world: int, particle: int) -> None:
+    tile = grid.tile[world, particle]
     lowest = lowest_node(grid.anchor[world, particle])
+    twin = wp.atomic_cas(census.stencil_owner, world, tile, 64 * lowest[0] + 8 * lowest[1] + lowest[2], NONE, particle)
+    if twin != NONE:
+        _unite(census, world, twin, particle)
+        return
     for offset in range(27):
         sheet, node = sheet_node(grid, world, tile, lowest + wp.vec3i(offset // 9, (offset // 3) % 3, offset % 3))
-        if is_shared(grid, world, sheet_block(grid, world, sheet)):
-            sheet = grid.leader[world, sheet, node]
-        owner = wp.atomic_cas(owners, world, sheet, node, NONE, particle)
-        if owner != NONE and parents[world, owner] != parents[world, particle]:
-            _unite(parents, world, owner, particle)
+        owner = wp.atomic_cas(census.node_owner, world, _holder(grid, world, sheet, node), node, NONE, particle)
+        if owner != NONE and census.parent[world, owner] != census.parent[world, particle]:
+            _unite(census, world, owner, particle)
+
+
+@wp.func
+def _claim_on_label(census: Census, world: int, root: int) -> wp.int64:
+    return (wp.int64(census.size[world, root]) << wp.int64(32)) - wp.int64(root)
+
+
+CONNECT, TALLY, CLAIM, NAME, RELABEL = (wp.constant(stage) for stage in range(5))
 
 
 @wp.kernel
-def _label(state: State, parents: wp.array2d[int], labels: wp.array2d[int]) -> None:
-    world, particle = wp.tid()
-    gone = state.lost[world, particle] or state.fault[world] != 0
-    labels[world, particle] = wp.where(gone, NONE, _root(parents, world, particle))
+def _count(state: State, grid: Grid, census: Census, stage: int, lanes: int) -> None:
+    """Each stage needs all of the one before."""
+    world, lane = wp.tid()
+    if not census.due[world]:
+        return
+    live = _live_cuts(state, world)
+    for particle in range(lane, grid.tile.shape[1], lanes):
+        if grid.tile[world, particle] == NONE:
+            continue
+        if stage == CONNECT:
+            _connect_particle(grid, census, world, particle)
+            continue
+        root = _root(census, world, particle)
+        old = state.piece[world, particle]
+        sides = state.sides[world, particle]
+        faces = state.faces[world, particle]
+        if stage == TALLY:
+            wp.atomic_add(census.size, world, root, 1)
+            wp.atomic_or(census.plus_faces, world, root, faces & sides)
+            wp.atomic_or(census.minus_faces, world, root, faces & ~sides)
+        elif stage == CLAIM and root == particle:
+            wp.atomic_max(census.heir, world, old, _claim_on_label(census, world, root))
+            wp.atomic_or(state.cuts_in_use, world, census.plus_faces[world, root] & census.minus_faces[world, root])
+        elif stage == NAME and root == particle:
+            census.label[world, root] = old
+            if census.heir[world, old] != _claim_on_label(census, world, root):
+                census.label[world, root] = wp.atomic_add(state.piece_count, world, 1)
+        elif stage == RELABEL:
+            kept = live | (census.plus_faces[world, root] & census.minus_faces[world, root])
+            state.piece[world, particle] = census.label[world, root]
+            state.sides[world, particle] = sides & kept
+            state.faces[world, particle] = faces & kept
 
 
-class Pieces:
-    """A union-find over a freshly built grid."""
+def schedule_census(state: State, census: Census, *, every: int) -> None:
+    """Count a rigid step. A census is due after every so many, and when an edge has left the material."""
+    wp.launch(_schedule, len(census.due), [state, census, every])
 
-    def __init__(self, grid: Grid) -> None:
-        self._owners = wp.empty_like(grid.leader)
-        self._parents = wp.empty_like(grid.tile)
-        # (worlds, particles): the lowest particle of the piece; −1 if lost, or in a world that has stopped
-        self.labels = wp.empty_like(grid.tile)
 
-    def find(self, state: State, grid: Grid) -> None:
-        self._owners.fill_(NONE)
-        wp.launch(_start, grid.tile.shape, [self._parents])
-        wp.launch(_connect, grid.tile.shape, [state, grid, self._owners, self._parents])
-        wp.launch(_label, grid.tile.shape, [state, self._parents, self.labels])
+def count_pieces(state: State, grid: Grid, census: Census, *, lanes: int) -> None:
+    """In the worlds that are due, from the last binning's grid."""
+    wp.launch(_clear, (len(census.due), lanes), [grid, census, lanes])
+    for stage in (CONNECT, TALLY, CLAIM, NAME, RELABEL):
+        wp.launch(_count, (len(census.due), lanes), [state, grid, census, stage, lanes])

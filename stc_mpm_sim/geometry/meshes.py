@@ -18,7 +18,7 @@ MAX_SAMPLES = 1e6
 VOLUME_TOLERANCE = 0.02
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DistanceField:
     corner: np.ndarray  # (3,) m
     spacing: float  # m
@@ -29,8 +29,8 @@ class DistanceField:
         return float(np.clip(0.5 - self.samples / self.spacing, 0, 1).sum()) * self.spacing**3
 
 
-def read_mesh(path: str, scale: float, key: str) -> trimesh.Trimesh:
-    """The scaled mesh, with its texture seams welded and its faces turned outward."""
+def read_surface(path: str, scale: float, key: str) -> trimesh.Trimesh:
+    """The scaled mesh, with its texture seams welded. It need not be closed."""
     file = Path(path)
     if not file.is_file():
         raise InputError(f"{key}.mesh: no file at {path} (paths are relative to the task file)")
@@ -47,6 +47,12 @@ def read_mesh(path: str, scale: float, key: str) -> trimesh.Trimesh:
         raise InputError(
             f"{key}.mesh: {path} is {mesh.extents.max():.0f} m long. If it is in millimetres, set scale: 0.001"
         )
+    return mesh
+
+
+def read_mesh(path: str, scale: float, key: str) -> trimesh.Trimesh:
+    """A surface with an inside, and its faces turned outward."""
+    mesh = read_surface(path, scale, key)
     if not mesh.is_winding_consistent:
         raise InputError(f"{key}.mesh: the faces of {path} point both in and out; recalculate its normals")
     if enclosed_volume(mesh) < 0:

@@ -1,8 +1,8 @@
 """A shape on the host: its surface, its mass properties and its signed distance."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import trimesh
@@ -10,7 +10,7 @@ import warp as wp
 
 from stc_mpm_sim.device import records
 from stc_mpm_sim.geometry import distance
-from stc_mpm_sim.geometry.config import BladeConfig, ShapeConfig
+from stc_mpm_sim.geometry.config import ShapeConfig
 from stc_mpm_sim.geometry.meshes import DistanceField, enclosed_volume, read_mesh, sample_distance
 
 
@@ -29,8 +29,11 @@ class Solid:
     def distance(self, points: np.ndarray) -> np.ndarray:
         """(n,) signed distances of (n, 3) points in the shape's frame."""
         distances = wp.empty(len(points), dtype=float, device="cpu")
-        inputs = [*upload_shapes([self], "cpu"), wp.array(points, dtype=wp.vec3, device="cpu"), distances]
-        wp.launch(distance.measure_distances, len(points), inputs, device="cpu")
+        pool = SamplePool()
+        with wp.ScopedDevice("cpu"):
+            shape = wp.array(records(distance.Shape, [pool.shape_of(self)]), dtype=distance.Shape)
+            inputs = [shape, wp.array(pool.samples), wp.array(points, dtype=wp.vec3), distances]
+            wp.launch(distance.measure_distances, len(points), inputs)
         return distances.numpy()
 
 
@@ -57,29 +60,23 @@ def make_plane() -> Solid:
     return Solid(distance.PLANE, trimesh.creation.box(), np.inf, np.inf, "scene.table")
 
 
-def blade_surface(blade: BladeConfig) -> trimesh.Trimesh:
-    half = blade.thickness / 2
-    section = [(0.0, 0.0)] + [(y, z) for y in (-half, half) for z in (blade.bevel, blade.height)]
-    return trimesh.convex.convex_hull(
-        np.array([(x, y, z) for x in (-blade.length / 2, blade.length / 2) for y, z in section])
-    )
+class SamplePool:
+    """Gathers the fields of many shapes into the one array that the device reads."""
 
+    def __init__(self) -> None:
+        self._fields: list[DistanceField] = []
 
-def upload_shapes(solids: Sequence[Solid], device: wp.DeviceLike) -> tuple[wp.array, wp.array]:
-    """The shapes, and the one array that holds all their fields."""
-    shapes = records(distance.Shape, len(solids))
-    samples = [np.zeros(1, np.float32)]
-    for shape, solid in zip(shapes, solids, strict=True):
-        shape["kind"] = solid.kind
-        shape["half_size"] = solid.surface.extents / 2
-        shape["radius"] = np.linalg.norm(solid.surface.vertices, axis=1).max()
-        if solid.kind == distance.FIELD:
-            shape["corner"] = solid.field.corner
-            shape["spacing"] = solid.field.spacing
-            shape["counts"] = solid.field.samples.shape
-            shape["first_sample"] = sum(map(len, samples))
-            samples.append(solid.field.samples.ravel())
-    return (
-        wp.array(shapes, dtype=distance.Shape, device=device),
-        wp.array(np.concatenate(samples), dtype=float, device=device),
-    )
+    @property
+    def samples(self) -> np.ndarray:
+        return np.concatenate([*(field.samples.ravel() for field in self._fields), np.zeros(1, np.float32)])
+
+    def shape_of(self, solid: Solid) -> tuple[Any, ...]:
+        """A row of `distance.Shape`."""
+        sizes = (solid.kind, solid.surface.extents / 2, np.linalg.norm(solid.surface.vertices, axis=1).max())
+        if solid.kind != distance.FIELD:
+            return (*sizes, 0, 0, 0, 0)
+        field = solid.field
+        if field not in self._fields:
+            self._fields.append(field)
+        first = sum(earlier.samples.size for earlier in self._fields[: self._fields.index(field)])
+        return (*sizes, field.corner, field.spacing, field.samples.shape, first)

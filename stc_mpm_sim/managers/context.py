@@ -26,7 +26,7 @@ class Context:
 
     def __post_init__(self) -> None:
         self.success = np.zeros(self.scene.worlds, bool)
-        self.wrenches = {name: np.zeros((self.scene.worlds, 6)) for name in self.scene.config.tools}
+        self.wrenches = {name: np.zeros((self.scene.worlds, 6)) for name in self.scene.config.measured}
 
 
 def build_term(key: str, config: TermConfig, context: Context) -> Callable[..., Any]:

@@ -1,16 +1,20 @@
 """The scene: bodies, tools and a robot over a batch of worlds."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import warp as wp
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.device import capture, find_device
+from stc_mpm_sim.device import arrays_of, capture, find_device
 from stc_mpm_sim.errors import InputError, SimulationError, require_choice, require_within
 from stc_mpm_sim.geometry.poses import pose_matrices
-from stc_mpm_sim.managers import scene_builder as build
 from stc_mpm_sim.managers.scene_config import SceneConfig
+from stc_mpm_sim.managers.scene_layout import lay_out, lay_out_variant, refuse_tools_in_bodies, scene_timing
+from stc_mpm_sim.managers.scene_model import make_model, tile_capacity
+from stc_mpm_sim.managers.snapshot import Snapshot, restore_snapshot, take_snapshot
+from stc_mpm_sim.managers.variants import check_variant
 from stc_mpm_sim.mpm.model import CRUSHED, DIVERGED, GRID_FULL, MAX_CUTS, TOO_FAST, TOO_MANY_CUTS
 from stc_mpm_sim.mpm.solver import Solver
 from stc_mpm_sim.rigid.motion import move_rigids, place_rigids
@@ -22,29 +26,40 @@ if TYPE_CHECKING:
 
 _FAULTS = {
     DIVERGED: "diverged: material was crushed flat or the step was unstable; lower scene.cfl, or ease the load",
-    CRUSHED: "diverged: material was forced into a tool or the table; check that the paths leave it room",
+    CRUSHED: "diverged: material was crushed by a tool, or an edge was forced through what it cannot cut; change the path",
     TOO_FAST: "diverged, or material outran scene.max_speed; lower scene.cfl, or raise scene.max_speed",
-    GRID_FULL: "stopped: material diverged or scattered beyond the grid's memory; raise scene.grid_reserve",
-    TOO_MANY_CUTS: f"stopped: a world holds at most {MAX_CUTS} cuts",
+    GRID_FULL: "diverged: material scattered faster than the grid could grow; lower scene.cfl",
+    TOO_MANY_CUTS: f"stopped: a world holds at most {MAX_CUTS} cuts that have not parted their piece",
 }
+
+RECOUNT_PERIOD = 0.02  # s between counts of the pieces, and between looks at the grid's memory
 
 
 class Scene:
     """Every array that it returns is a NumPy copy whose first index is the world, in SI units and world axes."""
 
-    def __init__(self, config: SceneConfig, *, worlds: int = 1, device: str | None = None) -> None:
+    def __init__(
+        self, config: SceneConfig, *, worlds: int | Sequence[SceneConfig] = 1, device: str | None = None
+    ) -> None:
+        """`worlds` is a count, or one variant of `config` per world, with other materials, frictions or sizes."""
         config.check()
+        variants = [] if isinstance(worlds, int) else worlds
+        self.worlds = worlds = worlds if isinstance(worlds, int) else len(variants)
         require_within("worlds", worlds, 1, 1e5)
-        self.config, self.worlds = config, worlds
+        for variant in variants:
+            check_variant(variant, config)
+        self.config = config
+        layout = lay_out(config, worlds)
+        layouts = [lay_out_variant(variant, layout) for variant in variants] or [layout]
+        self.bodies, self.parts = layout.bodies, layout.parts
+        self.timing = scene_timing(layouts)
         self.device = find_device(device)
-        self._pieces: np.ndarray | None = None  # found on demand, once per state
-        self.parts = build.make_parts(config)
-        self.bodies = build.place_bodies(config, worlds)
-        self.timing = build.scene_timing(config, self.parts)
+        self._recount_every = max(1, round(RECOUNT_PERIOD / config.rigid_step))
+        self._steps = 0
         table_friction = config.table.friction if config.table else None
         with wp.ScopedDevice(self.device):
-            self.model = build.make_model(config, self.bodies, self.parts, self.timing, worlds)
-            self.solver = Solver(self.model, tiles=build.tile_capacity(config, self.bodies))
+            self.model = make_model(layout, layouts, worlds, self.timing)
+            self.solver = Solver(self.model, tiles=tile_capacity(layout))
             self.state = self.solver.state
             self.motion = make_motion(
                 self.parts,
@@ -66,15 +81,15 @@ class Scene:
                     table_friction=table_friction,
                 )
             self.reset()
-            build.refuse_tools_in_bodies(self.bodies, self.parts, [self.tool_pose(part.name)[0] for part in self.parts])
+            refuse_tools_in_bodies(layout, [self.tool_pose(part.name)[0] for part in self.parts])
             self._step_graph = capture(self._launch_step)
-            self._pieces_graph = capture(self.solver.find_pieces)
 
     def _launch_step(self) -> None:
         if self.arm:
             self.arm.begin_step(self.model, self.state, self.motion)
         for substeps in self.timing.batches:
             self.solver.advance(substeps, self._move_rigids)
+        self.solver.end_step(recount_every=self._recount_every)
         if self.arm:
             self.arm.end_step(self.state, self.motion)
 
@@ -85,7 +100,15 @@ class Scene:
         """A world that faults stops where it is, and the others go on; see `faults`."""
         for _ in range(rigid_steps):
             wp.capture_launch(self._step_graph)
-        self._pieces = None
+            self._steps += 1
+            if self._steps % self._recount_every == 0:
+                self._make_room()
+
+    def _make_room(self) -> None:
+        if self.solver.crowded:
+            with wp.ScopedDevice(self.device):
+                self.solver.resize(2 * self.solver.tiles)
+                self._step_graph = capture(self._launch_step)
 
     def reset(self, chosen: np.ndarray | None = None) -> None:
         """Restart all worlds, or those of a (worlds,) mask."""
@@ -95,7 +118,25 @@ class Scene:
             wp.launch(place_rigids, self.state.rigids.shape, [self.model, self.state, self.motion, mask])
             if self.arm:
                 self.arm.reset(self.state, mask)
-        self._pieces = None
+
+    def snapshot(self) -> Snapshot:
+        """The state of every world, from which `restore` carries on exactly."""
+        return take_snapshot(*self._snapshot_arrays())
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Of this scene, or of one with the same bodies, grid and tools. Paths and frictions may differ."""
+        with wp.ScopedDevice(self.device):
+            restore_snapshot(snapshot, *self._snapshot_arrays())
+            if self.arm:
+                self.arm.refresh()
+            self.solver.fit_grid()
+            self._step_graph = capture(self._launch_step)
+
+    def _snapshot_arrays(self) -> tuple[dict[str, wp.array], dict[str, np.ndarray]]:
+        changing = dict(arrays_of(self.state)) | (self.arm.state_arrays if self.arm else {})
+        changing |= {name: getattr(self.motion, name) for name in ("step_impulse", "impulse")}
+        changing |= {name: getattr(self.model, name) for name in ("bodies", "materials")}  # events change these
+        return changing, {"rest": self.model.rest.numpy().copy(), "cell_size": np.array(self.config.cell_size)}
 
     @property
     def time(self) -> np.ndarray:
@@ -141,22 +182,23 @@ class Scene:
 
     @property
     def pieces(self) -> np.ndarray:
-        """Each particle's piece, from 0 for the heaviest; −1 if it is lost or its world has stopped."""
-        if self._pieces is None:
-            wp.capture_launch(self._pieces_graph)
-            labels = self.solver.pieces.labels.numpy()
-            self._pieces = np.stack([_rank_by_mass(*world) for world in zip(labels, self.masses, strict=True)])
-        return self._pieces.copy()
+        """Each particle's piece, or −1 if it is lost. When a piece parts, its largest part keeps its label."""
+        return np.where(self.active, self.state.piece.numpy(), -1)
 
     def piece_masses(self, world: int = 0) -> np.ndarray:
         """Largest first."""
-        return np.bincount(self.pieces[world] + 1, self.masses[world])[1:]
+        masses = np.bincount(self.pieces[world] + 1, self.masses[world])[1:]
+        return np.sort(masses[masses > 0])[::-1]
 
-    def cut_marks(self, particles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Two (worlds, cuts, n) arrays: these particles' sides as ±1, and how far each edge has passed them."""
-        cuts = np.arange(self.state.cut_count.numpy().max())
-        sides = (self.state.sides.numpy()[:, None, particles] >> cuts[:, None]) & 1
-        return 2.0 * sides - 1, self.state.passed.numpy()[:, : len(cuts), particles] / 255
+    def parted(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """(worlds, n) in [0, 1]: how far cuts have come between n pairs of nearby particles."""
+        pieces, sides, passed = self.state.piece.numpy(), self.state.sides.numpy(), self.state.passed.numpy()
+        parted = (pieces[:, first] != pieces[:, second]).astype(float)
+        between = sides[:, first] ^ sides[:, second]
+        for cut in range(int(np.bitwise_or.reduce(between, axis=None)).bit_length()):
+            share = (passed[:, cut, first] / 255 + passed[:, cut, second] / 255) / 2
+            parted = np.maximum(parted, share * ((between >> cut) & 1))
+        return parted
 
     def body_index(self, name: str) -> int:
         require_choice("body", name, self.config.bodies)
@@ -210,11 +252,3 @@ class Scene:
         The difference of two readings over the time between them is the mean wrench.
         """
         return self.motion.impulse.numpy()[:, self.part_index(name)].copy()
-
-
-def _rank_by_mass(labels: np.ndarray, masses: np.ndarray) -> np.ndarray:
-    totals = np.bincount(labels + 1, masses)[1:]
-    roots = np.flatnonzero(totals)
-    ranks = np.full(len(totals) + 1, -1, np.int32)
-    ranks[roots[np.argsort(-totals[roots], kind="stable")] + 1] = np.arange(len(roots))
-    return ranks[labels + 1]

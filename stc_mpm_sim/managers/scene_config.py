@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from stc_mpm_sim.errors import InputError, require_choice, require_vector, require_within
 from stc_mpm_sim.geometry.config import ShapeConfig
 from stc_mpm_sim.materials.config import MaterialConfig
-from stc_mpm_sim.mpm.model import MAX_BODIES
-from stc_mpm_sim.rigid.config import RobotConfig, ToolConfig, zero_vector
+from stc_mpm_sim.mpm.model import MAX_MATERIALS
+from stc_mpm_sim.rigid.config import RobotConfig, ToolConfig, Waypoint, check_path, zero_vector
 from stc_mpm_sim.rigid.parts import HAND_BODIES
 
 MAX_TOOLS = 32
@@ -18,6 +18,56 @@ class TableConfig:
 
 
 @dataclass
+class PartConfig:
+    """A shape in a body's own frame."""
+
+    shape: ShapeConfig | None = None
+    position: list[float] = field(default_factory=zero_vector)
+    orientation: list[float] = field(default_factory=zero_vector)
+
+    def check(self, key: str) -> None:
+        require_vector(f"{key}.position", self.position, 3)
+        require_vector(f"{key}.orientation", self.orientation, 3)
+        if self.shape:
+            _check_solid(f"{key}.shape", self.shape)
+
+
+@dataclass
+class RegionConfig(PartConfig):
+    """The part of a body inside a shape, or else within `skin` of its surface."""
+
+    skin: float | None = None  # m
+    material: MaterialConfig = field(default_factory=MaterialConfig)
+
+    def check(self, key: str) -> None:
+        super().check(key)
+        if (self.shape is None) == (self.skin is None):
+            raise InputError(f"{key} needs either a shape or a skin")
+        if self.skin is not None:
+            require_within(f"{key}.skin", self.skin, 1e-6, 1)
+        self.material.check(f"{key}.material")
+
+
+@dataclass
+class BodyGripConfig(PartConfig):
+    """Holds the particles inside a shape. Its path's positions are travel from the start, in world axes."""
+
+    path: list[Waypoint] = field(default_factory=list)
+
+    def check(self, key: str) -> None:
+        super().check(key)
+        check_path(f"{key}.path", self.path)
+        if self.shape is None or any(waypoint.orientation for waypoint in self.path):
+            raise InputError(f"{key} needs a shape, and a path with no orientations: a grip does not turn")
+
+
+def _check_solid(key: str, shape: ShapeConfig) -> None:
+    shape.check(key)
+    if shape.blade:
+        raise InputError(f"{key} cannot be a blade; put blades under scene.tools")
+
+
+@dataclass
 class BodyConfig:
     shape: ShapeConfig = field(default_factory=ShapeConfig)
     position: list[float] = field(default_factory=lambda: [0.0, 0.0])  # of its origin; with no z, it rests on z = 0
@@ -25,11 +75,15 @@ class BodyConfig:
     velocity: list[float] = field(default_factory=zero_vector)
     fixed_below: float | None = None  # clamp the grid nodes at or under this height
     material: MaterialConfig = field(default_factory=MaterialConfig)
+    regions: dict[str, RegionConfig] = field(default_factory=dict)
+    grips: dict[str, BodyGripConfig] = field(default_factory=dict)
 
     def check(self, key: str) -> None:
-        self.shape.check(f"{key}.shape")
-        if self.shape.blade:
-            raise InputError(f"{key}.shape cannot be a blade; put blades under scene.tools")
+        _check_solid(f"{key}.shape", self.shape)
+        for name, region in self.regions.items():
+            region.check(f"{key}.regions.{name}")
+        for name, grip in self.grips.items():
+            grip.check(f"{key}.grips.{name}")
         require_vector(f"{key}.position", self.position, 3, 2)
         require_vector(f"{key}.orientation", self.orientation, 3)
         require_vector(f"{key}.velocity", self.velocity, 3)
@@ -49,7 +103,6 @@ class SceneConfig:
     rigid_step: float = 0.002  # s
     cfl: float = 0.5  # cells that sound may cross in a substep
     max_speed: float | None = None  # m/s that material may reach; it follows from the scene if left out
-    grid_reserve: float = 1.0  # scales the grid's memory, for material that scatters widely
     bodies: dict[str, BodyConfig] = field(default_factory=dict)
     tools: dict[str, ToolConfig] = field(default_factory=dict)
     robot: RobotConfig | None = None
@@ -59,6 +112,17 @@ class SceneConfig:
         """Between particles, in m."""
         return self.cell_size / round(self.particles_per_cell ** (1 / 3))
 
+    @property
+    def materials(self) -> list[MaterialConfig]:
+        """The bodies', then their regions'."""
+        regions = [region for body in self.bodies.values() for region in body.regions.values()]
+        return [body.material for body in self.bodies.values()] + [region.material for region in regions]
+
+    @property
+    def measured(self) -> list[str]:
+        """What a wrench is reported for: the tools, then the grips."""
+        return [*self.tools, *(name for body in self.bodies.values() for name in body.grips)]
+
     def check(self) -> None:
         require_within("scene.cell_size", self.cell_size, 1e-9, 1)
         require_choice("scene.particles_per_cell", self.particles_per_cell, [8, 27, 64])
@@ -67,17 +131,17 @@ class SceneConfig:
         require_within("scene.mass_scale", self.mass_scale, 1e-3, 1e9)
         require_within("scene.rigid_step", self.rigid_step, 1e-6, 0.002 if self.robot else 0.02)
         require_within("scene.cfl", self.cfl, 0.01, 1)
-        require_within("scene.grid_reserve", self.grid_reserve, 0.1, 100)
-        require_within("the number of scene.bodies", len(self.bodies), 1, MAX_BODIES)
-        require_within("the number of scene.tools", len(self.tools), 0, MAX_TOOLS)
+        require_within("the number of scene.bodies and their regions", len(self.materials), 1, MAX_MATERIALS)
+        require_within("the number of scene.tools and grips", len(self.measured), 0, MAX_TOOLS)
         if self.max_speed is not None:
             require_within("scene.max_speed", self.max_speed, 1e-6, 1e4)
         if self.table:
             require_within("scene.table.friction", self.table.friction, 0, 100)
-        for name in (*self.bodies, *self.tools):
+        for name in (*self.bodies, *self.measured):
             # Names go into CSV files, plots and ROS frames.
-            if not (name.isidentifier() and name.isascii()) or name in ("table", *HAND_BODIES):
-                raise InputError(f"{name!r} cannot name a body or tool; use a new name of letters, digits and _")
+            taken = name in ("table", *HAND_BODIES) or self.measured.count(name) > 1
+            if taken or not (name.isidentifier() and name.isascii()):
+                raise InputError(f"{name!r} cannot name a body, tool or grip; use a new name of letters, digits and _")
         for name, body in self.bodies.items():
             body.check(f"scene.bodies.{name}")
         if self.robot:

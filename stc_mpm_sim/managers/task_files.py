@@ -44,9 +44,9 @@ def load_task(task: str | Path, overrides: Sequence[str] = ()) -> TaskConfig:
 def dump_task(config: TaskConfig) -> str:
     """With every default and preset value written out, so that later releases run it the same way."""
     resolved = copy.deepcopy(config)
-    for body in resolved.scene.bodies.values():
-        for name in PRESETS[body.material.preset]:
-            setattr(body.material, name, body.material.value(name))
+    for material in resolved.scene.materials:
+        for name in PRESETS[material.preset]:
+            setattr(material, name, material.value(name))
     return OmegaConf.to_yaml(dataclasses.asdict(resolved))
 
 
@@ -78,18 +78,13 @@ def _misfit(value: Any, keys: list[Any]) -> str | None:
     return None
 
 
-def _shapes(written: DictConfig) -> Iterator[tuple[str, DictConfig]]:
-    """Whatever is malformed is passed over here, and named by the schema."""
-
-    def child(node: Any, key: str) -> Any:
-        value = node.get(key) if isinstance(node, DictConfig) else None
-        return value if isinstance(value, DictConfig) else {}
-
-    for group in ("bodies", "tools"):
-        members = child(child(written, "scene"), group)
-        for name in members:
-            if shape := child(child(members, name), "shape"):
-                yield f"{group}.{name}", shape
+def _shapes(node: Any, key: str = "scene") -> Iterator[tuple[str, DictConfig]]:
+    """Every `shape` block under a key. Whatever is malformed is passed over here, and named by the schema."""
+    if isinstance(child := node.get(key.rpartition(".")[2]), DictConfig):
+        if key.endswith(".shape"):
+            yield key, child
+        for name in child:
+            yield from _shapes(child, f"{key}.{name!s}")
 
 
 def _anchor_meshes(written: DictConfig, folder: Path) -> None:

@@ -3,7 +3,7 @@
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
-from stc_mpm_sim.mpm.grid import NONE, Grid, block_key, claim, sheet_key
+from stc_mpm_sim.mpm.grid import BLOCKS, NONE, SHEETS, TILES, Grid, Sheet, block_key, claim, sheet_key
 from stc_mpm_sim.mpm.model import DIVERGED, GRID_FULL, Model, State, stop_world
 
 wp.set_module_options(KERNEL_OPTIONS)
@@ -17,39 +17,43 @@ def _clear_tables(grid: Grid) -> None:
     if slot < grid.block_keys.shape[1]:
         grid.block_keys[world, slot] = wp.int64(0)
         grid.first_sheet[world, slot] = NONE
-        grid.sides_set[world, slot] = wp.uint32(0)
-        grid.sides_clear[world, slot] = wp.uint32(0)
     if slot < grid.tile_keys.shape[1]:
         grid.tile_keys[world, slot] = wp.int64(0)
         grid.touched[world, slot] = 0
-        grid.tile_shared[world, slot] = 0
-        grid.tile_cuts[world, slot] = wp.uint32(0)
-    if slot == 0:
-        grid.page_count[world] = 0
+        grid.tile_shared[world, slot] = False
+        grid.tile_cuts[world, slot] = wp.uint64(0)
+    if slot < grid.used.shape[1]:
+        grid.used[world, slot] = 0
 
 
 @wp.func
-def _claim_sheet(grid: Grid, world: int, coordinates: wp.vec3i, body: int, sides: wp.uint32) -> int:
-    block, _new_block = claim(grid.block_keys, world, block_key(coordinates))
+def _claim_sheet(grid: Grid, world: int, coordinates: wp.vec3i, strand: Sheet) -> int:
+    block, new_block = claim(grid.block_keys, world, block_key(coordinates))
     if block == NONE:
         return NONE
-    sheet, added = claim(grid.sheet_keys, world, sheet_key(block, body, sides))
+    if new_block:
+        wp.atomic_add(grid.used, world, BLOCKS, 1)
+    wanted = Sheet(strand.sides, wp.uint64(0), block, strand.piece, strand.body, 0)
+    sheet, added = claim(grid.sheet_keys, world, sheet_key(wanted))
     if added:
+        grid.sheets[world, sheet] = wanted
         grid.next_sheet[world, sheet] = wp.atomic_exch(grid.first_sheet, world, block, sheet)
-        wp.atomic_or(grid.sides_set, world, block, sides)
-        wp.atomic_or(grid.sides_clear, world, block, ~sides)
+        wp.atomic_add(grid.used, world, SHEETS, 1)
     return sheet
 
 
 @wp.func
-def _claim_tile(grid: Grid, world: int, corner: wp.vec3i, body: int, sides: wp.uint32) -> int:
-    first = _claim_sheet(grid, world, corner, body, sides)
+def _claim_tile(grid: Grid, world: int, corner: wp.vec3i, strand: Sheet) -> int:
+    first = _claim_sheet(grid, world, corner, strand)
     if first == NONE:
         return NONE
     tile, added = claim(grid.tile_keys, world, wp.int64(first + 1))
-    octant = wp.where(added, 0, 8)
+    if not added:
+        return tile
+    wp.atomic_add(grid.used, world, TILES, 1)
+    octant = int(0)
     while octant < 8:
-        sheet = _claim_sheet(grid, world, corner + wp.vec3i(octant >> 2, (octant >> 1) & 1, octant & 1), body, sides)
+        sheet = _claim_sheet(grid, world, corner + wp.vec3i(octant >> 2, (octant >> 1) & 1, octant & 1), strand)
         if sheet == NONE:
             return NONE
         link = 8 * tile + octant
@@ -73,7 +77,11 @@ def _bin_particles(model: Model, state: State, grid: Grid) -> None:
     corner = wp.vec3i()
     for axis in range(3):
         corner[axis] = int(wp.floor((cells[axis] - wp.float64(1.5)) * wp.float64(0.25)))
-    tile = _claim_tile(grid, world, corner, int(model.body[world, particle]), state.sides[world, particle])
+    strand = Sheet()
+    strand.sides = state.sides[world, particle]
+    strand.piece = state.piece[world, particle]
+    strand.body = int(model.body[world, particle])
+    tile = _claim_tile(grid, world, corner, strand)
     if tile == NONE:
         stop_world(state, world, GRID_FULL)
     grid.tile[world, particle] = tile

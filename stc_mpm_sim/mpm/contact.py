@@ -28,7 +28,7 @@ class Contacts:
 
 def allocate_contacts(model: Model) -> Contacts:
     worlds, particles = model.volume.shape
-    lists = len(model.colliders) + len(model.blades)
+    lists = model.colliders.shape[1] + model.blades.shape[1]
     contacts = Contacts()
     contacts.particles = wp.empty((worlds, lists, particles), dtype=int)
     contacts.count = wp.zeros((worlds, lists), dtype=int)
@@ -141,8 +141,8 @@ def _clamp_is_floor(model: Model, world: int, particle: int) -> bool:
 @wp.kernel
 def list_collider_contacts(model: Model, state: State, contacts: Contacts, lanes: int) -> None:
     world, index, lane = wp.tid()
-    collider = model.colliders[index]
-    shape = model.shapes[collider.shape]
+    collider = model.colliders[world, index]
+    shape = model.shapes[world, collider.shape]
     frame = frame_of(state.rigids[world, collider.rigid])
     center = frame.axes * collider.offset
     reach = shape.radius + model.spacing + 2.0 * model.cell_size  # tool and particle each move a cell at most
@@ -163,8 +163,8 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
     world, index, lane = wp.tid()
     if lane >= contacts.count[world, index]:
         return
-    collider = model.colliders[index]
-    shape = model.shapes[collider.shape]
+    collider = model.colliders[world, index]
+    shape = model.shapes[world, collider.shape]
     frame = frame_of(state.rigids[world, collider.rigid])
     softness = softening(contacts, world, collider.rigid)
     reaction = wp.spatial_vector()

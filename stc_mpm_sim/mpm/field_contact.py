@@ -2,13 +2,13 @@
 
 import warp as wp
 
-from stc_mpm_sim.mpm.grid import NONE, Grid, node_coordinates, sheet_body, sheet_sides
+from stc_mpm_sim.mpm.grid import NONE, Grid, node_coordinates
 from stc_mpm_sim.mpm.model import Model
 
 
 @wp.func
 def is_clamped(model: Model, grid: Grid, world: int, block: int, sheet: int, node: int) -> bool:
-    layer = model.bodies[world, sheet_body(grid, world, sheet)].clamped_layer
+    layer = model.bodies[world, grid.sheets[world, sheet].body].clamped_layer
     return node_coordinates(grid, world, block, node)[2] <= layer
 
 
@@ -46,18 +46,22 @@ def _contact_change(model: Model, moment_a: wp.vec4, moment_b: wp.vec4, relative
 def _meet(model: Model, grid: Grid, world: int, block: int, node: int, a: int, b: int) -> None:
     field_a = grid.field[world, a, node]
     field_b = grid.field[world, b, node]
-    if wp.min(field_a[3], field_b[3]) <= 1.0e-30:
+    moment_a = grid.moment[world, a, node]
+    moment_b = grid.moment[world, b, node]
+    if moment_a[3] + moment_b[3] == 0.0:  # reached since the binning, so the weights are tiny
         return
     relative = field_b - field_a
     relative[3] = 0.0
-    same_body = sheet_body(grid, world, a) == sheet_body(grid, world, b)
-    between = sheet_sides(grid, world, a) ^ sheet_sides(grid, world, b)
-    tie = grid.ties[world, b, node]
+    tie_a = grid.ties[world, a, node]
+    tie_b = grid.ties[world, b, node]
+    between = grid.sheets[world, a].sides ^ grid.sheets[world, b].sides
     change = wp.vec4()
-    if same_body and between & tie.severed == wp.uint32(0):
-        change = relative * (tie.slack - 1.0)
-    elif not same_body or between & grid.shielded[world, block, node] == wp.uint32(0):
-        change = _contact_change(model, grid.moment[world, a, node], grid.moment[world, b, node], relative)
+    if grid.sheets[world, a].piece == grid.sheets[world, b].piece and between & tie_b.severed == wp.uint64(0):
+        change = relative * (tie_b.slack - 1.0)
+    elif (tie_a.plus_of & tie_b.minus_of) | (tie_a.minus_of & tie_b.plus_of) == wp.uint32(0):
+        change = _contact_change(model, moment_a, moment_b, relative)
+    if wp.length_sq(change) == 0.0:
+        return
     yield_a = wp.where(is_clamped(model, grid, world, block, a, node), 0.0, field_b[3])
     yield_b = wp.where(is_clamped(model, grid, world, block, b, node), 0.0, field_a[3])
     if yield_a + yield_b > 0.0:
@@ -66,12 +70,17 @@ def _meet(model: Model, grid: Grid, world: int, block: int, node: int, a: int, b
 
 
 @wp.func
+def _is_field(grid: Grid, world: int, sheet: int, node: int) -> bool:
+    return grid.field[world, sheet, node][3] > 1.0e-30 and grid.leader[world, sheet, node] == sheet
+
+
+@wp.func
 def resolve_fields(model: Model, grid: Grid, world: int, block: int, node: int) -> None:
     a = grid.first_sheet[world, block]
     while a != NONE:
-        b = wp.where(grid.leader[world, a, node] == a, grid.next_sheet[world, a], NONE)
+        b = wp.where(_is_field(grid, world, a, node), grid.next_sheet[world, a], NONE)
         while b != NONE:
-            if grid.leader[world, b, node] == b:
+            if _is_field(grid, world, b, node):
                 _meet(model, grid, world, block, node, a, b)
             b = grid.next_sheet[world, b]
         a = grid.next_sheet[world, a]

@@ -1,6 +1,6 @@
 """The sparse grid. It is scratch: every binning rebuilds it from the particles.
 
-A *block* is 4³ nodes. A *strand* is all the particles of one body that are on the same side of every cut.
+A *block* is 4³ nodes. A *strand* is all the particles of one piece that are on the same side of every cut.
 A *sheet* is one strand's values on one block. A *tile* is 8³ nodes, so 2³ blocks, and is private to the
 particles of one strand that were binned into its middle.
 
@@ -22,12 +22,29 @@ BLOCK_RANGE = wp.constant(1 << 19)  # block coordinates are within ± this
 NONE = wp.constant(-1)
 
 
+# Columns of Grid.used
+BLOCKS, SHEETS, TILES, PAGES = (wp.constant(column) for column in range(4))
+ENTRIES_PER_TILE = np.array([2, 3, 1, 6])
+
+
+@wp.struct
+class Sheet:
+    sides: wp.uint64
+    contested: wp.uint64  # the cuts that its piece is on both sides of in this block
+    block: int
+    piece: int
+    body: int
+    first_page: int
+
+
 @wp.struct
 class Tie:
-    """Two fields of one body are tied at a node unless a cut between them has run right through it."""
+    """How a field stands to the others at a node. Those of one piece are tied unless a severed cut is between."""
 
-    severed: wp.uint32  # those cuts
+    severed: wp.uint64
     slack: float  # the share of their relative velocity that tied fields keep
+    plus_of: wp.uint32  # the blades that are here, and that it is wholly on the + side of
+    minus_of: wp.uint32
 
 
 @wp.struct
@@ -40,20 +57,18 @@ class Grid:
     # (worlds, blocks)
     block_keys: wp.array2d[wp.int64]
     first_sheet: wp.array2d[int]
-    sides_set: wp.array2d[wp.uint32]  # cuts with a sheet here on the + side
-    sides_clear: wp.array2d[wp.uint32]  # and on the − side
 
     # (worlds, sheets)
     sheet_keys: wp.array2d[wp.int64]
     next_sheet: wp.array2d[int]
     first_link: wp.array2d[int]  # a link is 8 × tile + octant
-    first_page: wp.array2d[int]
+    sheets: wp.array2d[Sheet]
 
     # (worlds, tiles) and (worlds, links)
     tile_keys: wp.array2d[wp.int64]
     touched: wp.array2d[int]  # 8 bits per axis: the node planes that its particles have reached
-    tile_shared: wp.array2d[int]  # whether it overlaps a block with more than one sheet
-    tile_cuts: wp.array2d[wp.uint32]  # the cuts with both sides in one of its blocks
+    tile_shared: wp.array2d[wp.bool]  # whether it overlaps a block with more than one sheet
+    tile_cuts: wp.array2d[wp.uint64]  # the cuts that its sheets contest
     link_sheet: wp.array2d[int]
     next_link: wp.array2d[int]
 
@@ -67,34 +82,37 @@ class Grid:
     # Only in shared blocks, those with more than one sheet:
     leader: wp.array3d[int]  # the sheet whose velocity this one takes at this node
     moment: wp.array3d[wp.vec4]  # Σ w m (particle − node) in cells, with Σ w m
-    ties: wp.array3d[Tie]  # to the sheets before this one
-    shielded: wp.array3d[wp.uint32]  # (worlds, blocks, 64): cuts whose blade is between the faces here
-    # (worlds, pages, 64): a sheet's mass that a cut's edge has not passed, and that it passed at this binning
-    uncut: wp.array3d[wp.vec2]
-    page_count: wp.array[int]
+    ties: wp.array3d[Tie]
+    passed: wp.array3d[wp.vec2]  # (worlds, pages, 64): a sheet's mass that an edge has passed, ever and just now
+
+    used: wp.array2d[int]  # (worlds, 4)
 
 
 def allocate_grid(worlds: int, particles: int, tiles: int) -> Grid:
-    blocks, sheets, pages = 2 * tiles, 3 * tiles, 8 * tiles
+    blocks, sheets, _, pages = (tiles * ENTRIES_PER_TILE).tolist()
     layout: dict[tuple[str, ...], tuple[int, ...]] = {
         ("tile", "anchor", "travel"): (particles,),
-        ("block_keys", "first_sheet", "sides_set", "sides_clear"): (blocks,),
-        ("sheet_keys", "next_sheet", "first_link", "first_page"): (sheets,),
+        ("block_keys", "first_sheet"): (blocks,),
+        ("sheet_keys", "next_sheet", "first_link", "sheets"): (sheets,),
         ("tile_keys", "touched", "tile_shared", "tile_cuts"): (tiles,),
         ("link_sheet", "next_link"): (8 * tiles,),
         ("momentum", "velocity"): (tiles, TILE_NODES),
         ("field", "leader", "moment", "ties"): (sheets, BLOCK_NODES),
-        ("shielded",): (blocks, BLOCK_NODES),
-        ("uncut",): (pages, BLOCK_NODES),
-        ("page_count",): (),
+        ("passed",): (pages, BLOCK_NODES),
+        ("used",): (4,),
     }
     grid = Grid()
     for names, shape in layout.items():
         for name in names:
-            # Unwritten memory costs nothing on the CPU, and only this array is read before it is written.
-            allocate = wp.zeros if name == "momentum" else wp.empty
+            # Unwritten memory costs nothing on the CPU, and only these are read before they are written.
+            allocate = wp.zeros if name in ("momentum", "used") else wp.empty
             setattr(grid, name, allocate((worlds, *shape), dtype=element_type(Grid, name)))
     return grid
+
+
+def fullness(grid: Grid) -> float:
+    """Of the fullest table in any world, at the last binning."""
+    return float((grid.used.numpy() / ENTRIES_PER_TILE).max()) / grid.tile_keys.shape[1]
 
 
 def count_tiles(positions: np.ndarray, cell_size: float) -> int:
@@ -104,12 +122,17 @@ def count_tiles(positions: np.ndarray, cell_size: float) -> int:
 
 
 @wp.func
+def _scramble(bits: wp.uint64) -> wp.uint64:
+    mixed = bits * wp.uint64(0x61C8864680B583EB)
+    mixed = (mixed ^ (mixed >> wp.uint64(29))) * wp.uint64(0x61C8864680B583EB)
+    return mixed ^ (mixed >> wp.uint64(32))
+
+
+@wp.func
 def claim(keys: wp.array2d[wp.int64], world: int, key: wp.int64) -> tuple[int, bool]:
     """The slot of a non-zero key, or NONE if the table is full; and whether this call added it."""
     capacity = keys.shape[1]
-    mixed = wp.uint64(key) * wp.uint64(0x61C8864680B583EB)
-    mixed = (mixed ^ (mixed >> wp.uint64(29))) * wp.uint64(0x61C8864680B583EB)
-    slot = int(((mixed >> wp.uint64(32)) * wp.uint64(capacity)) >> wp.uint64(32))
+    slot = int(((_scramble(wp.uint64(key)) >> wp.uint64(32)) * wp.uint64(capacity)) >> wp.uint64(32))
     for _ in range(capacity):
         found = keys[world, slot]
         if found == wp.int64(0):
@@ -139,23 +162,10 @@ def node_coordinates(grid: Grid, world: int, block: int, node: int) -> wp.vec3i:
 
 
 @wp.func
-def sheet_key(block: int, body: int, sides: wp.uint32) -> wp.int64:
-    return (wp.int64(block + 1) << wp.int64(40)) | (wp.int64(body) << wp.int64(32)) | wp.int64(sides)
-
-
-@wp.func
-def sheet_block(grid: Grid, world: int, sheet: int) -> int:
-    return int(grid.sheet_keys[world, sheet] >> wp.int64(40)) - 1
-
-
-@wp.func
-def sheet_body(grid: Grid, world: int, sheet: int) -> int:
-    return int(grid.sheet_keys[world, sheet] >> wp.int64(32)) & 255
-
-
-@wp.func
-def sheet_sides(grid: Grid, world: int, sheet: int) -> wp.uint32:
-    return wp.uint32(grid.sheet_keys[world, sheet] & wp.int64(0xFFFFFFFF))
+def sheet_key(sheet: Sheet) -> wp.int64:
+    """A fingerprint, since what names a sheet is too long for one atomic. Two clash with odds of 2⁻⁶³."""
+    place = (wp.uint64(sheet.block) << wp.uint64(32)) | wp.uint64(sheet.piece)
+    return wp.int64(_scramble(_scramble(place + wp.uint64(1)) ^ sheet.sides) | wp.uint64(1))
 
 
 @wp.func

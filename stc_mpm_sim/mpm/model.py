@@ -11,8 +11,8 @@ from stc_mpm_sim.geometry.distance import Shape
 
 wp.set_module_options(KERNEL_OPTIONS)
 
-MAX_CUTS = wp.constant(32)  # one bit of State.sides each
-MAX_BODIES = wp.constant(256)  # one byte of a sheet's key
+MAX_CUTS = wp.constant(64)  # that have not yet parted their piece; one bit of State.sides each
+MAX_MATERIALS = wp.constant(256)  # bodies and regions; one byte of each particle
 
 # Why a world has stopped.
 DIVERGED = wp.constant(1)
@@ -39,6 +39,27 @@ class Body:
     rotation: wp.quat
     velocity: wp.vec3
     clamped_layer: int  # grid nodes with this z index or less are held still
+    first_region: int
+    regions: int
+
+
+@wp.struct
+class Region:
+    """A part of a body with its own material: a skin, or else a shape."""
+
+    material: int
+    skin: float  # its thickness, or zero
+    shape: int
+    from_body: wp.transform  # to the shape's frame
+
+
+@wp.struct
+class Held:
+    """A particle in a grip."""
+
+    particle: int
+    rigid: int
+    origin: wp.vec3d  # of that body before it has travelled
 
 
 @wp.struct
@@ -76,8 +97,9 @@ class Blade:
 
     rigid: int
     offset: wp.vec3  # of the middle of the edge, from the body's centre of mass
+    profile: int  # its row of Model.profiles
     half_length: float
-    height: float
+    height: float  # the greatest
     half_thickness: float
     bevel: float
     edge_radius: float
@@ -88,10 +110,10 @@ class Blade:
 class Stroke:
     """The cut that a blade is making."""
 
-    cut: int  # its number plus one; zero before the blade's first
     live: bool
+    cut: int  # its number, while it is live
     opening: bool  # it began at this binning
-    keep: bool  # it has severed material, so its number cannot be used again
+    was_engaged: bool
     # Evidence that the kernels gather for the next decision.
     engaged: bool  # the edge is in uncut material
     buried: bool  # the blade is between the cut's faces
@@ -119,13 +141,18 @@ class Model:
     body: wp.array2d[wp.uint8]
     material: wp.array2d[wp.uint8]
 
-    materials: wp.array2d[Material]
+    # (worlds, …): sizes, frictions and materials may differ between worlds
+    materials: wp.array2d[Material]  # the bodies', then the regions'
     bodies: wp.array2d[Body]
-    shapes: wp.array[Shape]  # the bodies', then the colliders'
+    regions: wp.array2d[Region]
+    shapes: wp.array2d[Shape]  # the bodies' first
+    colliders: wp.array2d[Collider]
+    blades: wp.array2d[Blade]
+
     shape_samples: wp.array[float]
+    profiles: wp.array2d[wp.vec2]  # (blade shapes, stations): z of the edge and the spine, evenly along x
     inertias: wp.array[Inertia]
-    colliders: wp.array[Collider]
-    blades: wp.array[Blade]
+    held: wp.array[Held]
 
 
 @wp.struct
@@ -133,7 +160,10 @@ class State:
     # (worlds,)
     time: wp.array[wp.float64]
     fault: wp.array[int]
-    cut_count: wp.array[int]
+    steps: wp.array[int]  # rigid steps
+    cuts_in_use: wp.array[wp.uint64]
+    piece_count: wp.array[int]
+    recount: wp.array[wp.bool]  # the pieces may have changed
 
     # (worlds, particles). Float32 positions would lose slow motion, so substeps add up a small
     # displacement, and each binning folds it into these.
@@ -143,7 +173,10 @@ class State:
     strain: wp.array2d[wp.mat33]  # F − I
     radius: wp.array2d[float]  # to the nearest surface or cut face, up to one spacing
     lost: wp.array2d[wp.bool]
-    sides: wp.array2d[wp.uint32]  # bit c: on the +y side of cut c
+    piece: wp.array2d[int]
+    sides: wp.array2d[wp.uint64]  # bit c: on the +y side of cut c
+    faces: wp.array2d[wp.uint64]  # bit c: in the rows beside cut c
+    shaved: wp.array2d[wp.bool]  # an edge went through it with too little beyond to cut off
 
     passed: wp.array3d[wp.uint8]  # (worlds, cuts, particles): how far through it the edge went, of 255
     friction_spring: wp.array3d[wp.vec3]  # (worlds, colliders, particles), N
@@ -178,12 +211,14 @@ def stop_world(state: State, world: int, fault: int) -> None:
 
 def allocate_state(model: Model) -> State:
     worlds, particles = model.volume.shape
-    blades, rigids = len(model.blades), len(model.inertias)
-    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(("time", "fault", "cut_count"), (worlds,))
+    blades, rigids = model.blades.shape[1], len(model.inertias)
+    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(
+        ("time", "fault", "steps", "cuts_in_use", "piece_count", "recount"), (worlds,)
+    )
     shapes |= dict.fromkeys(("route", "standoff", "reach", "flank_spring", "edge_spring"), (worlds, blades, particles))
     shapes |= {
         "passed": (worlds, MAX_CUTS if blades else 0, particles),
-        "friction_spring": (worlds, len(model.colliders), particles),
+        "friction_spring": (worlds, model.colliders.shape[1], particles),
         "strokes": (worlds, blades),
         "rigids": (worlds, rigids),
         "load": (worlds, rigids),
@@ -203,3 +238,5 @@ def place_particles(model: Model, state: State, chosen: wp.array[wp.bool]) -> No
         state.position[world, particle] = body.position + wp.vec3d(offset)
         state.velocity[world, particle] = body.velocity
         state.radius[world, particle] = model.rest_radius[world, particle]
+        state.piece[world, particle] = int(model.body[world, particle])
+        state.piece_count[world] = model.bodies.shape[1]

@@ -30,10 +30,9 @@ class Arm:
         fr3 = load_fr3()
         names = [part.name for part in parts]
         tool = parts[names.index(config.holds)]
-        assert tool.tool
         self.config = config
         self.joint_names = fr3.joint_names
-        self.kinematics = tool_kinematics(config, tool.tool)
+        self.kinematics = tool_kinematics(config, tool)
         self.host_model = build_arm_model(
             config, tool, rigid_step=rigid_step, gravity=gravity, table_friction=table_friction
         )
@@ -86,11 +85,20 @@ class Arm:
         gripped = Rotation.from_quat(turn, scalar_first=True).apply(self.kinematics.tip_in_hand[:3, 3])
         return np.linalg.norm(positions[:, self._tool] - positions[:, self._hand] - gripped, axis=1)
 
+    @property
+    def state_arrays(self) -> dict[str, wp.array]:
+        """All that the next step depends on. Call `refresh` after changing them."""
+        arrays = {name: getattr(self.data, name) for name in ("qpos", "qvel", "qacc_warmstart", "ctrl")}
+        return arrays | {"targets": self._targets, "last_twist": self.coupling.last_twist}
+
+    def refresh(self) -> None:
+        mjw.step1(self.model, self.data)
+
     def reset(self, state: State, chosen: wp.array) -> None:
         keys = np.where(chosen.numpy(), 0, -1)
         mjw.reset_data_keyframe(self.model, self.data, wp.array(keys, dtype=int))
         self.targets = np.where(keys[:, None] == 0, self.host_model.key_ctrl, self.targets)
-        mjw.step1(self.model, self.data)
+        self.refresh()
         wp.launch(coupling.place_proxies, self.coupling.last_twist.shape, [state, self.coupling, chosen])
 
     def begin_step(self, model: Model, state: State, motion: Motion) -> None:
@@ -102,4 +110,4 @@ class Arm:
         """After them. MuJoCo's two halves run in this order so that its body poses are those of the new time."""
         wp.launch(coupling.load_bodies, self.coupling.last_twist.shape, [state, motion, self.coupling])
         mjw.step2(self.model, self.data)
-        mjw.step1(self.model, self.data)
+        self.refresh()

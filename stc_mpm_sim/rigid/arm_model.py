@@ -4,9 +4,11 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from stc_mpm_sim.errors import InputError, require_within
+from stc_mpm_sim.geometry.knife import Box
 from stc_mpm_sim.geometry.poses import pose_matrix
-from stc_mpm_sim.rigid.config import RobotConfig, ToolConfig
-from stc_mpm_sim.rigid.fr3 import FINGER_JOINTS, Box, Kinematics, Part, load_fr3
+from stc_mpm_sim.rigid.config import RobotConfig
+from stc_mpm_sim.rigid.fr3 import FINGER_JOINTS, Kinematics, Part, load_fr3
 from stc_mpm_sim.rigid.parts import HAND_BODIES, RigidPart
 
 TOOL_BODY = "tool"
@@ -16,10 +18,18 @@ PRELOAD = 1e-4  # m that the pads start inside the handle, so that the grip hold
 _TABLE, _GRIP = 1, 2
 
 
-def tool_kinematics(robot: RobotConfig, tool: ToolConfig) -> Kinematics:
+def _handle(robot: RobotConfig, tool: RigidPart) -> Box:
+    if tool.knife is None or (handle := tool.knife.handle) is None:
+        raise InputError(f"scene.tools.{tool.name}.handle is needed for the robot to hold it")
+    require_within("scene.robot.grip.setback", robot.grip.setback, 0, handle.size[0])
+    require_within(f"the width of scene.tools.{tool.name}.handle", handle.size[1], 0.002, 2 * load_fr3().finger.travel)
+    return handle
+
+
+def tool_kinematics(robot: RobotConfig, tool: RigidPart) -> Kinematics:
     """To the tool's origin as first gripped: edge down, and pointing along the hand's x."""
-    assert tool.shape.blade
-    grip = [-tool.shape.blade.length / 2 - robot.grip.setback, 0, tool.handle_center[2]]
+    handle = _handle(robot, tool)
+    grip = [handle.center[0] + handle.size[0] / 2 - robot.grip.setback, *handle.center[1:]]
     in_hand = pose_matrix([0, 0, load_fr3().hand.tcp], roll=np.pi) @ pose_matrix(-np.array(grip))
     return Kinematics(pose_matrix(robot.position), in_hand)
 
@@ -28,7 +38,7 @@ def build_arm_model(
     robot: RobotConfig, tool: RigidPart, *, rigid_step: float, gravity: list[float], table_friction: float | None
 ) -> mujoco.MjModel:
     """Joints, in order: the arm's seven, two fingers, and the free tool. Keyframe 0 is the home pose."""
-    assert tool.tool and tool.tool.handle
+    handle = _handle(robot, tool)
     spec = mujoco.MjSpec()
     spec.compiler.degree = False
     # A friction grip creeps or lets go with a lower impratio, a pyramidal cone or another integrator.
@@ -47,8 +57,8 @@ def build_arm_model(
     _add_hand(spec, _add_links(spec, robot), robot)
     _add_tool(spec, tool)
 
-    pose = tool_kinematics(robot, tool.tool).forward(np.array([robot.home]))[0][0]
-    opening = tool.tool.handle[1] / 2 - PRELOAD
+    pose = tool_kinematics(robot, tool).forward(np.array([robot.home]))[0][0]
+    opening = handle.size[1] / 2 - PRELOAD
     turn = Rotation.from_matrix(pose[:3, :3]).as_quat(scalar_first=True)
     spec.add_key(qpos=[*robot.home, opening, opening, *pose[:3, 3], *turn], ctrl=[*robot.home, 0, 0])
     return spec.compile()
@@ -108,8 +118,8 @@ def _add_hand(spec: mujoco.MjSpec, wrist: mujoco.MjsBody, robot: RobotConfig) ->
 
 
 def _add_tool(spec: mujoco.MjSpec, part: RigidPart) -> None:
-    tool = part.tool
-    assert tool and tool.shape.blade and tool.handle
+    blade = part.knife
+    assert blade and blade.handle
     body = spec.worldbody.add_body(
         name=TOOL_BODY,
         explicitinertial=True,
@@ -118,6 +128,5 @@ def _add_tool(spec: mujoco.MjSpec, part: RigidPart) -> None:
         fullinertia=part.inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]],
     )
     body.add_freejoint()
-    blade = tool.shape.blade
     _add_box(body, Box([0, 0, blade.height / 2], [blade.length, blade.thickness, blade.height]))
-    _add_box(body, Box(list(tool.handle_center), tool.handle)).conaffinity = _TABLE | _GRIP
+    _add_box(body, blade.handle).conaffinity = _TABLE | _GRIP

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-import numpy as np
-
 from stc_mpm_sim.errors import InputError, require_choice, require_vector, require_within
 from stc_mpm_sim.geometry.config import ShapeConfig, check_sizes
 from stc_mpm_sim.rigid.fr3 import load_fr3
@@ -25,6 +23,28 @@ class Waypoint:
 class EdgeConfig:
     model: str = "cohesive"
     radius: float = 0.0  # m
+    points: list[list[float]] | None = None  # on a mesh, in its own units, from heel to tip; found if left out
+
+    def check(self, key: str, shape: ShapeConfig) -> None:
+        require_choice(f"{key}.model", self.model, ["cohesive"])
+        require_within(f"{key}.radius", self.radius, 0, 0.01)
+        if shape.blade is None and shape.mesh is None:
+            raise InputError(f"{key} goes with a blade or a mesh; set it to null for this shape")
+        if self.points is not None:
+            if shape.mesh is None or len(self.points) < 2:
+                raise InputError(f"{key}.points goes with a mesh, and needs at least the heel and the tip")
+            for index, point in enumerate(self.points):
+                require_vector(f"{key}.points[{index}]", point, 3)
+
+
+def check_path(key: str, path: list[Waypoint]) -> None:
+    for index, waypoint in enumerate(path):
+        require_within(f"{key}[{index}].time", waypoint.time, 0, 1e6)
+        require_vector(f"{key}[{index}].position", waypoint.position, 3)
+        if waypoint.orientation is not None:
+            require_vector(f"{key}[{index}].orientation", waypoint.orientation, 3)
+    if any(later.time <= earlier.time for earlier, later in pairwise(path)):
+        raise InputError(f"the times in {key} must rise from each waypoint to the next")
 
 
 @dataclass
@@ -33,7 +53,7 @@ class ToolConfig:
 
     shape: ShapeConfig = field(default_factory=ShapeConfig)
     friction: float = 0.2
-    edge: EdgeConfig = field(default_factory=EdgeConfig)
+    edge: EdgeConfig | None = None  # a blade has one anyway; on a mesh, it makes the mesh a knife
     position: list[float] = field(default_factory=zero_vector)
     orientation: list[float] = field(default_factory=zero_vector)
     path: list[Waypoint] = field(default_factory=list)
@@ -42,42 +62,31 @@ class ToolConfig:
     handle: list[float] | None = None  # full sizes of a box behind a blade's −x end, level with its spine
 
     @property
-    def handle_center(self) -> np.ndarray:
-        assert self.shape.blade and self.handle
-        blade = self.shape.blade
-        return np.array([-(blade.length + self.handle[0]) / 2, 0, blade.height - self.handle[2] / 2])
+    def is_knife(self) -> bool:
+        return self.shape.blade is not None or self.edge is not None
 
     def check(self, key: str, *, held: bool) -> None:
         self.shape.check(f"{key}.shape")
         require_within(f"{key}.friction", self.friction, 0, 100)
-        require_choice(f"{key}.edge.model", self.edge.model, ["cohesive"])
-        require_within(f"{key}.edge.radius", self.edge.radius, 0, 0.01)
+        if self.edge:
+            self.edge.check(f"{key}.edge", self.shape)
         for name in ("position", "orientation", "velocity"):
             require_vector(f"{key}.{name}", getattr(self, name), 3)
-        self._check_path(f"{key}.path")
+        check_path(f"{key}.path", self.path)
         if self.mass is not None:
             require_within(f"{key}.mass", self.mass, 1e-6, 1e6)
         if self.handle is not None:
             check_sizes(f"{key}.handle", self.handle, 3)
-            if self.shape.blade is None:
-                raise InputError(f"{key}.handle goes with a blade only")
-        if held and (self.handle is None or self.mass is None or self.path):
-            raise InputError(f"{key} is held by the robot, so it needs a blade, a handle and a mass, and no path")
+            if not self.is_knife:
+                raise InputError(f"{key}.handle goes with a knife only")
+        if held and (not self.is_knife or self.mass is None or self.path):
+            raise InputError(f"{key} is held by the robot, so it must be a knife with a handle and a mass, and no path")
         if self.path and self.mass is not None:
             raise InputError(f"{key} has a path and a mass; keep the path to prescribe it, or the mass to free it")
         if (held or self.path) and any(self.position):
             raise InputError(f"{key}.position would be ignored: the {'robot' if held else 'path'} places this tool")
         if (held or self.mass is None) and any(self.velocity):
             raise InputError(f"{key}.velocity is for a free tool: one with a mass, that the robot does not hold")
-
-    def _check_path(self, key: str) -> None:
-        for index, waypoint in enumerate(self.path):
-            require_within(f"{key}[{index}].time", waypoint.time, 0, 1e6)
-            require_vector(f"{key}[{index}].position", waypoint.position, 3)
-            if waypoint.orientation is not None:
-                require_vector(f"{key}[{index}].orientation", waypoint.orientation, 3)
-        if any(later.time <= earlier.time for earlier, later in pairwise(self.path)):
-            raise InputError(f"the times in {key} must rise from each waypoint to the next")
 
 
 @dataclass
@@ -107,6 +116,3 @@ class RobotConfig:
         require_within(f"{key}.grip.force", self.grip.force, 0.01, 1000)
         require_within(f"{key}.grip.friction", self.grip.friction, 0.01, 10)
         require_within(f"{key}.grip.pad_length", self.grip.pad_length, 0.002, 0.2)
-        if handle := tools[self.holds].handle:
-            require_within(f"{key}.grip.setback", self.grip.setback, 0, handle[0])
-            require_within(f"the handle's width in scene.tools.{self.holds}", handle[1], 0.002, 2 * fr3.finger.travel)

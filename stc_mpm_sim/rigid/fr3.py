@@ -8,15 +8,10 @@ import numpy as np
 from omegaconf import OmegaConf
 
 from stc_mpm_sim.catalog import DATA
+from stc_mpm_sim.geometry.knife import Box
 from stc_mpm_sim.geometry.poses import pose_matrix, rotation_vectors
 
 FINGER_JOINTS = ("fr3_finger_joint1", "fr3_finger_joint2")
-
-
-@dataclass
-class Box:
-    center: list[float]
-    size: list[float]
 
 
 @dataclass

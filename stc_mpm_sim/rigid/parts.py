@@ -1,4 +1,4 @@
-"""Rigid bodies as the material sees them: mass properties, a blade and thick shapes."""
+"""Rigid bodies as the material sees them: how they move, their mass, a blade and thick shapes."""
 
 from dataclasses import dataclass, field
 from typing import cast
@@ -7,8 +7,11 @@ import numpy as np
 import trimesh
 
 from stc_mpm_sim.geometry.config import ShapeConfig
-from stc_mpm_sim.geometry.solids import Solid, blade_surface, make_plane, make_solid
-from stc_mpm_sim.rigid.config import ToolConfig
+from stc_mpm_sim.geometry.knife import Box, Knife, straight_knife
+from stc_mpm_sim.geometry.knife_fitting import fit_knife
+from stc_mpm_sim.geometry.meshes import read_surface
+from stc_mpm_sim.geometry.solids import Solid, make_plane, make_solid
+from stc_mpm_sim.rigid.config import ToolConfig, Waypoint
 from stc_mpm_sim.rigid.fr3 import Finger, Hand, load_fr3
 
 HAND_FRICTION = 0.5  # against the material
@@ -18,9 +21,12 @@ HAND_BODIES = ("fr3_hand", "fr3_leftfinger", "fr3_rightfinger")
 @dataclass
 class RigidPart:
     name: str
-    friction: float
-    solids: list[tuple[Solid, np.ndarray]]  # each with its offset in the body's frame
-    tool: ToolConfig | None = None
+    friction: float = 0.0
+    solids: list[tuple[Solid, np.ndarray]] = field(default_factory=list)  # each with its offset in the body's frame
+    knife: Knife | None = None
+    edge_radius: float = 0.0
+    held: list[int] = field(default_factory=list)  # a grip's particles
+    start: ToolConfig = field(default_factory=ToolConfig)  # its pose, velocity and path
     mass: float | None = None  # None where the material cannot move it
     center: np.ndarray = field(default_factory=lambda: np.zeros(3))
     inertia: np.ndarray = field(default_factory=lambda: np.zeros((3, 3)))
@@ -28,31 +34,63 @@ class RigidPart:
     @property
     def surfaces(self) -> list[trimesh.Trimesh]:
         surfaces = [solid.surface.copy().apply_translation(offset) for solid, offset in self.solids]
-        if self.tool and self.tool.shape.blade:
-            surfaces.append(blade_surface(self.tool.shape.blade))
-        return surfaces
+        return [*surfaces, self.knife.blade_surface] if self.knife else surfaces
 
     @property
     def surface(self) -> trimesh.Trimesh:
         return cast(trimesh.Trimesh, trimesh.util.concatenate(self.surfaces))
 
+    @property
+    def keyframes(self) -> list[tuple[float, list[float], list[float]]]:
+        """(time, position, angles), and at least one."""
+        keyframes, angles = [], self.start.orientation
+        for waypoint in self.start.path:
+            angles = waypoint.orientation or angles
+            keyframes.append((waypoint.time, waypoint.position, angles))
+        return keyframes or [(0.0, self.start.position, angles)]
 
-def _box(size: list[float], center: list[float] | np.ndarray, spacing: float) -> tuple[Solid, np.ndarray]:
-    return make_solid(ShapeConfig(box=size), spacing, "a box"), np.array(center)
+    @property
+    def top_speed(self) -> float:
+        """Of any of its points, as its task file moves it."""
+        times, positions, angles = map(np.array, zip(*self.keyframes, strict=True))
+        radius = max((np.linalg.norm(surface.vertices, axis=1).max() for surface in self.surfaces), default=0.0)
+        turns = np.abs(np.diff(angles, axis=0)).sum(axis=1)
+        travel = np.linalg.norm(np.diff(positions, axis=0), axis=1) + radius * turns
+        return float((travel / np.diff(times)).max(initial=np.linalg.norm(self.start.velocity)))
+
+
+def _box(box: Box, spacing: float) -> tuple[Solid, np.ndarray]:
+    return make_solid(ShapeConfig(box=box.size), spacing, "a box"), np.array(box.center)
+
+
+def _knife(tool: ToolConfig, key: str) -> Knife:
+    if tool.shape.blade:
+        return straight_knife(tool.shape.blade)
+    assert tool.shape.mesh and tool.edge
+    edge = None if tool.edge.points is None else np.array(tool.edge.points) * tool.shape.scale
+    return fit_knife(read_surface(tool.shape.mesh, tool.shape.scale, f"{key}.shape"), edge, key)
 
 
 def tool_part(name: str, tool: ToolConfig, spacing: float) -> RigidPart:
-    solids = []
-    if tool.shape.blade is None:
-        solids.append((make_solid(tool.shape, spacing, f"scene.tools.{name}.shape"), np.zeros(3)))
-    if tool.handle:
-        solids.append(_box(tool.handle, tool.handle_center, spacing))
-    part = RigidPart(name, tool.friction, solids, tool, tool.mass)
+    key = f"scene.tools.{name}"
+    part = RigidPart(name, tool.friction, start=tool, mass=tool.mass)
+    if tool.is_knife:
+        part.knife, part.edge_radius = _knife(tool, key), tool.edge.radius if tool.edge else 0.0
+        if tool.handle:
+            part.knife.fit_handle(tool.handle)
+        if part.knife.handle:
+            part.solids.append(_box(part.knife.handle, spacing))
+    else:
+        part.solids.append((make_solid(tool.shape, spacing, f"{key}.shape"), np.zeros(3)))
     if tool.mass is not None:  # of uniform density
         surface = part.surface
         part.center = surface.center_mass
         part.inertia = surface.moment_inertia * tool.mass / surface.mass
     return part
+
+
+def grip_part(name: str, origin: np.ndarray, path: list[Waypoint], held: np.ndarray) -> RigidPart:
+    return RigidPart(name, held=held.tolist(), start=ToolConfig(position=origin.tolist(), path=path))
 
 
 def hand_parts(spacing: float) -> list[RigidPart]:
@@ -63,7 +101,7 @@ def hand_parts(spacing: float) -> list[RigidPart]:
         RigidPart(
             name,
             HAND_FRICTION,
-            [_box(source.box.size, source.box.center, spacing)],
+            [_box(source.box, spacing)],
             mass=hand.mass,
             center=np.array(source.center),
             inertia=np.eye(3) * max(hand.inertia),

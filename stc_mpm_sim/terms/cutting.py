@@ -1,6 +1,7 @@
 """Measures of a cut. The target is the plane through a body's centroid, normal to the body's own y."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.managers.scene import Scene
@@ -25,16 +26,37 @@ def top_height(context: Context, *, body: str) -> np.ndarray:
     return scene.positions[:, scene.body_particles(body), 2].max(axis=1) + scene.config.spacing / 2
 
 
-def coverage(context: Context, *, body: str) -> np.ndarray:
-    """(worlds,) in [0, 1]: how much of the target plane the best single cut has parted."""
+class Coverage:
+    """(worlds,) in [0, 1]: how much of the target plane is parted, by cuts within about a particle of it."""
+
+    def __init__(self, context: Context, *, body: str) -> None:
+        self._scene = scene = context.scene
+        filling = scene.bodies[scene.body_index(body)].filling
+        rows = _plane_distances(scene, body) / scene.config.spacing
+        near = np.flatnonzero((rows < 0) & (rows >= min(-1, rows[rows < 0].max())))
+        # Pair the second row on one side with the second row on the other.
+        lattice, step = KDTree(filling.position), np.array([0, scene.config.spacing, 0])
+        first = scene.body_particles(body).start
+        self._pairs = [first + lattice.query(filling.position[near] + rows * step)[1] for rows in (-1, 2)]
+
+    def __call__(self) -> np.ndarray:
+        return self._scene.parted(*self._pairs).mean(axis=1)
+
+
+def piece_count(context: Context, *, body: str, smallest: float = 0.0) -> np.ndarray:
+    """(worlds,): the body's pieces that have at least a share `smallest` of its volume."""
     scene = context.scene
-    distances = _plane_distances(scene, body)
-    rows = np.flatnonzero(np.abs(distances) < 1.5 * scene.config.spacing)
-    wanted = np.sign(distances[rows])
-    # Each side weighs a half, so that a cut beside the plane, which leaves all on one side, scores zero.
-    weights = wanted / (2 * np.where(wanted > 0, (wanted > 0).sum(), (wanted < 0).sum()))
-    sides, passed = scene.cut_marks(rows + scene.body_particles(body).start)
-    return np.abs((sides * passed) @ weights).max(axis=1, initial=0.0)
+    volumes = scene.bodies[scene.body_index(body)].filling.volume
+    shares = [
+        np.bincount(world + 1, volumes)[1:] / volumes.sum() for world in scene.pieces[:, scene.body_particles(body)]
+    ]
+    return np.array([(world > smallest).sum() for world in shares])
+
+
+def diced(context: Context, *, body: str, pieces: int, tolerance: float = 0.3) -> np.ndarray:
+    """The body is in so many pieces, none more than `tolerance` short of an equal share, with the tool still held."""
+    even = piece_count(context, body=body, smallest=(1 - tolerance) / pieces) == pieces
+    return even & (piece_count(context, body=body) == pieces) & ~tool_dropped(context)
 
 
 def tool_dropped(context: Context, *, slip: float = 0.01) -> np.ndarray:

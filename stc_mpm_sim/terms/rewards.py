@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from stc_mpm_sim.managers.context import Context
-from stc_mpm_sim.terms.cutting import centroid, coverage
+from stc_mpm_sim.terms.cutting import Coverage, centroid, piece_count
 
 
 class Potential(ABC):
@@ -44,10 +44,21 @@ class CutProgress(Potential):
 
     def __init__(self, context: Context, *, body: str) -> None:
         super().__init__(context)
-        self.body = body
+        self._coverage = Coverage(context, body=body)
 
     def value(self) -> np.ndarray:
-        return coverage(self.context, body=self.body)
+        return self._coverage()
+
+
+class PiecesMade(Potential):
+    """The number of pieces that have at least a share `smallest` of the body, so that shredding earns nothing."""
+
+    def __init__(self, context: Context, *, body: str, smallest: float) -> None:
+        super().__init__(context)
+        self.body, self.smallest = body, smallest
+
+    def value(self) -> np.ndarray:
+        return piece_count(self.context, body=self.body, smallest=self.smallest)
 
 
 class BodyTravel(Potential):

@@ -11,6 +11,7 @@ import pytest
 
 from stc_mpm_sim.managers.task_files import load_task
 from stc_mpm_sim.rigid.arm_model import tool_kinematics
+from stc_mpm_sim.rigid.parts import tool_part
 
 if os.environ.get("STC_MPM_REQUIRE_ROS"):
     import rclpy
@@ -85,7 +86,7 @@ def launched(log, *arguments):
 
 def test_joint_commands_cut_the_block(tmp_path):
     scene = load_task("cut_tofu").scene
-    kinematics = tool_kinematics(scene.robot, scene.tools["knife"])
+    kinematics = tool_kinematics(scene.robot, tool_part("knife", scene.tools["knife"], scene.spacing))
     with launched(tmp_path / "log", "task:=cut_tofu") as client:
         seen = client.seen
         client.until(lambda: all(seen.values()) and client.commands.get_subscription_count())

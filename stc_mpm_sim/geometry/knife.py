@@ -1,0 +1,48 @@
+"""A knife's shape on the host, in the blade's frame: x along the edge, y through the faces, z up to the spine."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import trimesh
+
+from stc_mpm_sim.geometry.config import BladeConfig
+
+STATIONS = 33
+
+
+@dataclass
+class Box:
+    center: list[float]
+    size: list[float]
+
+
+@dataclass
+class Knife:
+    length: float
+    thickness: float
+    bevel: float  # the distance from the edge over which it tapers
+    profile: np.ndarray  # (STATIONS, 2): z of the edge and of the spine, from heel to tip
+    handle: Box | None = None
+
+    @property
+    def height(self) -> float:
+        return float(self.profile.max())
+
+    @property
+    def blade_surface(self) -> trimesh.Trimesh:
+        """Its convex hull."""
+        x = np.linspace(-self.length / 2, self.length / 2, STATIONS)
+        edge, spine = self.profile.T
+        rows = [(0.0, edge)]
+        for z in (np.minimum(edge + self.bevel, spine), spine):
+            half = self.thickness / 2 * np.minimum(1, (z - edge) / self.bevel)
+            rows += [(half, z), (-half, z)]
+        return trimesh.convex.convex_hull(np.concatenate([np.stack(np.broadcast_arrays(x, *row), 1) for row in rows]))
+
+    def fit_handle(self, size: list[float]) -> None:
+        """A box behind the heel, level with the spine."""
+        self.handle = Box([-(self.length + size[0]) / 2, 0, float(self.profile[0, 1]) - size[2] / 2], size)
+
+
+def straight_knife(blade: BladeConfig) -> Knife:
+    return Knife(blade.length, blade.thickness, blade.bevel, np.tile([0.0, blade.height], (STATIONS, 1)))

@@ -1,0 +1,130 @@
+"""Put layouts on the device as the solver's model."""
+
+import math
+from typing import Any
+
+import numpy as np
+import warp as wp
+from scipy.spatial.transform import Rotation
+
+from stc_mpm_sim.device import element_type, records
+from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.geometry.distance import Shape
+from stc_mpm_sim.geometry.knife import STATIONS
+from stc_mpm_sim.geometry.solids import SamplePool, Solid
+from stc_mpm_sim.managers.scene_layout import Layout
+from stc_mpm_sim.mpm.grid import BLOCK_RANGE, count_tiles
+from stc_mpm_sim.mpm.model import Blade, Body, Collider, Held, Inertia, Material, Model, Region
+from stc_mpm_sim.mpm.timing import Timing
+
+MAX_FALL, MAX_WANDER = 1.0, 10.0  # m from the bodies, beyond which material is lost
+
+
+def tile_capacity(layout: Layout) -> int:
+    """To start with: the grid grows as cuts and scattering need."""
+    return 64 + 4 * sum(count_tiles(body.points, layout.config.cell_size) + 4 for body in layout.bodies)
+
+
+def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Timing) -> Model:
+    """`layouts` has one entry for each world, or one for all."""
+    config = reference.config
+    model = Model()
+    model.cell_size, model.spacing = config.cell_size, config.spacing
+    model.substep, model.interval = timing.substep, timing.substep * max(timing.batches)
+    model.gravity = wp.vec3(*(np.array(config.gravity) / config.mass_scale))
+    model.face_friction = config.face_friction
+    model.has_table = config.table is not None
+    model.lanes = 64 if wp.get_device().is_cuda else 1
+    origin = _place_grid(model, reference)
+
+    pool = SamplePool()
+    profiles: list[np.ndarray] = []
+    rows = []
+    for layout in layouts:
+        solids = [body.solid for body in layout.bodies]
+        row = _body_rows(layout, origin, solids) | _rigid_rows(layout, solids, profiles)
+        rows.append(row | {"shapes": records(Shape, [pool.shape_of(solid) for solid in solids])})
+    for name in rows[0]:
+        values = np.stack([row[name] for row in rows]).repeat(worlds // len(rows), axis=0)
+        setattr(model, name, wp.array(values, dtype=element_type(Model, name)))
+    model.shape_samples = wp.array(pool.samples, dtype=float)
+    model.profiles = wp.array(np.reshape(profiles, (-1, STATIONS, 2)), dtype=wp.vec2)
+
+    inertias, held = records(Inertia, len(reference.parts)), []
+    for index, part in enumerate(reference.parts):
+        if part.mass is not None:
+            inertias[index] = (part.center, 1 / part.mass, part.inertia, np.linalg.inv(part.inertia))
+        held += [(particle, index, part.start.position) for particle in part.held]
+    model.inertias = wp.array(inertias, dtype=Inertia)
+    model.held = wp.array(records(Held, held), dtype=Held)
+    return model
+
+
+def _place_grid(model: Model, layout: Layout) -> np.ndarray:
+    """The grid moves with the scene, and has a layer of nodes at the first clamp's height."""
+    bounds = np.concatenate([body.bounds for body in layout.bodies])
+    clamps = [body.config.fixed_below for body in layout.bodies if body.config.fixed_below is not None]
+    origin = np.array([*bounds[0, :2], clamps[0] if clamps else bounds[0, 2]])
+    reach = 4 * (BLOCK_RANGE - 4) * layout.config.cell_size
+    if np.abs(bounds - origin).max() > reach:
+        raise InputError(f"scene.bodies and their fixed_below must lie within {reach:.3g} m at this scene.cell_size")
+    model.origin = wp.vec3d(*origin)
+    model.lower = wp.vec3d(*np.maximum(bounds.min(axis=0) - [MAX_WANDER, MAX_WANDER, MAX_FALL], origin - reach))
+    model.upper = wp.vec3d(*np.minimum(bounds.max(axis=0) + MAX_WANDER, origin + reach))
+    return origin
+
+
+def _body_rows(layout: Layout, origin: np.ndarray, solids: list[Solid]) -> dict[str, np.ndarray]:
+    """One world's particles, bodies, regions and materials. Regions' shapes are appended to `solids`."""
+    config = layout.config
+    bodies, owners, materials = [], [], []
+    regions: list[tuple[Any, ...]] = []
+    for index, body in enumerate(layout.bodies):
+        height = -math.inf if body.config.fixed_below is None else body.config.fixed_below
+        layer = math.floor(np.clip((height - origin[2]) / config.cell_size + 1e-6, -(2**30), 2**30))
+        start = (body.position, body.rotation.as_quat(), body.config.velocity)
+        bodies.append((*start, layer, len(regions), len(body.config.regions)))
+        numbers = body.regions_of_particles()
+        owners.append(np.full(len(numbers), index))
+        materials.append(np.where(numbers < 0, index, len(layout.bodies) + len(regions) + numbers))
+        for name, region in body.config.regions.items():
+            undo = Rotation.from_euler("xyz", region.orientation).inv()
+            from_body = [*-undo.apply(region.position), *undo.as_quat()]
+            regions.append((len(layout.bodies) + len(regions), region.skin or 0, len(solids), from_body))
+            if region.shape:
+                solids.append(body.region_solids[name])
+    laws = [
+        (
+            m.shear_modulus,
+            m.bulk_modulus,
+            m.value("density") * config.mass_scale,
+            m.value("toughness"),
+            m.value("strength"),
+        )
+        for m in config.materials
+    ]
+    fillings = [body.filling for body in layout.bodies]
+    return {
+        "rest": np.concatenate([filling.position for filling in fillings]),
+        "volume": np.concatenate([filling.volume for filling in fillings]),
+        "rest_radius": np.concatenate([filling.radius for filling in fillings]),
+        "body": np.concatenate(owners),
+        "material": np.concatenate(materials),
+        "bodies": records(Body, bodies),
+        "regions": records(Region, regions),
+        "materials": records(Material, laws),
+    }
+
+
+def _rigid_rows(layout: Layout, solids: list[Solid], profiles: list[np.ndarray]) -> dict[str, np.ndarray]:
+    """One world's colliders and blades. Their shapes are appended to `solids` and `profiles`."""
+    colliders, blades = [], []
+    for index, part in enumerate(layout.parts):
+        for solid, offset in part.solids:
+            colliders.append((index, len(solids), offset - part.center, part.friction))
+            solids.append(solid)
+        if knife := part.knife:
+            sizes = (knife.length / 2, knife.height, knife.thickness / 2, knife.bevel, part.edge_radius)
+            blades.append((index, -part.center, len(profiles), *sizes, part.friction))
+            profiles.append(knife.profile)
+    return {"colliders": records(Collider, colliders), "blades": records(Blade, blades)}
