@@ -1,7 +1,7 @@
 """The two ways a command can fail, and the checks that raise the first."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 
 class InputError(ValueError):
@@ -11,7 +11,7 @@ class InputError(ValueError):
 
 
 class SimulationError(RuntimeError):
-    """A world stopped, so its results cannot be trusted."""
+    """A result cannot be trusted: a world stopped, or a validation case missed."""
 
     exit_code = 1
 
@@ -26,10 +26,11 @@ def require_within(key: str, value: float, low: float, high: float) -> None:
         raise InputError(f"{key} must be from {low:g} to {high:g}, not {value}")
 
 
-def require_vector(key: str, values: Sequence[float], *lengths: int, limit: float = 1e4) -> None:
-    if len(values) not in lengths or not all(isinstance(v, int | float) and abs(v) <= limit for v in values):
+def require_vector(key: str, values: object, *lengths: int, limit: float = 1e4) -> None:
+    numbers = values if isinstance(values, list | tuple) else ()
+    if len(numbers) not in lengths or not all(isinstance(v, int | float) and abs(v) <= limit for v in numbers):
         counts = " or ".join(map(str, lengths))
-        raise InputError(f"{key} must be a list of {counts} numbers within ±{limit:g}, not {list(values)}")
+        raise InputError(f"{key} must be a list of {counts} numbers within ±{limit:g}, not {values}")
 
 
 def require_choice(key: str, value: object, choices: Iterable[object]) -> None:

@@ -39,4 +39,4 @@ terminations:
 events:
   placement: {func: stc_mpm_sim.terms.events.scatter_body, params: {body: tofu, shift: 0.01, yaw: 0.1}}
 success: {func: stc_mpm_sim.terms.cutting.cut_in_two, params: {body: tofu}}
-script: {func: stc_mpm_sim.terms.scripts.StraightCut, params: {body: tofu, speed: 0.05}}
+script: {func: stc_mpm_sim.terms.scripts.StraightCuts, params: {body: tofu, speed: 0.05}}

@@ -1,12 +1,22 @@
 """What the commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from rich.console import Console
 
+TaskName = Annotated[str, typer.Argument(help="A shipped name or a YAML file.")]
+Overrides = Annotated[list[str] | None, typer.Argument(help="KEY=VALUE, such as scene.cell_size=0.005.")]
+Out = Annotated[Path | None, typer.Option(help="The results' folder. The default is a new one in runs/.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results in --out.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N. The default is the first GPU, else the CPU.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="The most CPU threads to use. The solver uses one.")]
 
 console = Console(stderr=True, markup=False, highlight=False)
 PREPARING = "Building the scene. The first run compiles kernels for about a minute."
+
+
+def warn(cautions: list[str]) -> None:
+    for caution in cautions:
+        console.print(f"warning: {caution}", soft_wrap=True)

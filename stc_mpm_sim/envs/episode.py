@@ -32,10 +32,18 @@ class Episode:
     frames: list[Frame] = field(default_factory=list)
     stepping_seconds: float = 0.0
     success: bool = False
+    inertial_impulse: float | None = None  # Σ m |Δv| over particles and periods; kept only under mass scaling
 
     @property
     def real_time_factor(self) -> float:
         return self.times[-1] / self.stepping_seconds
+
+    @property
+    def inertia_ratio(self) -> float | None:
+        """The particles' inertial forces over the forces on the tools, each summed over time."""
+        periods = np.diff(self.times, prepend=0)
+        impulse = sum(periods @ np.linalg.norm(np.array(rows)[:, 3:6], axis=1) for rows in self.rows.values())
+        return None if self.inertial_impulse is None or impulse == 0 else float(self.inertial_impulse / impulse)
 
 
 def run_episode(task: Task, on_step: Callable[[float], None] = lambda time: None) -> Episode:
@@ -43,9 +51,10 @@ def run_episode(task: Task, on_step: Callable[[float], None] = lambda time: None
     scene = task.scene
     episode = Episode(scene.positions[0], rows={name: [] for name in scene.config.measured})
     frame_gap = task.config.duration / MAX_FRAMES
+    velocities = scene.velocities[0]
     while True:
         start = time.perf_counter()
-        step = task.step(task.scripted_action() if task.config.policy == "scripted" else task.actions.join({}))
+        step = task.step(task.policy_action())
         episode.stepping_seconds += time.perf_counter() - start
         if not scene.running[0]:
             return episode
@@ -53,6 +62,10 @@ def run_episode(task: Task, on_step: Callable[[float], None] = lambda time: None
         episode.times.append(now)
         for name, rows in episode.rows.items():
             rows.append(np.concatenate([scene.tool_pose(name)[0, :3, 3], task.context.wrenches[name][0]]))
+        if scene.config.mass_scale > 1:
+            last, velocities = velocities, scene.velocities[0]
+            change = scene.config.mass_scale * scene.masses[0] @ np.linalg.norm(velocities - last, axis=1)
+            episode.inertial_impulse = (episode.inertial_impulse or 0) + change
         ended = step.terminated[0] or step.truncated[0]
         if ended or now >= frame_gap * len(episode.frames):
             episode.frames.append(_take_frame(scene))

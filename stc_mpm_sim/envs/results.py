@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stc_mpm_sim.envs.cautions import find_cautions
 from stc_mpm_sim.envs.episode import Episode
 from stc_mpm_sim.managers.scene import Scene
 
@@ -44,10 +45,12 @@ def summarise(scene: Scene, episode: Episode) -> dict[str, Any]:
         "pieces": scene.piece_masses().tolist(),
         "mass_lost": float(scene.masses[0, ~scene.active[0]].sum()),
         "success": episode.success,
+        "warnings": find_cautions(scene, episode),
+        "inertia_ratio": episode.inertia_ratio,
         "substep": scene.timing.substep,
         "device": scene.device.alias,
     }
 
 
-def write_summary(path: Path, summary: dict[str, Any]) -> None:
-    path.write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")
+def write_json(path: Path, record: dict[str, Any]) -> None:
+    path.write_text(json.dumps(record, indent=2, allow_nan=False) + "\n")

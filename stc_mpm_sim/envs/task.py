@@ -1,5 +1,6 @@
 """A task over a batch of worlds: the scene and its managers, one control period at a time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from stc_mpm_sim.managers.event import EventManager
 from stc_mpm_sim.managers.observation import ObservationManager
 from stc_mpm_sim.managers.reward import RewardManager
 from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.managers.scene_config import SceneConfig
 from stc_mpm_sim.managers.task_config import TaskConfig
 from stc_mpm_sim.managers.termination import TerminationManager
 
@@ -29,7 +31,9 @@ class Transition:
 class Task:
     """A world that faults is truncated with no reward, and repeats its last sound observation."""
 
-    def __init__(self, config: TaskConfig, *, worlds: int = 1, device: str | None = None) -> None:
+    def __init__(
+        self, config: TaskConfig, *, worlds: int | Sequence[SceneConfig] = 1, device: str | None = None
+    ) -> None:
         config.check()
         self.config = config
         self.scene = Scene(config.scene, worlds=worlds, device=device)
@@ -74,6 +78,10 @@ class Task:
     def scripted_action(self) -> np.ndarray:
         """Zero for a task with no script."""
         return self.actions.join(self._script() if self._script else {})
+
+    def policy_action(self) -> np.ndarray:
+        """Of the policy that the task names."""
+        return self.scripted_action() if self.config.policy == "scripted" else self.actions.join({})
 
     def _steps_left(self) -> np.ndarray:
         return np.round((self.config.duration - self.scene.time) / self.config.scene.rigid_step).astype(int)

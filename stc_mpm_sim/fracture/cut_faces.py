@@ -10,8 +10,9 @@ import warp as wp
 from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
 from stc_mpm_sim.fracture.blade import cut_bit, live_bit, passed_share, place_on_blade
 from stc_mpm_sim.fracture.edge import Edges
-from stc_mpm_sim.mpm.grid import BLOCK_NODES, NONE, PAGES, Grid, Sheet, Tie, is_shared, node_coordinates
-from stc_mpm_sim.mpm.grid_update import collect_tiles, lane_nodes, reached_nodes
+from stc_mpm_sim.mpm.field_contact import face_gap
+from stc_mpm_sim.mpm.grid import BLOCK_NODES, MEETINGS, NONE, PAGES, Grid, Meeting, Sheet, is_shared, node_coordinates
+from stc_mpm_sim.mpm.grid_update import collect_tiles, join_leaders, lane_nodes, sheet_nodes
 from stc_mpm_sim.mpm.model import GRID_FULL, Model, State, mass_of, stop_world
 from stc_mpm_sim.mpm.stencil import lowest_node, scatter, spline_weights
 from stc_mpm_sim.mpm.transfers import touch_planes
@@ -22,6 +23,8 @@ wp.set_module_options(KERNEL_OPTIONS)
 # three quarters of a cell past it. Any release ahead of the edge would weaken stiff food on a coarse grid.
 RELEASE_START = wp.constant(0.5)
 RELEASE_END = wp.constant(0.93)
+
+NEAR = wp.constant(0.5)  # cells; faces further apart than this are not listed for contact
 
 
 @wp.func
@@ -57,9 +60,6 @@ def _prepare_sheets(state: State, grid: Grid) -> None:
     if first + pages > grid.passed.shape[1]:
         stop_world(state, world, GRID_FULL)
         pages = 0
-    for node in range(BLOCK_NODES):
-        grid.moment[world, sheet, node] = wp.vec4()
-        grid.leader[world, sheet, node] = sheet
     for page in range(first, first + pages):
         for node in range(BLOCK_NODES):
             grid.passed[world, page, node] = wp.vec2()
@@ -110,6 +110,11 @@ def _scatter_moments(model: Model, state: State, grid: Grid, edges: Edges) -> No
 
 
 @wp.func
+def _is_at(grid: Grid, world: int, sheet: int, node: int) -> bool:
+    return grid.reached[world, sheet] & (wp.uint64(1) << wp.uint64(node)) != wp.uint64(0)
+
+
+@wp.func
 def _slack(model: Model, world: int, body: int, release: float, progress: float) -> float:
     """The share of their relative velocity that two tied fields keep in each substep.
 
@@ -135,7 +140,7 @@ def _release(model: Model, grid: Grid, world: int, own: Sheet, node: int) -> tup
         marks = wp.vec2()
         sheet = grid.first_sheet[world, own.block]
         while sheet != NONE:
-            if grid.sheets[world, sheet].piece == own.piece:
+            if grid.sheets[world, sheet].piece == own.piece and _is_at(grid, world, sheet, node):
                 marks += grid.passed[world, _page(grid.sheets[world, sheet], cut), node]
                 mass += grid.moment[world, sheet, node][3]
             sheet = grid.next_sheet[world, sheet]
@@ -179,58 +184,135 @@ def _blade_sides(state: State, world: int, sides: wp.uint64) -> wp.uint32:
 
 
 @wp.func
-def _choose_leaders(model: Model, state: State, grid: Grid, world: int, block: int, node: int) -> None:
-    """A sheet follows the first sheet that it moves with."""
+def _first_alike(grid: Grid, world: int, sheet: int, node: int, parting: wp.uint64) -> int:
+    """The first sheet of this one's piece at a node that none of these cuts parts from it."""
+    own = grid.sheets[world, sheet]
+    found = wp.where(own.contested & ~parting == wp.uint64(0), sheet, grid.first_sheet[world, own.block])
+    while found != sheet:
+        other = grid.sheets[world, found]
+        if (
+            other.piece == own.piece
+            and (other.sides ^ own.sides) & parting == wp.uint64(0)
+            and _is_at(grid, world, found, node)
+        ):
+            break
+        found = grid.next_sheet[world, found]
+    return found
+
+
+@wp.func
+def _add_meeting(state: State, grid: Grid, world: int, block: int, node: int, meeting: Meeting) -> None:
+    index = wp.atomic_add(grid.used, world, MEETINGS, 1)
+    if index >= grid.meetings.shape[1]:
+        stop_world(state, world, GRID_FULL)
+        return
+    grid.meetings[world, index] = meeting
+    grid.meetings[world, index].next = grid.first_meeting[world, block, node]
+    grid.first_meeting[world, block, node] = index
+
+
+@wp.func
+def _join_at_node(model: Model, state: State, grid: Grid, world: int, block: int, node: int) -> None:
+    """A sheet follows the first sheet that it moves with, and is tied to the first that it is not severed from."""
     covering = _covering_blades(model, state, grid, world, block, node)
-    first = grid.first_sheet[world, block]
     piece = int(NONE)
     parting, severed, slack = wp.uint64(0), wp.uint64(0), float(0.0)
-    sheet = int(first)
+    sheet = grid.first_sheet[world, block]
     while sheet != NONE:
-        own = grid.sheets[world, sheet]
-        if own.piece != piece:
-            parting, severed, slack = _release(model, grid, world, own, node)
-            piece = own.piece
-        leader = wp.where(own.contested == wp.uint64(0), sheet, first)
-        while leader != sheet:
-            other = grid.sheets[world, leader]
-            if other.piece == own.piece and (other.sides ^ own.sides) & parting == wp.uint64(0):
-                break
-            leader = grid.next_sheet[world, leader]
-        grid.leader[world, sheet, node] = leader
-        plus = _blade_sides(state, world, own.sides)
-        grid.ties[world, sheet, node] = Tie(severed, slack, covering & plus, covering & ~plus)
+        if _is_at(grid, world, sheet, node):
+            own = grid.sheets[world, sheet]
+            if own.piece != piece:
+                parting, severed, slack = _release(model, grid, world, own, node)
+                piece = own.piece
+            leader = _first_alike(grid, world, sheet, node, parting)
+            holder = _first_alike(grid, world, sheet, node, severed)
+            grid.leader[world, sheet, node] = leader
+            grid.holder[world, sheet, node] = holder
+            if leader == sheet and holder != sheet:
+                _add_meeting(state, grid, world, block, node, Meeting(NONE, holder, sheet, wp.vec3(), slack))
+            plus = _blade_sides(state, world, own.sides)
+            beside = wp.vec2ui(covering & plus, covering & ~plus)
+            if leader != sheet:
+                beside = beside & grid.beside[world, leader, node]
+            grid.beside[world, leader, node] = beside
         sheet = grid.next_sheet[world, sheet]
 
-    sheet = first
-    while sheet != NONE:
-        leader = grid.leader[world, sheet, node]
-        if leader != sheet:
-            grid.moment[world, leader, node] = grid.moment[world, leader, node] + grid.moment[world, sheet, node]
-            tie = grid.ties[world, leader, node]
-            tie.plus_of = tie.plus_of & grid.ties[world, sheet, node].plus_of
-            tie.minus_of = tie.minus_of & grid.ties[world, sheet, node].minus_of
-            grid.ties[world, leader, node] = tie
-        sheet = grid.next_sheet[world, sheet]
+
+@wp.func
+def _is_field(grid: Grid, world: int, sheet: int, node: int) -> bool:
+    if not _is_at(grid, world, sheet, node):
+        return False
+    return grid.leader[world, sheet, node] == sheet and grid.moment[world, sheet, node][3] > 1.0e-30
+
+
+@wp.func
+def _list_if_near(model: Model, state: State, grid: Grid, world: int, block: int, node: int, a: int, b: int) -> None:
+    """Faces may close their gap before the next binning measures it again."""
+    moment_a = grid.moment[world, a, node]
+    moment_b = grid.moment[world, b, node]
+    apart = moment_b / moment_b[3] - moment_a / moment_a[3]
+    beside_a = grid.beside[world, a, node]
+    beside_b = grid.beside[world, b, node]
+    blade_between = (beside_a[0] & beside_b[1]) | (beside_a[1] & beside_b[0]) != wp.uint32(0)
+    if blade_between or grid.holder[world, a, node] == grid.holder[world, b, node] or wp.length_sq(apart) < 1.0e-12:
+        return
+    gap = face_gap(wp.length(apart), moment_a[3], moment_b[3])
+    if gap < NEAR:
+        normal = wp.normalize(wp.vec3(apart[0], apart[1], apart[2]))
+        give = wp.max(gap, 0.0) * model.cell_size / model.interval
+        _add_meeting(state, grid, world, block, node, Meeting(NONE, a, b, normal, give))
+
+
+@wp.kernel
+def _find_reached(grid: Grid) -> None:
+    world, sheet = wp.tid()
+    if grid.sheet_keys[world, sheet] != wp.int64(0):
+        grid.reached[world, sheet] = sheet_nodes(grid, world, sheet)
 
 
 @wp.kernel
 def _join_sheets(model: Model, state: State, grid: Grid) -> None:
+    """A sheet that reaches a node only after the binning is a free field there, with tiny weights."""
     world, block, lane = wp.tid()
-    if state.fault[world] != 0 or grid.first_sheet[world, block] == NONE:
+    first = grid.first_sheet[world, block]
+    if first == NONE:
         return
-    # Collecting also empties the tiles, so every block does it. At a node with no mass yet, nothing is joined.
-    nodes = reached_nodes(grid, world, block) & lane_nodes(model, lane)
-    sheet = grid.first_sheet[world, block]
-    while sheet != NONE:
-        collect_tiles(grid, world, sheet, nodes, grid.moment)
+    own = lane_nodes(model, lane)
+    nodes = wp.uint64(0)
+    sheet = int(first)
+    while sheet != NONE:  # collecting also empties the tiles, so every block does it
+        collect_tiles(grid, world, sheet, own & grid.reached[world, sheet], grid.moment)
+        nodes |= own & grid.reached[world, sheet]
         sheet = grid.next_sheet[world, sheet]
-    while nodes != wp.uint64(0) and is_shared(grid, world, block):
-        _choose_leaders(model, state, grid, world, block, lowest_bit(nodes))
-        nodes = without_lowest_bit(nodes)
+    if not is_shared(grid, world, block):
+        return
+
+    todo = wp.uint64(nodes)
+    while todo != wp.uint64(0):
+        grid.first_meeting[world, block, lowest_bit(todo)] = NONE
+        _join_at_node(model, state, grid, world, block, lowest_bit(todo))
+        todo = without_lowest_bit(todo)
+    sheet = first
+    while sheet != NONE:
+        join_leaders(grid, world, sheet, own & grid.reached[world, sheet], grid.moment)
+        sheet = grid.next_sheet[world, sheet]
+
+    a = int(first)
+    while a != NONE:
+        b = wp.where(own & grid.reached[world, a] == wp.uint64(0), NONE, grid.next_sheet[world, a])
+        while b != NONE:
+            todo = own & grid.reached[world, a] & grid.reached[world, b]
+            while todo != wp.uint64(0):
+                node = lowest_bit(todo)
+                if _is_field(grid, world, a, node) and _is_field(grid, world, b, node):
+                    _list_if_near(model, state, grid, world, block, node, a, b)
+                todo = without_lowest_bit(todo)
+            b = grid.next_sheet[world, b]
+        a = grid.next_sheet[world, a]
 
 
 def find_cut_faces(model: Model, state: State, grid: Grid, edges: Edges) -> None:
     wp.launch(_prepare_sheets, grid.sheet_keys.shape, [state, grid])
     wp.launch(_scatter_moments, grid.tile.shape, [model, state, grid, edges])
+    wp.launch(_find_reached, grid.sheet_keys.shape, [grid])
     wp.launch(_join_sheets, (*grid.block_keys.shape, model.lanes), [model, state, grid])

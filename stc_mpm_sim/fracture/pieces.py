@@ -9,7 +9,7 @@ import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.fracture.blade import live_bit
-from stc_mpm_sim.mpm.grid import BLOCK_NODES, NONE, TILE_NODES, Grid, is_shared, sheet_node
+from stc_mpm_sim.mpm.grid import BLOCK_NODES, NONE, TILE_NODES, Grid, sheet_node
 from stc_mpm_sim.mpm.model import State
 from stc_mpm_sim.mpm.stencil import lowest_node
 
@@ -105,23 +105,6 @@ def _clear(grid: Grid, census: Census, lanes: int) -> None:
 
 
 @wp.func
-def _holder(grid: Grid, world: int, sheet: int, node: int) -> int:
-    """The first sheet that this one moves with at a node, or is still tied to."""
-    own = grid.sheets[world, sheet]
-    if own.contested == wp.uint64(0) or not is_shared(grid, world, own.block):
-        return sheet
-    holder = grid.first_sheet[world, own.block]
-    while holder != sheet:
-        other = grid.sheets[world, holder]
-        if other.piece == own.piece and (other.sides ^ own.sides) & grid.ties[world, sheet, node].severed == wp.uint64(
-            0
-        ):
-            break
-        holder = grid.next_sheet[world, holder]
-    return holder
-
-
-@wp.func
 def _connect_particle(grid: Grid, census: Census, world: int, particle: int) -> None:
     tile = grid.tile[world, particle]
     lowest = lowest_node(grid.anchor[world, particle])
@@ -131,7 +114,9 @@ def _connect_particle(grid: Grid, census: Census, world: int, particle: int) -> 
         return
     for offset in range(27):
         sheet, node = sheet_node(grid, world, tile, lowest + wp.vec3i(offset // 9, (offset // 3) % 3, offset % 3))
-        owner = wp.atomic_cas(census.node_owner, world, _holder(grid, world, sheet, node), node, NONE, particle)
+        if grid.sheets[world, sheet].contested != wp.uint64(0):
+            sheet = grid.holder[world, sheet, node]
+        owner = wp.atomic_cas(census.node_owner, world, sheet, node, NONE, particle)
         if owner != NONE and census.parent[world, owner] != census.parent[world, particle]:
             _unite(census, world, owner, particle)
 

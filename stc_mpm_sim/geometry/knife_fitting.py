@@ -99,8 +99,10 @@ def _find_blade(points: np.ndarray, key: str) -> tuple[np.ndarray, np.ndarray, f
 
 
 def _blade_from_edge(points: np.ndarray, edge: np.ndarray, key: str) -> tuple[np.ndarray, np.ndarray, float]:
-    origin, length = (edge[0] + edge[-1]) / 2, float(np.linalg.norm(edge[-1] - edge[0]))
-    direction = (edge[-1] - edge[0]) / max(length, 1e-30)
+    spans = np.diff(edge, axis=0)
+    longest = spans[np.linalg.norm(spans, axis=1).argmax()]  # the straight part
+    direction = longest / max(np.linalg.norm(longest), 1e-30)
+    origin, length = (edge[0] + edge[-1]) / 2, float((edge[-1] - edge[0]) @ direction)
     if not (np.diff(edge @ direction) > 0).all():
         raise InputError(f"{key}.edge.points must run from heel to tip without turning back")
     along = (points - origin) @ direction

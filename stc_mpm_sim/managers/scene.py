@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _FAULTS = {
     DIVERGED: "diverged: material was crushed flat or the step was unstable; lower scene.cfl, or ease the load",
-    CRUSHED: "diverged: material was crushed by a tool, or an edge was forced through what it cannot cut; change the path",
+    CRUSHED: "diverged: a tool crushed material, or forced its edge through what it cannot cut; change its path",
     TOO_FAST: "diverged, or material outran scene.max_speed; lower scene.cfl, or raise scene.max_speed",
     GRID_FULL: "diverged: material scattered faster than the grid could grow; lower scene.cfl",
     TOO_MANY_CUTS: f"stopped: a world holds at most {MAX_CUTS} cuts that have not parted their piece",

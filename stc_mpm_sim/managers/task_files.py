@@ -41,13 +41,17 @@ def load_task(task: str | Path, overrides: Sequence[str] = ()) -> TaskConfig:
     return config
 
 
-def dump_task(config: TaskConfig) -> str:
-    """With every default and preset value written out, so that later releases run it the same way."""
+def with_presets_written_out(config: TaskConfig) -> TaskConfig:
     resolved = copy.deepcopy(config)
     for material in resolved.scene.materials:
         for name in PRESETS[material.preset]:
             setattr(material, name, material.value(name))
-    return OmegaConf.to_yaml(dataclasses.asdict(resolved))
+    return resolved
+
+
+def dump_task(config: TaskConfig) -> str:
+    """With every default and preset value, so that later releases run it the same way."""
+    return OmegaConf.to_yaml(dataclasses.asdict(with_presets_written_out(config)))
 
 
 def _read(path: Path) -> DictConfig:

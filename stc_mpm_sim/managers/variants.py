@@ -36,6 +36,17 @@ def leaves(value: Any, key: str = "scene") -> Iterator[tuple[str, Any]]:
         yield key, value
 
 
+def set_leaf(config: SceneConfig, key: str, value: float) -> None:
+    node: Any = config
+    *parents, last = key.split(".")[1:]
+    for name in parents:
+        node = node[name] if isinstance(node, dict) else getattr(node, name)
+    if isinstance(node, list):
+        node[int(last)] = value
+    else:
+        setattr(node, last, value)
+
+
 def check_variant(variant: SceneConfig, reference: SceneConfig) -> None:
     variant.check()
     for key, _ in sorted(set(leaves(variant)) ^ set(leaves(reference)), key=lambda leaf: leaf[0]):

@@ -11,8 +11,12 @@ PRESETS: dict[str, dict[str, float]] = {
     "jelly": dict(youngs_modulus=6e4, poisson_ratio=0.3, density=1000, toughness=10, strength=1.2e4),
     # Stiffness and density are SliceIt's calibration settings. Toughness and strength are guesses.
     "potato": dict(youngs_modulus=2e6, poisson_ratio=0.45, density=1101, toughness=200, strength=5e5),
-    # All guesses, for a ripe fruit taken as one material.
+    "cucumber": dict(youngs_modulus=2.6e6, poisson_ratio=0.37, density=950, toughness=150, strength=4e5),
+    # All guesses, for a fruit's flesh.
+    "apple": dict(youngs_modulus=3e6, poisson_ratio=0.25, density=800, toughness=200, strength=4e5),
     "banana": dict(youngs_modulus=3e5, poisson_ratio=0.4, density=980, toughness=60, strength=4e4),
+    # Cannot be cut. It is only as stiff as it must be to seem rigid in food, since stiffness costs substeps.
+    "stone": dict(youngs_modulus=2e7, poisson_ratio=0.2, density=1200, toughness=1e9, strength=1e7),
 }
 
 

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from stc_mpm_sim.mpm.grid import NONE, Grid, node_coordinates
+from stc_mpm_sim.mpm.grid import NONE, Grid, Meeting, node_coordinates
 from stc_mpm_sim.mpm.model import Model
 
 
@@ -26,61 +26,38 @@ def face_gap(separation: float, mass_a: float, mass_b: float) -> float:
 
 
 @wp.func
-def _contact_change(model: Model, moment_a: wp.vec4, moment_b: wp.vec4, relative: wp.vec4) -> wp.vec4:
-    """How contact changes b's velocity relative to a. Vectors here have a zero last component."""
-    if wp.min(moment_a[3], moment_b[3]) <= 1.0e-30:
-        return wp.vec4()
-    apart = moment_b / moment_b[3] - moment_a / moment_a[3]
-    normal = wp.normalize(apart)
-    opening = wp.dot(relative, normal)
-    if opening >= 0.0:
-        return wp.vec4()
-    # The faces may close their gap before the next binning measures it again.
-    gap = wp.max(face_gap(wp.length(apart), moment_a[3], moment_b[3]), 0.0) * model.cell_size
-    push = wp.max(-opening - gap / model.interval, 0.0)
-    sliding = relative - normal * opening
-    return normal * push - wp.normalize(sliding) * wp.min(wp.length(sliding), model.face_friction * push)
+def _contact_change(model: Model, meeting: Meeting, relative: wp.vec3) -> wp.vec3:
+    """How contact changes b's velocity relative to a."""
+    opening = wp.dot(relative, meeting.normal)
+    push = -opening - meeting.give
+    if push <= 0.0:
+        return wp.vec3()
+    sliding = relative - meeting.normal * opening
+    return meeting.normal * push - wp.normalize(sliding) * wp.min(wp.length(sliding), model.face_friction * push)
 
 
 @wp.func
-def _meet(model: Model, grid: Grid, world: int, block: int, node: int, a: int, b: int) -> None:
-    field_a = grid.field[world, a, node]
-    field_b = grid.field[world, b, node]
-    moment_a = grid.moment[world, a, node]
-    moment_b = grid.moment[world, b, node]
-    if moment_a[3] + moment_b[3] == 0.0:  # reached since the binning, so the weights are tiny
+def _meet(model: Model, grid: Grid, world: int, block: int, node: int, meeting: Meeting) -> None:
+    field_a = grid.field[world, meeting.a, node]
+    field_b = grid.field[world, meeting.b, node]
+    relative = wp.vec3(field_b[0] - field_a[0], field_b[1] - field_a[1], field_b[2] - field_a[2])
+    change = relative * (meeting.give - 1.0)
+    if wp.length_sq(meeting.normal) > 0.0:
+        change = _contact_change(model, meeting, relative)
+    if wp.length_sq(change) == 0.0 or wp.min(field_a[3], field_b[3]) <= 1.0e-30:
         return
-    relative = field_b - field_a
-    relative[3] = 0.0
-    tie_a = grid.ties[world, a, node]
-    tie_b = grid.ties[world, b, node]
-    between = grid.sheets[world, a].sides ^ grid.sheets[world, b].sides
-    change = wp.vec4()
-    if grid.sheets[world, a].piece == grid.sheets[world, b].piece and between & tie_b.severed == wp.uint64(0):
-        change = relative * (tie_b.slack - 1.0)
-    elif (tie_a.plus_of & tie_b.minus_of) | (tie_a.minus_of & tie_b.plus_of) == wp.uint32(0):
-        change = _contact_change(model, moment_a, moment_b, relative)
-    if wp.length_sq(change) == 0.0:
-        return
-    yield_a = wp.where(is_clamped(model, grid, world, block, a, node), 0.0, field_b[3])
-    yield_b = wp.where(is_clamped(model, grid, world, block, b, node), 0.0, field_a[3])
+    yield_a = wp.where(is_clamped(model, grid, world, block, meeting.a, node), 0.0, field_b[3])
+    yield_b = wp.where(is_clamped(model, grid, world, block, meeting.b, node), 0.0, field_a[3])
     if yield_a + yield_b > 0.0:
-        grid.field[world, a, node] = field_a - change * (yield_a / (yield_a + yield_b))
-        grid.field[world, b, node] = field_b + change * (yield_b / (yield_a + yield_b))
-
-
-@wp.func
-def _is_field(grid: Grid, world: int, sheet: int, node: int) -> bool:
-    return grid.field[world, sheet, node][3] > 1.0e-30 and grid.leader[world, sheet, node] == sheet
+        share = wp.vec4(change[0], change[1], change[2], 0.0) / (yield_a + yield_b)
+        grid.field[world, meeting.a, node] = field_a - share * yield_a
+        grid.field[world, meeting.b, node] = field_b + share * yield_b
 
 
 @wp.func
 def resolve_fields(model: Model, grid: Grid, world: int, block: int, node: int) -> None:
-    a = grid.first_sheet[world, block]
-    while a != NONE:
-        b = wp.where(_is_field(grid, world, a, node), grid.next_sheet[world, a], NONE)
-        while b != NONE:
-            if _is_field(grid, world, b, node):
-                _meet(model, grid, world, block, node, a, b)
-            b = grid.next_sheet[world, b]
-        a = grid.next_sheet[world, a]
+    index = grid.first_meeting[world, block, node]
+    while index != NONE:
+        meeting = grid.meetings[world, index]
+        _meet(model, grid, world, block, node, meeting)
+        index = meeting.next

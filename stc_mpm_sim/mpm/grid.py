@@ -23,8 +23,8 @@ NONE = wp.constant(-1)
 
 
 # Columns of Grid.used
-BLOCKS, SHEETS, TILES, PAGES = (wp.constant(column) for column in range(4))
-ENTRIES_PER_TILE = np.array([2, 3, 1, 6])
+BLOCKS, SHEETS, TILES, PAGES, MEETINGS = (wp.constant(column) for column in range(5))
+ENTRIES_PER_TILE = np.array([2, 3, 1, 6, 128])
 
 
 @wp.struct
@@ -38,13 +38,14 @@ class Sheet:
 
 
 @wp.struct
-class Tie:
-    """How a field stands to the others at a node. Those of one piece are tied unless a severed cut is between."""
+class Meeting:
+    """Two velocity fields at one node, which are either tied or may touch."""
 
-    severed: wp.uint64
-    slack: float  # the share of their relative velocity that tied fields keep
-    plus_of: wp.uint32  # the blades that are here, and that it is wholly on the + side of
-    minus_of: wp.uint32
+    next: int  # at this node
+    a: int
+    b: int
+    normal: wp.vec3  # from a to b; zero for a tie
+    give: float  # the speed at which faces may close; or the share of their relative velocity that a tie leaves
 
 
 @wp.struct
@@ -63,6 +64,7 @@ class Grid:
     next_sheet: wp.array2d[int]
     first_link: wp.array2d[int]  # a link is 8 × tile + octant
     sheets: wp.array2d[Sheet]
+    reached: wp.array2d[wp.uint64]  # its nodes that had mass at the binning
 
     # (worlds, tiles) and (worlds, links)
     tile_keys: wp.array2d[wp.int64]
@@ -82,24 +84,29 @@ class Grid:
     # Only in shared blocks, those with more than one sheet:
     leader: wp.array3d[int]  # the sheet whose velocity this one takes at this node
     moment: wp.array3d[wp.vec4]  # Σ w m (particle − node) in cells, with Σ w m
-    ties: wp.array3d[Tie]
+    holder: wp.array3d[int]  # the first sheet that this one moves with or is still tied to
+    beside: wp.array3d[wp.vec2ui]  # the blades at this node that the field is wholly on the + side of; and the −
+    first_meeting: wp.array3d[int]  # (worlds, blocks, 64)
+    meetings: wp.array2d[Meeting]
     passed: wp.array3d[wp.vec2]  # (worlds, pages, 64): a sheet's mass that an edge has passed, ever and just now
 
-    used: wp.array2d[int]  # (worlds, 4)
+    used: wp.array2d[int]  # (worlds, tables)
 
 
 def allocate_grid(worlds: int, particles: int, tiles: int) -> Grid:
-    blocks, sheets, _, pages = (tiles * ENTRIES_PER_TILE).tolist()
+    blocks, sheets, _, pages, meetings = (tiles * ENTRIES_PER_TILE).tolist()
     layout: dict[tuple[str, ...], tuple[int, ...]] = {
         ("tile", "anchor", "travel"): (particles,),
         ("block_keys", "first_sheet"): (blocks,),
-        ("sheet_keys", "next_sheet", "first_link", "sheets"): (sheets,),
+        ("sheet_keys", "next_sheet", "first_link", "sheets", "reached"): (sheets,),
         ("tile_keys", "touched", "tile_shared", "tile_cuts"): (tiles,),
         ("link_sheet", "next_link"): (8 * tiles,),
         ("momentum", "velocity"): (tiles, TILE_NODES),
-        ("field", "leader", "moment", "ties"): (sheets, BLOCK_NODES),
+        ("field", "leader", "moment", "holder", "beside"): (sheets, BLOCK_NODES),
+        ("first_meeting",): (blocks, BLOCK_NODES),
+        ("meetings",): (meetings,),
         ("passed",): (pages, BLOCK_NODES),
-        ("used",): (4,),
+        ("used",): (len(ENTRIES_PER_TILE),),
     }
     grid = Grid()
     for names, shape in layout.items():

@@ -34,15 +34,13 @@ def _tile_node(link: int, node: int) -> int:
 
 
 @wp.func
-def reached_nodes(grid: Grid, world: int, block: int) -> wp.uint64:
+def sheet_nodes(grid: Grid, world: int, sheet: int) -> wp.uint64:
+    """The nodes of a sheet that its particles have reached."""
     nodes = wp.uint64(0)
-    sheet = grid.first_sheet[world, block]
-    while sheet != NONE:
-        link = grid.first_link[world, sheet]
-        while link != NONE:
-            nodes |= _link_nodes(grid, world, link)
-            link = grid.next_link[world, link]
-        sheet = grid.next_sheet[world, sheet]
+    link = grid.first_link[world, sheet]
+    while link != NONE:
+        nodes |= _link_nodes(grid, world, link)
+        link = grid.next_link[world, link]
     return nodes
 
 
@@ -78,39 +76,64 @@ def _distribute(grid: Grid, world: int, sheet: int, nodes: wp.uint64) -> None:
 
 
 @wp.func
-def _find_velocity(model: Model, grid: Grid, world: int, block: int, sheet: int, node: int) -> None:
-    total = grid.field[world, sheet, node]
-    mass = total[3]
-    velocity = wp.vec3()
-    if mass > 1.0e-30 and not is_clamped(model, grid, world, block, sheet, node):
-        velocity = wp.vec3(total[0], total[1], total[2]) / mass + model.gravity * model.substep
-    grid.field[world, sheet, node] = wp.vec4(velocity[0], velocity[1], velocity[2], mass)
+def _find_velocities(model: Model, grid: Grid, world: int, block: int, sheet: int, nodes: wp.uint64) -> None:
+    todo = wp.uint64(nodes)
+    while todo != wp.uint64(0):
+        node = lowest_bit(todo)
+        total = grid.field[world, sheet, node]
+        velocity = wp.vec3()
+        if total[3] > 1.0e-30 and not is_clamped(model, grid, world, block, sheet, node):
+            velocity = wp.vec3(total[0], total[1], total[2]) / total[3] + model.gravity * model.substep
+        grid.field[world, sheet, node] = wp.vec4(velocity[0], velocity[1], velocity[2], total[3])
+        todo = without_lowest_bit(todo)
 
 
 @wp.func
-def _update_shared_node(model: Model, grid: Grid, world: int, block: int, node: int) -> None:
-    """Sheets with one leader form one velocity field. Different fields meet only by contact."""
-    first = grid.first_sheet[world, block]
-    sheet = int(first)
-    while sheet != NONE:
+def join_leaders(grid: Grid, world: int, sheet: int, nodes: wp.uint64, sums: wp.array3d[wp.vec4]) -> None:
+    """Add a sheet's sums to its leader's. Only a sheet with a contested cut can have another as its leader."""
+    todo = wp.where(grid.sheets[world, sheet].contested == wp.uint64(0), wp.uint64(0), nodes)
+    while todo != wp.uint64(0):
+        node = lowest_bit(todo)
         leader = grid.leader[world, sheet, node]
         if leader != sheet:
-            grid.field[world, leader, node] = grid.field[world, leader, node] + grid.field[world, sheet, node]
-        sheet = grid.next_sheet[world, sheet]
+            sums[world, leader, node] = sums[world, leader, node] + sums[world, sheet, node]
+        todo = without_lowest_bit(todo)
 
-    fields = int(0)
-    sheet = first
-    while sheet != NONE:
-        if grid.leader[world, sheet, node] == sheet:
-            _find_velocity(model, grid, world, block, sheet, node)
-            fields += wp.where(grid.field[world, sheet, node][3] > 0.0, 1, 0)
-        sheet = grid.next_sheet[world, sheet]
-    if fields > 1:
-        resolve_fields(model, grid, world, block, node)
 
-    sheet = first
-    while sheet != NONE:
+@wp.func
+def _follow_leaders(grid: Grid, world: int, sheet: int, nodes: wp.uint64) -> None:
+    todo = wp.where(grid.sheets[world, sheet].contested == wp.uint64(0), wp.uint64(0), nodes)
+    while todo != wp.uint64(0):
+        node = lowest_bit(todo)
         grid.field[world, sheet, node] = grid.field[world, grid.leader[world, sheet, node], node]
+        todo = without_lowest_bit(todo)
+
+
+@wp.func
+def _update_shared_block(model: Model, grid: Grid, world: int, block: int, own: wp.uint64) -> None:
+    """Sheets with one leader form one velocity field. Different fields meet only by ties and contact."""
+    first = grid.first_sheet[world, block]
+    sheet = int(first)
+    while sheet != NONE:  # a leader comes before its followers
+        nodes = own & sheet_nodes(grid, world, sheet)
+        collect_tiles(grid, world, sheet, nodes, grid.field)
+        join_leaders(grid, world, sheet, own & grid.reached[world, sheet], grid.field)
+        sheet = grid.next_sheet[world, sheet]
+
+    meeting = wp.uint64(0)
+    sheet = first
+    while sheet != NONE:
+        meeting |= own & grid.reached[world, sheet]
+        _find_velocities(model, grid, world, block, sheet, own & sheet_nodes(grid, world, sheet))
+        sheet = grid.next_sheet[world, sheet]
+    while meeting != wp.uint64(0):
+        resolve_fields(model, grid, world, block, lowest_bit(meeting))
+        meeting = without_lowest_bit(meeting)
+
+    sheet = first
+    while sheet != NONE:
+        _follow_leaders(grid, world, sheet, own & grid.reached[world, sheet])
+        _distribute(grid, world, sheet, own)
         sheet = grid.next_sheet[world, sheet]
 
 
@@ -125,23 +148,10 @@ def update_grid(model: Model, grid: Grid) -> None:
     first = grid.first_sheet[world, block]
     if first == NONE:
         return
-    nodes = reached_nodes(grid, world, block) & lane_nodes(model, lane)
-
-    sheet = int(first)
-    while sheet != NONE:
-        collect_tiles(grid, world, sheet, nodes, grid.field)
-        sheet = grid.next_sheet[world, sheet]
-
-    shared = grid.next_sheet[world, first] != NONE
-    todo = wp.uint64(nodes)
-    while todo != wp.uint64(0):
-        if shared:
-            _update_shared_node(model, grid, world, block, lowest_bit(todo))
-        else:
-            _find_velocity(model, grid, world, block, first, lowest_bit(todo))
-        todo = without_lowest_bit(todo)
-
-    sheet = first
-    while sheet != NONE:
-        _distribute(grid, world, sheet, nodes)
-        sheet = grid.next_sheet[world, sheet]
+    if grid.next_sheet[world, first] != NONE:
+        _update_shared_block(model, grid, world, block, lane_nodes(model, lane))
+        return
+    nodes = sheet_nodes(grid, world, first) & lane_nodes(model, lane)
+    collect_tiles(grid, world, first, nodes, grid.field)
+    _find_velocities(model, grid, world, block, first, nodes)
+    _distribute(grid, world, first, nodes)

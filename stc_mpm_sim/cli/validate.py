@@ -1,0 +1,50 @@
+"""stc-mpm validate"""
+
+import time
+from typing import Annotated
+
+import typer
+
+from stc_mpm_sim.cli.common import Device, Out, Overwrite, console
+from stc_mpm_sim.cli.folders import ResultsFolder
+from stc_mpm_sim.errors import SimulationError, require_choice
+
+
+def validate(
+    cases: Annotated[list[str] | None, typer.Argument(help="Case names. The default is all but the long ones.")] = None,
+    full: Annotated[bool, typer.Option("--full", help="Add the long cases, and the finest grids.")] = False,
+    out: Out = None,
+    overwrite: Overwrite = False,
+    device: Device = None,
+) -> None:
+    """Check the physics against independent references. Exits 1 on a miss."""
+    from stc_mpm_sim.device import find_device, quieten_warp
+    from stc_mpm_sim.studies.validation import CASES, LONG_CASES
+    from stc_mpm_sim.studies.validation.study import TABLE_HEAD, run_case
+
+    quieten_warp()
+    known = CASES | LONG_CASES
+    for name in cases or []:
+        require_choice("the case", name, known)
+    names = cases or list(known if full else CASES)
+    find_device(device)
+    folder = ResultsFolder(
+        out, "validation", ["results.md", *(f"{n}.png" for n in names)], overwrite=overwrite
+    ).create()
+    start, missed = time.monotonic(), []
+    with (folder / "results.md").open("w", encoding="utf-8") as table:
+
+        def write(line: str) -> None:
+            print(line, flush=True)
+            print(line, file=table, flush=True)
+
+        write(TABLE_HEAD)
+        for name in names:
+            with console.status(f"Running {name}"):
+                checks = run_case(known[name], folder / f"{name}.png", full=full, device=device)
+            for check in checks:
+                write(check.row(name))
+            missed += [name] * any(check.missed for check in checks)
+    print(f"\nThat took {time.monotonic() - start:.0f} s. The table and plots are in {folder}")
+    if missed:
+        raise SimulationError(f"missed: {', '.join(missed)}")

@@ -1,0 +1,1 @@
+"""Fit a task's keys to a measured force curve."""

@@ -1,0 +1,142 @@
+"""Read a force curve from CSV, as a sensor's logger or a spreadsheet writes it."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from stc_mpm_sim.errors import InputError
+
+MAX_FILE_BYTES = 50e6
+MIN_ROWS = 10
+SECONDS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "min": 60.0, "minutes": 60.0}
+SECONDS |= dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3)
+SECONDS |= dict.fromkeys(("us", "µs", "μs", "microseconds"), 1e-6) | dict.fromkeys(("ns", "nanoseconds"), 1e-9)
+NEWTONS = {"n": 1.0, "newton": 1.0, "newtons": 1.0, "kn": 1e3, "mn": 1e-3, "cn": 1e-2, "dan": 10.0}
+NEWTONS |= dict.fromkeys(("g", "gf"), 0.00980665) | dict.fromkeys(("kg", "kgf"), 9.80665)
+NEWTONS |= dict.fromkeys(("lb", "lbs", "lbf"), 4.448222)
+TIME_WORDS = {"time", "t", "timestamp", "stamp", "elapsed", "zeit", "temps", "tiempo"}
+FORCE_WORDS = {"force", "f", "fz", "load", "kraft", "fuerza"}
+NAMING_WORDS = {"in", "z", "x", "y", "fx", "fy", "wrench", "normal", "cutting", "knife", "measured"}
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Curve:
+    time: np.ndarray  # s, rising
+    force: np.ndarray  # N
+
+    def without_last(self, seconds: float) -> "Curve":
+        kept = self.time <= self.time[-1] - seconds
+        if kept.sum() < MIN_ROWS:
+            raise InputError(f"dropping {seconds:g} s leaves under {MIN_ROWS} rows of the curve")
+        return Curve(self.time[kept], self.force[kept])
+
+
+def read_curve(path: Path, column: str | None = None) -> Curve:
+    """`column` names the force where there are several. Units come from the header, and are SI if it has none."""
+    if not path.is_file():
+        raise InputError(f"no force curve at {path}")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is over {MAX_FILE_BYTES / 1e6:.0f} MB; keep only the cut")
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
+    rows = _split(path, text)
+    start = next(index for index, (_, cells) in enumerate(rows) if _is_data(cells))
+    names = _column_names([cells for _, cells in rows[:start]], rows[start][1])
+    time, force = _choose_columns(path, names, rows[start][1], column)
+    if "tool" in names and len({tuple(cells[names.index("tool") :][:1]) for _, cells in rows[start:]}) > 1:
+        raise InputError(f"{path} has rows of several tools; keep those of one")
+    values = _numbers(path, rows[start:], (time, force))
+    if (falls := np.flatnonzero(np.diff(values[:, 0]) < 0)).size:
+        raise InputError(f"{path}, line {rows[start + falls[0] + 1][0]}: time runs backwards; keep one cut, in order")
+    times, sample = np.unique(values[:, 0], return_inverse=True)  # a coarse clock repeats its stamps
+    if len(times) < MIN_ROWS:
+        raise InputError(f"{path} has under {MIN_ROWS} different times")
+    forces = np.bincount(sample, values[:, 1]) / np.bincount(sample)
+    return Curve((times - times[0]) * _unit(path, names[time], SECONDS), forces * _unit(path, names[force], NEWTONS))
+
+
+def _is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def _is_data(cells: list[str]) -> bool:
+    numbers = sum(map(_is_number, cells))
+    return numbers >= 2 and 2 * numbers > sum(map(bool, cells))
+
+
+def _split(path: Path, text: str) -> list[tuple[int, list[str]]]:
+    """(line number, cells) of the rows that are not empty. A comma is last, since it can be a decimal mark."""
+    lines = text.replace("−", "-").splitlines()
+    for delimiter in ";\t|, ":
+        try:
+            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        except csv.Error:
+            continue
+        if sum(_is_data(cells) for _, cells in rows) >= MIN_ROWS:
+            return [(line, cells) for line, cells in rows if any(cells)]
+    raise InputError(f"{path} needs at least {MIN_ROWS} rows of plain numbers, with a time and a force in each")
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", name.lower()))
+
+
+def _column_names(above: list[list[str]], first: list[str]) -> list[str]:
+    """The last row that names a time, with any row of units under it. Titles above it are passed over."""
+    headed = [index for index, cells in enumerate(above) if any(_words(cell) & TIME_WORDS for cell in cells)]
+    header = [cells for cells in above[headed[-1] if headed else -1 :] if sum(map(bool, cells)) >= 2]
+    if header and len(header[0]) < len(first) and all(first[len(header[0]) :]):
+        header = [] if not headed else [header[0] + ["?"] * len(first)]
+    return [" ".join(cells[index] for cells in header if index < len(cells)).strip() for index in range(len(first))]
+
+
+def _choose_columns(path: Path, names: list[str], first: list[str], column: str | None) -> tuple[int, int]:
+    if "?" in names:
+        raise InputError(f"{path} has more columns than names; with decimal commas, save it with semicolons")
+    numeric = [index for index, cell in enumerate(first) if _is_number(cell)]
+
+    def named(words: set[str]) -> list[int]:
+        return [index for index in numeric if _words(names[index]) & words]
+
+    times = named(TIME_WORDS) or named(set(SECONDS))
+    if not times and len(numeric) == 2 and not any(names):
+        times = numeric[:1]
+    others = [index for index in numeric if index not in times]
+    if column is not None:
+        forces = [index for index in others if names[index].lower().startswith(column.lower())]
+    else:
+        forces = others if len(others) == 1 else named({"fz"}) or named(FORCE_WORDS)
+    listed = ", ".join(repr(name) for name in names if name) or "no header"
+    if len(times) != 1:
+        raise InputError(f"{path} needs one column named time; it has {listed}")
+    if len(forces) != 1:
+        raise InputError(f"{path}: name the force with --column; it has {listed}")
+    return times[0], forces[0]
+
+
+def _numbers(path: Path, rows: list[tuple[int, list[str]]], columns: tuple[int, int]) -> np.ndarray:
+    values, marks = [], set()
+    for line, cells in rows:
+        pair = [cells[column] if column < len(cells) else "" for column in columns]
+        if not all(map(_is_number, pair)) or not np.isfinite(row := [float(c.replace(",", ".")) for c in pair]).all():
+            raise InputError(f"{path}, line {line}: {pair} is not a time and a force; correct or delete the row")
+        marks |= set("".join(pair)) & set(".,")
+        if len(marks) > 1:
+            raise InputError(f"{path}, line {line}: both . and , appear in numbers; remove the thousands separators")
+        values.append(row)
+    return np.array(values)
+
+
+def _unit(path: Path, name: str, units: dict[str, float]) -> float:
+    """A word in brackets or after a slash must be a unit that is known."""
+    known = _words(name) & units.keys()
+    stated = _words(" ".join(re.findall(r"[(\[/]([^)\]]*)", name))) - NAMING_WORDS
+    if len({units[unit] for unit in known}) > 1 or (stated and not known):
+        raise InputError(f"{path}: the unit of {name!r} is unclear; use one of {', '.join(units)}")
+    return units[known.pop()] if known else 1.0

@@ -1,0 +1,204 @@
+"""Least squares over batches of worlds: each batch is one trial and its finite differences."""
+
+import copy
+import re
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import optimize
+
+from stc_mpm_sim.envs.task import Task
+from stc_mpm_sim.errors import InputError, SimulationError
+from stc_mpm_sim.managers.task_config import TaskConfig
+from stc_mpm_sim.managers.task_files import with_presets_written_out
+from stc_mpm_sim.managers.variants import leaves, require_variable, set_leaf
+from stc_mpm_sim.studies.calibration.curve_files import Curve
+from stc_mpm_sim.studies.calibration.onset import onset_time, tare
+
+MAX_KEYS = 8
+MAX_BATCHES = 15
+# Keys are fitted as logarithms of their ratio to the task's value.
+DIFFERENCE_STEP = 0.05  # well above the solver's own ripple
+SEARCH_RANGE = np.log(30)
+SIZE_RANGE = np.log(3)
+# The curve must move by this share of itself when keys move by a factor of e, or they are not determined.
+LEAST_SENSITIVITY = 0.02
+MOST_UNCERTAINTY = 0.25
+
+
+@dataclass
+class Fit:
+    config: TaskConfig  # with the fitted values
+    start: dict[str, float]
+    values: dict[str, float]
+    time: np.ndarray  # s since onset
+    measured: np.ndarray  # N
+    initial: np.ndarray
+    fitted: np.ndarray
+    peak: float
+    cautions: list[str]
+    batches: int
+
+    @property
+    def error(self) -> float:
+        """The mean absolute error, as a share of the measured peak."""
+        return float(np.abs(self.fitted - self.measured).mean() / self.peak)
+
+
+def calibrate(
+    config: TaskConfig,
+    curve: Curve,
+    keys: Sequence[str],
+    *,
+    tool: str | None = None,
+    threads: int = 1,
+    device: str | None = None,
+    on_batch: Callable[[float], None] = lambda error: None,
+) -> Fit:
+    """Fit the world z force on `tool`, by default the first. `on_batch` is told each trial's error."""
+    config = with_presets_written_out(config)
+    start = _starting_values(config, keys)
+    tool = tool or next(iter(config.scene.measured), "")
+    if tool not in config.scene.measured:
+        raise InputError(f"the task has no tool {tool!r} to take the force from")
+    curve, peak = tare(curve)
+    onset = onset_time(curve, peak)
+    if onset is None:
+        raise InputError("the force curve has no onset; it must start before the tool touches")
+
+    def configured(logs: np.ndarray) -> TaskConfig:
+        trial = copy.deepcopy(config)
+        for key, ratio in zip(start, np.exp(logs), strict=True):
+            set_leaf(trial.scene, key, float(start[key] * ratio))
+        return trial
+
+    @lru_cache(MAX_BATCHES)
+    def batch(logs: tuple[float, ...]) -> list[Curve]:
+        # Stepping down keeps every world inside the upper bounds, which are the physical ones.
+        trials = np.array(logs) - np.vstack([np.zeros(len(logs)), DIFFERENCE_STEP * np.eye(len(logs))])
+        return [_from_onset(run, peak) for run in _simulate([configured(x) for x in trials], tool, threads, device)]
+
+    first = batch((0.0,) * len(start))[0]
+    time, measured, cautions = _overlap(Curve(curve.time - onset, curve.force), first, config.control_period)
+
+    def forces(logs: np.ndarray) -> np.ndarray:
+        return np.array([np.interp(time, run.time, run.force) for run in batch(tuple(logs))])
+
+    def residuals(logs: np.ndarray) -> np.ndarray:
+        try:
+            misfit = (forces(logs)[0] - measured) / peak
+        except (SimulationError, InputError):  # the optimiser then takes a shorter step
+            return np.full(len(time), np.inf)
+        on_batch(float(np.abs(misfit).mean()))
+        return misfit
+
+    def jacobian(logs: np.ndarray) -> np.ndarray:
+        return (forces(logs)[0] - forces(logs)[1:]).T / (DIFFERENCE_STEP * peak)
+
+    bounds = np.array([_bounds(key, value) for key, value in start.items()]).T
+    # Offset by one, so that the optimiser's first step and its tolerance have a scale to go by.
+    found = optimize.least_squares(
+        lambda x: residuals(x - 1),
+        np.ones(len(start)),
+        lambda x: jacobian(x - 1),
+        bounds + 1,
+        x_scale=1.0,
+        xtol=2e-3,
+        ftol=5e-3,
+        max_nfev=MAX_BATCHES,
+    )
+    logs = found.x - 1
+    cautions += _undetermined(list(start), found.jac, found.fun, measured / peak)
+    at_limit = np.abs(bounds - logs).min(axis=0) < 0.02
+    cautions += [f"{key} ended at the limit of its search" for key in np.array(list(start))[at_limit]]
+    if found.status == 0:
+        cautions.append(f"the fit was still moving after {MAX_BATCHES} batches; calibrate again from its task.yaml")
+    values = {key: float(start[key] * ratio) for key, ratio in zip(start, np.exp(logs), strict=True)}
+    initial = np.interp(time, first.time, first.force)
+    return Fit(configured(logs), start, values, time, measured, initial, forces(logs)[0], peak, cautions, found.nfev)
+
+
+def _starting_values(config: TaskConfig, keys: Sequence[str]) -> dict[str, float]:
+    """A key may be shortened to its last words while only one key of the task ends in them."""
+    if not 1 <= len(keys) <= MAX_KEYS:
+        raise InputError(f"give from 1 to {MAX_KEYS} keys to fit, each with --fit")
+    numbers = {key: value for key, value in leaves(config.scene) if isinstance(value, float)}
+    start = {}
+    for given in keys:
+        ending = "." + re.sub(r"\[(\d+)\]", r".\1", given)
+        matches = [key for key in numbers if f".{key}".endswith(ending)]
+        if len(matches) != 1:
+            choices = f"; it could be {' or '.join(matches)}" if matches else ""
+            raise InputError(f"--fit {given} must name one number of the task's scene{choices}")
+        require_variable(key := matches[0])
+        if numbers[key] <= 0:
+            raise InputError(f"{key} is {numbers[key]:g}; give it a starting value above zero to fit it")
+        start[key] = numbers[key]
+    return start
+
+
+def _bounds(key: str, start: float) -> tuple[float, float]:
+    span = SIZE_RANGE if ".shape." in key else SEARCH_RANGE
+    ceiling = {"poisson_ratio": 0.49, "friction": 2.0}.get(key.rpartition(".")[2], np.inf)
+    return -span, float(np.clip(np.log(ceiling / start), 1e-3, span))
+
+
+def _simulate(trials: list[TaskConfig], tool: str, threads: int, device: str | None) -> list[Curve]:
+    """All trials share the first one's particles and substep rule. Each thread takes a part of the batch."""
+    reference = copy.deepcopy(trials[0])
+    reference.events = {}  # one specimen, where the task file puts it
+    shares = np.array_split(np.arange(len(trials)), min(threads, len(trials)))
+    tasks = [Task(reference, worlds=[trials[index].scene for index in share], device=device) for share in shares]
+
+    def run(task: Task) -> list[Curve]:
+        times, forces = [], []
+        ended = False
+        while not ended:
+            step = task.step(task.policy_action())
+            task.scene.raise_on_fault()
+            times.append(task.scene.time[0])
+            forces.append(task.context.wrenches[tool][:, 2])
+            ended = bool((step.terminated | step.truncated).all())
+        middles = np.array(times) - np.diff(times, prepend=0) / 2
+        return [Curve(np.r_[0, middles], np.r_[0, force]) for force in np.array(forces).T]
+
+    with ThreadPoolExecutor(len(tasks)) as pool:
+        return [curve for curves in pool.map(run, tasks) for curve in curves]
+
+
+def _from_onset(run: Curve, peak: float) -> Curve:
+    """A trial too weak to reach the measured onset level is aligned on its own peak."""
+    onset = onset_time(run, peak) or onset_time(run, run.force.max())
+    if onset is None:
+        raise InputError("the task's tool never presses down on the material, so there is no force to fit")
+    return Curve(run.time - onset, run.force)
+
+
+def _overlap(measured: Curve, simulated: Curve, period: float) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """The measured curve after its onset, averaged over the task's periods, for as long as the task lasts."""
+    end = min(measured.time[-1], simulated.time[-1])
+    kept = (measured.time >= 0) & (measured.time <= end)
+    _, periods = np.unique(np.floor(measured.time[kept] / period + 1e-6), return_inverse=True)
+    time, force = (
+        np.bincount(periods, values[kept]) / np.bincount(periods) for values in (measured.time, measured.force)
+    )
+    spans = f"the curve runs {measured.time[-1]:.3g} s past its onset, and the task {simulated.time[-1]:.3g} s"
+    if len(time) < 5 or end < 0.05 * measured.time[-1]:
+        raise InputError(f"{spans}; check the curve's unit of time, and the task's duration")
+    return time, force, [f"{spans}, so only that much was fitted"] if end < 0.9 * measured.time[-1] else []
+
+
+def _undetermined(keys: list[str], jacobian: np.ndarray, residuals: np.ndarray, measured: np.ndarray) -> list[str]:
+    """Name the keys in each direction along which the curve barely changes, against itself or its misfit."""
+    _, strengths, directions = np.linalg.svd(jacobian)
+    floor = max(LEAST_SENSITIVITY * np.linalg.norm(measured), residuals.std() / MOST_UNCERTAINTY)
+    weak = directions[(strengths >= floor).sum() :]
+    idle = np.linalg.norm(jacobian, axis=0) < floor
+    cautions = [f"{key} barely changes this curve, so its value is not determined" for key in np.array(keys)[idle]]
+    tangled = np.array(keys)[(np.linalg.norm(weak, axis=0) > 0.15) & ~idle]
+    if len(tangled) > 1:
+        cautions.append(f"{' and '.join(tangled)} cannot be told apart by this curve; measure one and fit the others")
+    return cautions

@@ -1,0 +1,29 @@
+"""Validation cases. Each runs a task file with overrides, and checks it against an independent reference."""
+
+from stc_mpm_sim.studies.validation import cuts, forces, measurements, mechanics
+from stc_mpm_sim.studies.validation.study import Case
+
+CASES: dict[str, Case] = {
+    case.__name__: case
+    for case in (
+        mechanics.momentum,
+        mechanics.precision,
+        mechanics.coupling,
+        forces.razor,
+        forces.grids,
+        forces.angles,
+        forces.bluntness,
+        forces.atkins,
+        forces.regions,
+        forces.mass_scaling,
+        cuts.dicing,
+        cuts.ligament,
+        cuts.reentry,
+        cuts.curved,
+        cuts.short_blade,
+        cuts.many_cuts,
+        measurements.recovery,
+        measurements.scans,
+    )
+}
+LONG_CASES: dict[str, Case] = {"published_curves": measurements.published_curves}

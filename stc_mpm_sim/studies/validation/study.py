@@ -1,0 +1,147 @@
+"""What a validation case works with: rigs to run, a plot, and checks."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from stc_mpm_sim.catalog import DATA, shipped_tasks
+from stc_mpm_sim.envs.episode import Episode, run_episode
+from stc_mpm_sim.envs.task import Task
+from stc_mpm_sim.errors import SimulationError
+from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.managers.task_config import TaskConfig
+from stc_mpm_sim.managers.task_files import load_task
+
+_COLUMNS = "| {:16} | {:58} | {:>9} | {:>9} | {:9} | {:7} |"
+TABLE_HEAD = _COLUMNS.format("case", "check", "result", "reference", "tolerance", "") + "\n"
+TABLE_HEAD += _COLUMNS.format(*("-" * width for width in (16, 58, 9, 9, 9, 7)))
+
+SAMPLE, KNIFE = "scene.bodies.sample", "scene.tools.knife"
+RAZOR = {f"{KNIFE}.shape.blade.thickness": 1e-4, f"{KNIFE}.friction": 0}
+WEIGHTLESS = {"scene.gravity": [0, 0, 0], "scene.table": None, f"{SAMPLE}.fixed_below": None}
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    result: float | None = None
+    reference: float | None = None
+    tolerance: str = ""
+    verdict: str = "MISS"
+
+    @property
+    def missed(self) -> bool:
+        return self.verdict == "MISS"
+
+    def row(self, case: str) -> str:
+        numbers = ("" if value is None else f"{value:.4g}" for value in (self.result, self.reference))
+        return _COLUMNS.format(case, self.name, *numbers, self.tolerance, self.verdict)
+
+
+def _check(name: str, result: float, reference: float, tolerance: str, passed: bool) -> Check:
+    return Check(name, float(result), float(reference), tolerance, "ok" if passed else "MISS")
+
+
+def near(name: str, result: float, reference: float, share: float) -> Check:
+    return _check(name, result, reference, f"±{100 * share:g}%", abs(result - reference) <= share * abs(reference))
+
+
+def equal(name: str, result: int, reference: int) -> Check:
+    return _check(name, result, reference, "exact", result == reference)
+
+
+def under(name: str, result: float, limit: float) -> Check:
+    return _check(name, result, limit, "under", result < limit)
+
+
+def over(name: str, result: float, limit: float) -> Check:
+    return _check(name, result, limit, "over", result > limit)
+
+
+class NoDataError(Exception):
+    """A case needs outside data that is not at hand."""
+
+
+def path(*waypoints: Sequence[Any]) -> list[dict[str, Any]]:
+    """From (time, position) or (time, position, orientation)."""
+    names = ("time", "position", "orientation")
+    return [{name: np.asarray(v, float).tolist() for name, v in zip(names, point, strict=False)} for point in waypoints]
+
+
+@dataclass
+class Run:
+    scene: Scene
+    episode: Episode
+
+    @property
+    def time(self) -> np.ndarray:
+        return np.array(self.episode.times)
+
+    def position(self, tool: str = "knife") -> np.ndarray:
+        return np.array(self.episode.rows[tool])[:, :3]
+
+    def force(self, tool: str = "knife") -> np.ndarray:
+        return np.array(self.episode.rows[tool])[:, 3:6]
+
+    def between(self, start: float, end: float) -> np.ndarray:
+        """A mask of the periods within these times."""
+        return (self.time > start + 1e-6) & (self.time < end + 1e-6)
+
+
+@dataclass
+class Study:
+    full: bool = False
+    device: str | None = None
+    figure: Figure = field(default_factory=lambda: Figure(figsize=(8, 5), layout="constrained"))
+
+    def load(self, keys: dict[str, Any], rig: str = "strip") -> TaskConfig:
+        """A shipped task, or a file of tasks/rigs, with these overrides."""
+        file = shipped_tasks().get(rig, DATA / "tasks" / "rigs" / f"{rig}.yaml")
+        return load_task(file, [f"{key}={json.dumps(value)}" for key, value in keys.items()])
+
+    def run(self, keys: dict[str, Any], rig: str = "strip") -> Run:
+        task = Task(self.load(keys, rig), device=self.device)
+        episode = run_episode(task)
+        task.scene.raise_on_fault()
+        return Run(task.scene, episode)
+
+    def plot(self, xlabel: str, ylabel: str) -> Axes:
+        axes = self.figure.subplots()
+        axes.set(xlabel=xlabel, ylabel=ylabel)
+        axes.grid(alpha=0.3)
+        return axes
+
+    def data(self, name: str) -> Path:
+        file = Path(os.environ.get("STC_MPM_DATA", ""), name)
+        if not file.is_file():
+            raise NoDataError(f"needs {name} in STC_MPM_DATA")
+        return file.resolve()
+
+
+Case = Callable[[Study], Iterator[Check]]
+
+
+def run_case(case: Case, plot: Path, *, full: bool = False, device: str | None = None) -> list[Check]:
+    """A run that diverges is a miss."""
+    study, checks = Study(full, device), []
+    try:
+        for check in case(study):
+            checks.append(check)
+    except NoDataError as error:
+        checks.append(Check(str(error), verdict="skipped"))
+    except SimulationError as error:
+        checks.append(Check(str(error)))
+    for axes in study.figure.axes:
+        if axes.get_legend_handles_labels()[0]:
+            axes.legend(fontsize="small")
+    if study.figure.axes:
+        study.figure.suptitle(plot.stem)
+        study.figure.savefig(plot, dpi=110)
+    return checks
