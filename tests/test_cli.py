@@ -25,7 +25,11 @@ def summary_of(*arguments, out):
 
 
 def test_list():
-    assert [line.split()[0] for line in stc_mpm("list").stdout.splitlines()][:2] == ["cut_tofu", "knife_test"]
+    assert [line.split()[0] for line in stc_mpm("list").stdout.splitlines()] == [
+        "cut_tofu",
+        "dice_potato",
+        "knife_test",
+    ]
 
 
 def test_cut_tofu_and_its_repeat(tmp_path):
@@ -81,6 +85,8 @@ def test_results_are_never_overwritten_unasked(tmp_path):
         (["run", "knife_test", "--policy", "best.pt"], "policy"),
         (["run", "knife_test", "--device", "abacus"], "abacus"),
         (["bench", "blok"], "blok"),
+        (["validate", "atkin"], "atkin"),
+        (["calibrate", "knife_test", "absent.csv", "--fit", "toughness"], "absent.csv"),
     ],
 )
 def test_bad_input_exits_2_and_writes_nothing(arguments, named, tmp_path):
@@ -97,6 +103,40 @@ def test_a_diverged_run_exits_1_and_writes_no_results(tmp_path):
     assert "diverged" in result.stderr and "Traceback" not in result.stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["task.yaml", "wrench.partial.csv"]
     assert "nan" not in (tmp_path / "wrench.partial.csv").read_text()
+
+
+def test_dice_potato(tmp_path):
+    summary = summary_of("dice_potato", "--seed", 1, out=tmp_path)
+    assert summary["success"] and not summary["warnings"] and summary["inertia_ratio"] < 0.1
+    assert summary["pieces"] == pytest.approx([1101 * 0.015**2 * 0.03] * 9, rel=0.15)
+
+
+def test_a_run_says_when_mass_scaling_matters(tmp_path):
+    result = stc_mpm("run", *QUICK, "scene.mass_scale=1000", "--out", tmp_path)
+    assert result.returncode == 0 and "lower scene.mass_scale" in result.stderr
+
+
+def test_validate_prints_a_table_and_writes_its_plots(tmp_path):
+    result = stc_mpm("validate", "momentum", "--out", tmp_path)
+    assert result.returncode == 0 and result.stdout.count("| ok") == 4
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["momentum.png", "results.md"]
+
+
+def test_calibrate_takes_a_runs_own_wrenches_and_writes_a_task_that_runs(tmp_path):
+    rig = ["scene.cell_size=0.01", "duration=0.4"]
+    summary_of("knife_test", *rig, "scene.bodies.sample.material.toughness=70", out=tmp_path / "truth")
+    result = stc_mpm(
+        "calibrate", "knife_test", "truth/wrench.csv", *rig, "--fit", "toughness", "--out", "fit", cwd=tmp_path
+    )
+    assert result.returncode == 0 and "warning: scene" not in result.stderr
+    fitted = json.loads((tmp_path / "fit/fit.json").read_text())["values"]
+    assert fitted == pytest.approx({"scene.bodies.sample.material.toughness": 70}, rel=0.02)
+    assert (tmp_path / "fit/fit.png").exists()
+    summary_of(tmp_path / "fit/task.yaml", out=tmp_path / "again")
+    truth, again = (
+        np.loadtxt(tmp_path / f"{n}/wrench.csv", delimiter=",", skiprows=1, usecols=7) for n in ("truth", "again")
+    )
+    np.testing.assert_allclose(again, truth, atol=0.15)
 
 
 def test_bench_reports_the_block():

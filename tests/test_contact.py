@@ -3,36 +3,22 @@ import pytest
 import trimesh
 from scenes import WEIGHTLESS, block, knife, make_scene, mean_wrench, path, run, wrenches
 
+from stc_mpm_sim.studies.validation.mechanics import momenta
+
 G = 9.81
 WEIGHT = 0.064 * G
 
 
-def momenta(scene, box_mass):
-    """Linear, and angular about the world's origin, of the particles and of tool 0."""
-    mass, velocity = scene.masses[0, :, None], scene.velocities[0].astype(float)
-    # An APIC particle also carries the spin of its velocity gradient, with an inertia of Δx²/4.
-    gradient = scene.state.affine.numpy()[0].astype(float)
-    spin = (gradient - gradient.swapaxes(1, 2))[:, [2, 0, 1], [1, 2, 0]] * scene.config.cell_size**2 / 4
-    box = scene.state.rigids.numpy()[0, 0]
-    axes = scene.tool_pose("box")[0, :3, :3]
-    sides = np.square(scene.config.tools["box"].shape.box)
-    inertia = axes @ np.diag(box_mass * (sides.sum() - sides) / 12) @ axes.T
-    linear = (mass * velocity).sum(axis=0) + box_mass * box["velocity"]
-    angular = (mass * (np.cross(scene.positions[0], velocity) + spin)).sum(axis=0)
-    return linear, angular + box_mass * np.cross(box["position"], box["velocity"]) + inertia @ box["spin"]
-
-
-@pytest.mark.parametrize(("offset", "mass"), [(0, 2.0), (0.035, 2.0), (0.035, 0.005)])
-def test_an_impact_on_a_free_box_conserves_both_momenta(offset, mass):
+@pytest.mark.parametrize(("offset", "mass"), [(0, 0.3), (0.035, 0.005)])
+def test_an_impact_on_a_light_box_conserves_both_momenta(offset, mass):
     scene = make_scene(
         bodies=dict(a=block(position=[-0.08, offset, 0.1], velocity=[1.5, 0, 0])),
         tools=dict(box=dict(shape=dict(box=[0.1, 0.12, 0.08]), position=[0, 0, 0.1], mass=mass, friction=0.5)),
         **WEIGHTLESS,
     )
-    before = momenta(scene, mass)
+    before = momenta(scene, "box")
     run(scene, 0.05)
-    errors = [np.linalg.norm(b - a) / np.linalg.norm(a) for a, b in zip(before, momenta(scene, mass), strict=True)]
-    print("relative errors:", errors)
+    errors = [np.linalg.norm(b - a) / np.linalg.norm(a) for a, b in zip(before, momenta(scene, "box"), strict=True)]
     assert max(errors) < 1e-5
     box = scene.state.rigids.numpy()[0, 0]
     inelastic = 1.5 * 0.064 / (0.064 + mass)

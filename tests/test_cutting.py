@@ -4,6 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scenes import block, knife, make_scene, mean_wrench, path, piece_centroids, run, wrenches
 
+from stc_mpm_sim.envs.cautions import cuts_too_thin
+
 RAZOR = dict(thickness=1e-4, friction=0)
 WIDTH, TOUGHNESS = 0.03, 30
 
@@ -131,3 +133,83 @@ def test_any_chop_makes_two_pieces_and_keeps_the_mass(kind, yaw, y, toughness):
     assert len(scene.piece_masses()) == 2
     assert scene.piece_masses().sum() == pytest.approx(scene.masses.sum())
     assert abs(scene.velocities).max() < 0.5
+
+
+def test_withdrawn_from_a_clamped_body_the_knife_lifts_nothing():
+    blade = knife((0, (0, 0, 0.031)), (0.2, (0, 0, 0.011)), (0.45, (0, 0, 0.036)), friction=0.5)
+    scene = make_scene(bodies=dict(a=sample()), tools=dict(k=blade))
+    start = scene.positions
+    assert wrenches(scene, "k", 0.45)[:, 2].min() < -0.2  # it did have to pull
+    assert not mean_wrench(scene, "k", 0.2).any()
+    np.testing.assert_allclose(scene.positions, start, atol=5e-4)
+
+
+def test_a_piece_keeps_its_label_while_others_are_cut():
+    blade = knife(*chop(0, y=-0.03), *chop(0.4, y=0.03), *chop(0.8, y=-0.01), thickness=5e-4)
+    scene = make_scene(bodies=dict(a=block((0.03, 0.1, 0.03), fixed_below=0.0)), tools=dict(k=blade))
+    probes = [np.abs(scene.positions[0, :, 1] - y).argmin() for y in (-0.045, -0.02, 0.01, 0.045)]
+    labels = []
+    for _ in range(3):
+        run(scene, 0.4)
+        labels.append(scene.pieces[0, probes].tolist())
+    assert labels == [[1, 0, 0, 0], [1, 0, 0, 2], [1, 3, 0, 2]]
+    assert scene.state.cuts_in_use.numpy()[0] == 0  # each has parted its piece, so its number is free again
+
+
+@pytest.mark.parametrize("slope", [0.2, 0.6])
+def test_a_slice_rests_on_its_cut_face_and_slides_by_its_friction(slope):
+    level = (np.pi / 2, 0, 0)
+    blade = knife((0, (0, -0.035, 0.02), level), (0.4, (0, 0.085, 0.02), level), **RAZOR)
+    keys = dict(bodies=dict(a=block((0.08, 0.06, 0.04), fixed_below=0.0)), tools=dict(k=blade), face_friction=0.4)
+    flat, tilted = make_scene(**keys), make_scene(gravity=[9.81 * slope, 0, -9.81], **keys)
+    upper = flat.positions[0, :, 2] > 0.02
+    run(flat, 0.6)
+    assert len(flat.piece_masses()) == 2
+    assert flat.positions[0, upper, 2].mean() == pytest.approx(0.03, abs=0.001)
+    tilted.restore(flat.snapshot())
+    run(tilted, 0.1)
+    assert tilted.velocities[0, upper, 0].mean() == pytest.approx(max(0, slope - 0.4) * 0.981, abs=0.04)
+
+
+def test_a_part_depth_cut_moves_and_turns_with_its_body():
+    blade = knife((0, (0, 0, 0.035)), (0.2, (0, 0, 0.01)), (0.3, (0, 0, 0.2)), **RAZOR)
+    scene = make_scene(bodies=dict(a=sample(fixed_below=None)), tools=dict(k=blade), table=dict(friction=0))
+    run(scene, 0.32)
+    rest = scene.bodies[0].filling.position
+    scene.state.velocity.assign((np.cross([0, 0, 8], rest) + [0.13, 0.07, 0])[None])
+    scene.state.affine.assign(np.broadcast_to(np.cross(np.eye(3), [0, 0, 8]), (1, len(rest), 3, 3)))
+    run(scene, 0.13)
+    lips = [(rest[:, 2] > 0.01) & (np.abs(rest[:, 1] - y) < 0.002) for y in (-0.0025, 0.0025)]
+
+    def opening():
+        return scene.positions[0, lips[1]].mean(axis=0) - scene.positions[0, lips[0]].mean(axis=0)
+
+    across = opening() / np.linalg.norm(opening())
+    assert abs(across[0]) > 0.7  # it has turned
+    scene.state.velocity.assign(np.outer(np.sign(rest[:, 1]) * (rest[:, 2] > 0), 0.4 * across)[None])
+    run(scene, 0.004)
+    assert np.linalg.norm(opening()) > 0.0065
+    assert len(scene.piece_masses()) == 1
+
+
+@pytest.mark.parametrize(
+    ("offsets", "bottom", "thin"),
+    [([0.01], 0, False), ([0, 0.01], 0.01, False), ([0.015], 0, True), ([0.019], 0, True), ([0, 0.005], 0.01, True)],
+)
+def test_a_slice_under_one_cell_is_reported(offsets, bottom, thin):
+    strokes = [
+        (0.4 * i + t, (0, y, z)) for i, y in enumerate(offsets) for t, z in ((0, 0.035), (0.2, bottom), (0.3, 0.035))
+    ]
+    scene = make_scene(bodies=dict(a=sample()), tools=dict(k=knife(*strokes, **RAZOR)))
+    run(scene, 0.4 * len(offsets))
+    assert cuts_too_thin(scene) == thin
+
+
+def test_a_hard_inclusion_has_its_own_stiffness_and_density():
+    regions = dict(lower=dict(shape=dict(box=[1, 1, 0.04]), position=[0, 0, -0.02], material=dict(preset="potato")))
+    plate = dict(shape=dict(box=[0.1, 0.1, 0.02]), friction=0, path=path((0, (0, 0, 0.09)), (0.05, (0, 0, 0.0895))))
+    body = block((0.02, 0.02, 0.08), regions=regions)
+    scene = make_scene(bodies=dict(a=body), tools=dict(plate=plate), gravity=[0, 0, 0], table=dict(friction=0))
+    assert scene.masses.sum() == pytest.approx(1.6e-5 * (1000 + 1101))
+    run(scene, 0.06)
+    assert mean_wrench(scene, "plate", 0.06)[2] == pytest.approx(0.0005 * 4e-4 / (0.04 / 2e5 + 0.04 / 2e6), rel=0.2)

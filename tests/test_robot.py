@@ -121,3 +121,17 @@ def test_halving_either_step_leaves_the_force(preset):
     food = f"{FOOD}.material.preset={preset}"
     forces = [mean_cutting_force(food, *change) for change in ([], ["scene.rigid_step=0.001"], ["scene.cfl=0.25"])]
     assert forces[1:] == pytest.approx([forces[0]] * 2, rel=0.05)
+
+
+def test_a_stone_stops_the_robots_knife():
+    stone = f"{FOOD}.regions.pit={{shape: {{sphere: 0.009}}, material: {{preset: stone}}}}"
+    task = cut_tofu(*NARROW, stone, "scene.mass_scale=10", "duration=1.2")
+    rows = np.array(run_episode(task).rows["knife"])
+    assert rows[rows[:, 5] > 5, 2].max() == pytest.approx(0.015 + 0.009, abs=0.0015)
+    assert rows[:, 5].max() > 20 and rows[:, 2].min() > 0.019
+    assert len(task.scene.piece_masses()) == 1
+
+
+def test_the_robot_cuts_with_a_scanned_knife(data):
+    task = cut_tofu(*NARROW, f"scene.tools.knife.shape.mesh={data}/meshes/ycb_knife.obj")
+    assert run_episode(task).success

@@ -11,7 +11,7 @@ from stc_mpm_sim.errors import require_choice
 
 
 def bench(
-    case: Annotated[str, typer.Argument(help="block or cut_tofu.")] = "block",
+    case: Annotated[str, typer.Argument(help="block, cut_tofu or many_cuts.")] = "block",
     threads: Threads = None,
     device: Device = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,

@@ -16,6 +16,13 @@ def find_cautions(scene: Scene, episode: Episode) -> list[str]:
             f"a slice was thinner than one cell ({1000 * scene.config.cell_size:g} mm), the thinnest that this grid "
             "supports, so its force and mass are not reliable; lower scene.cell_size"
         )
+    for part in scene.parts:
+        knife = part.knife
+        if knife and knife.bevel < min(0.7 * scene.config.cell_size, 5 * knife.thickness):
+            cautions.append(
+                f"{part.name} has a steep bevel of {1000 * knife.bevel:.2g} mm, shorter than a cell, so its force "
+                "ripples at the particles' pitch; use its mean, or lower scene.cell_size"
+            )
     if episode.inertia_ratio is not None and episode.inertia_ratio > MAX_INERTIA_RATIO:
         cautions.append(
             f"with mass scaling, inertia is {episode.inertia_ratio:.0%} of the force on the tools, and should be "

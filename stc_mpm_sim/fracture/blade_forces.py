@@ -21,23 +21,31 @@ from stc_mpm_sim.mpm.model import CRUSHED, Blade, Model, State, stop_world
 wp.set_module_options(KERNEL_OPTIONS)
 
 
+# In fast slicing, a limit that followed every tremor of its own direction would rock undamped food, as a brake
+# squeals. So the cosine in it is filtered over this many seconds.
+TREMOR_TIME = wp.constant(0.01)
+
+
 @wp.func
 def edge_force(
-    bite: wp.vec2, advance: wp.vec2, held: wp.vec2, spring: wp.vec2, substep: float
-) -> tuple[wp.vec2, wp.vec2]:
-    """The force on a particle, and the new force in its spring. `advance` is the edge's velocity past it.
+    bite: wp.vec2, advance: wp.vec2, held: wp.vec3, spring: wp.vec2, substep: float
+) -> tuple[wp.vec2, wp.vec3]:
+    """The force on a particle, and what is `held` for the next substep. `advance` is the edge's velocity past it.
 
     The edge sticks until the force reaches bite · direction, and then slips. Slipping spends the toughness once
     per new area, whatever the direction, which is Atkins' law of slicing.
     """
-    stretched = held + advance * (spring[0] * substep)
+    stretched = wp.vec2(held[0], held[1]) + advance * (spring[0] * substep)
     force = stretched + advance * spring[1]
-    size = wp.length_sq(force)
-    limit = wp.max(wp.dot(bite, force), 0.0)
+    size = wp.length(force)
+    cosine = wp.max(wp.dot(wp.normalize(bite), wp.normalize(force)), 0.0)
+    steady = wp.where(held[2] == 0.0, cosine, wp.lerp(held[2], cosine, wp.min(substep / TREMOR_TIME, 1.0)))
+    steady = wp.min(steady, 2.0 * cosine)  # a blade that turns back is free at once
+    limit = wp.length(bite) * steady
     if size > limit:
         force *= limit / size
         stretched = force
-    return force, stretched
+    return force, wp.vec3(stretched[0], stretched[1], steady)
 
 
 @wp.func
@@ -91,7 +99,9 @@ def press_blades(model: Model, state: State, grid: Grid, edges: Edges, contacts:
             model.substep,
         )
         state.edge_spring[world, index, particle] = stuck
-        if wp.length(stuck) > spring[0] * model.spacing:  # driven through something too tough to cut
+        if (
+            wp.length(wp.vec2(stuck[0], stuck[1])) > spring[0] * model.spacing
+        ):  # driven through something too tough to cut
             stop_world(state, world, CRUSHED)
         reaction += push_particle(model, grid, frame, world, particle, arm, push + wp.vec3(drag[0], 0.0, drag[1]))
     load_rigid(state, frame, world, blade.rigid, reaction)

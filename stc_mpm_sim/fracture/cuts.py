@@ -138,7 +138,7 @@ def _mark_and_list(model: Model, state: State, edges: Edges, contacts: Contacts,
             list_contact(model, contacts, world, model.colliders.shape[1] + index, blade.rigid, particle, arm)
         else:
             state.flank_spring[world, index, particle] = wp.vec3()
-            state.edge_spring[world, index, particle] = wp.vec2()
+            state.edge_spring[world, index, particle] = wp.vec3()
         if beside and passed >= 0.5 and place.depth > 0.0:
             state.strokes[world, index].buried = True
 

@@ -40,7 +40,9 @@ def fit_knife(mesh: trimesh.Trimesh, edge: np.ndarray | None, key: str) -> Knife
 
     handle = np.stack([x, y, z - low.min()], axis=1)[x < -length / 2]
     if len(handle) > 0.02 * SAMPLES:
-        corners = np.percentile(handle, [0.5, 99.5], axis=0)
+        # Its section is taken away from the heel, where some blade may remain.
+        corners = np.percentile(handle[handle[:, 0] < np.percentile(handle[:, 0], 85)], [0.5, 99.5], axis=0)
+        corners[1, 0] = -length / 2
         knife.handle = Box(corners.mean(axis=0).tolist(), np.ptp(corners, axis=0).tolist())
     return knife
 
@@ -63,16 +65,23 @@ def _flat_slices(points: np.ndarray, direction: np.ndarray) -> tuple[np.ndarray,
     return slices, flat
 
 
-def _find_blade(points: np.ndarray, key: str) -> tuple[np.ndarray, np.ndarray, float]:
-    """The blade's origin, axes (as rows) and length. It is the longest flat stretch, and all beyond it to the tip."""
-    direction = _principal_axes(points)[1][0]
+def _flat_stretch(points: np.ndarray, direction: np.ndarray, key: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's slice, and the longest run of flat slices."""
     slices, flat = _flat_slices(points, direction)
     runs, _ = ndimage.label(flat)
     if np.bincount(runs)[1:].max(initial=0) < SLICES / 8:
         raise InputError(
             f"{key}: no blade was found in its mesh; give {key}.edge.points, or set {key}.edge to null for a thick tool"
         )
-    stretch = np.flatnonzero(runs == np.bincount(runs)[1:].argmax() + 1)
+    return slices, np.flatnonzero(runs == np.bincount(runs)[1:].argmax() + 1)
+
+
+def _find_blade(points: np.ndarray, key: str) -> tuple[np.ndarray, np.ndarray, float]:
+    """The blade's origin, axes (as rows) and length. It is the longest flat stretch, and all beyond it to the tip."""
+    # A holder can skew the whole mesh's long axis, so look again along the blade's own.
+    slices, stretch = _flat_stretch(points, _principal_axes(points)[1][0], key)
+    direction = _principal_axes(points[np.isin(slices, stretch)])[1][0]
+    slices, stretch = _flat_stretch(points, direction, key)
     if (slices < stretch[0]).sum() < (slices > stretch[-1]).sum():  # the tip is the smaller end
         direction, slices, stretch = -direction, SLICES - 1 - slices, SLICES - 1 - stretch[::-1]
     sound = points[np.isin(slices, stretch[1:-1])]

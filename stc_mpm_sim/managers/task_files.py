@@ -20,12 +20,10 @@ MAX_FILE_BYTES = 1_000_000
 MAX_YAML_NODES = 100_000  # about 8,000 waypoints
 
 
-def load_task(task: str | Path, overrides: Sequence[str] = ()) -> TaskConfig:
-    """A shipped name or a YAML path, with KEY=VALUE overrides. Raises InputError unless it is valid."""
-    path = shipped_tasks().get(str(task), Path(task))
-    if not path.is_file():
-        raise InputError(f"no task named {task}; give a YAML file or one of: {', '.join(shipped_tasks())}")
-    written = _read(path)
+def load_task(task: str | Path | dict[str, Any], overrides: Sequence[str] = ()) -> TaskConfig:
+    """A shipped name, a YAML path or a dict of a file's keys, with KEY=VALUE overrides. Raises InputError."""
+    path = Path("the task") if isinstance(task, dict) else shipped_tasks().get(str(task), Path(task))
+    written = _from_dict(task) if isinstance(task, dict) else _read(path)
     try:
         _anchor_meshes(written, path.parent)
         for override in overrides:
@@ -54,7 +52,16 @@ def dump_task(config: TaskConfig) -> str:
     return OmegaConf.to_yaml(dataclasses.asdict(with_presets_written_out(config)))
 
 
+def _from_dict(keys: dict[str, Any]) -> DictConfig:
+    try:
+        return OmegaConf.create(keys)
+    except OmegaConfBaseException as error:
+        raise InputError(f"{error.full_key}: use plain numbers, strings, lists and dicts, not NumPy's") from error
+
+
 def _read(path: Path) -> DictConfig:
+    if not path.is_file():
+        raise InputError(f"no task named {path}; give a YAML file or one of: {', '.join(shipped_tasks())}")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over {MAX_FILE_BYTES:,} bytes, too large for a task file")
     try:

@@ -186,7 +186,7 @@ class State:
     standoff: wp.array3d[float]  # from the particle to its face, signed by its side of the blade
     reach: wp.array3d[float]  # its greatest depth inside the blade's outline during this cut
     flank_spring: wp.array3d[wp.vec3]  # N, in the blade's axes
-    edge_spring: wp.array3d[wp.vec2]  # N, along the blade's x and z
+    edge_spring: wp.array3d[wp.vec3]  # N along the blade's x and z, then the cosine of its angle to the advance
 
     strokes: wp.array2d[Stroke]
     rigids: wp.array2d[Rigid]

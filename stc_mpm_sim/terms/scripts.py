@@ -57,8 +57,9 @@ class StraightCuts:
         self._move_on(target)
         hover = self._hover
         move = hover[:, :3, 3] - target[:, :3, 3]
-        sink = np.maximum(-OVERTRAVEL - target[:, 2, 3], -self._speed * self._context.period)
-        move[:, 2] = np.choose(self._phase, [move[:, 2], sink, move[:, 2] + CLEAR])
+        stride = self._speed * self._context.period
+        sink = np.maximum(-OVERTRAVEL - target[:, 2, 3], -stride)
+        move[:, 2] = np.choose(self._phase, [move[:, 2], sink, np.minimum(move[:, 2] + CLEAR, 2 * stride)])
         turn = rotation_vectors(hover[:, :3, :3] @ target[:, :3, :3].swapaxes(1, 2))
         return {self._drive: np.clip(np.concatenate([move, turn], axis=1) / drive.scale, -1, 1)}
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-_PALETTE = np.array(
-    [(238, 200, 120), (104, 166, 206), (138, 190, 126), (222, 130, 110), (170, 140, 200), (120, 200, 196)], np.uint8
-)
+_HEX = "eec878 68a6ce 8abe7e de826e aa8cc8 78c8c4 e8a0c0 b09070 c8d060 6c7cc0 f0a050 9ca4ac 50a078"
+_PALETTE = np.frombuffer(bytes.fromhex(_HEX), np.uint8).reshape(-1, 3)
 
 
 def piece_colors(pieces: np.ndarray) -> np.ndarray:

@@ -24,9 +24,11 @@ MAX_BATCHES = 15
 DIFFERENCE_STEP = 0.05  # well above the solver's own ripple
 SEARCH_RANGE = np.log(30)
 SIZE_RANGE = np.log(3)
-# The curve must move by this share of itself when keys move by a factor of e, or they are not determined.
-LEAST_SENSITIVITY = 0.02
+# A key is not determined if a change of 10% in it moves the curve by under 0.5%, or if the misfit leaves it 25%
+# uncertain. Keys cannot be told apart if together they can cancel all but a tenth of their separate effects.
+LEAST_SENSITIVITY = 0.05
 MOST_UNCERTAINTY = 0.25
+LEAST_INDEPENDENCE = 0.1
 
 
 @dataclass
@@ -192,13 +194,15 @@ def _overlap(measured: Curve, simulated: Curve, period: float) -> tuple[np.ndarr
 
 
 def _undetermined(keys: list[str], jacobian: np.ndarray, residuals: np.ndarray, measured: np.ndarray) -> list[str]:
-    """Name the keys in each direction along which the curve barely changes, against itself or its misfit."""
-    _, strengths, directions = np.linalg.svd(jacobian)
-    floor = max(LEAST_SENSITIVITY * np.linalg.norm(measured), residuals.std() / MOST_UNCERTAINTY)
-    weak = directions[(strengths >= floor).sum() :]
-    idle = np.linalg.norm(jacobian, axis=0) < floor
+    sizes = np.linalg.norm(jacobian, axis=0)
+    noise = residuals.std() / MOST_UNCERTAINTY
+    idle = sizes < max(LEAST_SENSITIVITY * np.linalg.norm(measured), noise)
     cautions = [f"{key} barely changes this curve, so its value is not determined" for key in np.array(keys)[idle]]
-    tangled = np.array(keys)[(np.linalg.norm(weak, axis=0) > 0.15) & ~idle]
+    if (~idle).sum() < 2:
+        return cautions
+    _, strengths, directions = np.linalg.svd(jacobian[:, ~idle] / sizes[~idle])
+    weak = directions[(strengths >= max(LEAST_INDEPENDENCE, noise / sizes[~idle].max())).sum() :]
+    tangled = np.array(keys)[~idle][np.linalg.norm(weak, axis=0) > 0.15]
     if len(tangled) > 1:
         cautions.append(f"{' and '.join(tangled)} cannot be told apart by this curve; measure one and fit the others")
     return cautions

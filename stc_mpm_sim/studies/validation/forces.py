@@ -118,9 +118,10 @@ def atkins(study: Study) -> Iterator[Check]:
     ratios = np.linspace(0, 3.2)
     axes.plot(ratios, TOFU_EDGE / (1 + ratios**2), "C0", label="push, by Atkins' law")
     axes.plot(ratios, TOFU_EDGE * ratios / (1 + ratios**2), "C1", label="slice, by Atkins' law")
+    fine = {"scene.cell_size": 0.005}  # with less numerical damping to hide vibration
     for ratio in (0, 0.5, 1, 3):
         stroke = path((0, (0.0165 * ratio, 0, 0.041)), (0.66, (-0.0165 * ratio, 0, 0.008)))
-        slicing, _, push = steady_force(study.run(RAZOR | {f"{KNIFE}.path": stroke}))
+        slicing, _, push = steady_force(study.run(RAZOR | fine | {f"{KNIFE}.path": stroke}))
         axes.plot(ratio, push, "C0o", ratio, slicing, "C1o")
         yield near(f"push at ratio {ratio} (N)", push, TOFU_EDGE / (1 + ratio**2), 0.1)
         if ratio:

@@ -11,8 +11,8 @@ from stc_mpm_sim.studies.validation.study import KNIFE, SAMPLE, Check, Study, eq
 
 THREADS = 2
 FITTED_KEYS = {
-    "measured_cucumber": ["toughness", "knife.friction", "youngs_modulus"],
-    "measured_potato": ["toughness", "knife.friction", "youngs_modulus"],
+    "measured_cucumber": ["toughness", "knife.friction"],
+    "measured_potato": ["toughness", "knife.friction"],
     "lsdyna_potato_block": ["toughness", "knife.friction", "youngs_modulus"],
 }
 

@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+
+from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.studies.calibration.curve_files import Curve, read_curve
+from stc_mpm_sim.studies.calibration.fitting import calibrate
+from stc_mpm_sim.studies.calibration.onset import onset_time, tare
+from stc_mpm_sim.studies.validation.study import KNIFE, RAZOR, SAMPLE, Study
+
+TIME = np.arange(40) * 0.025
+FORCE = np.round(12.5 * np.clip(TIME - 0.3, 0, 0.2) / 0.2, 4)
+
+
+def table(header, row="{t:g},{f:g}", end="\n"):
+    rows = [row.format(t=t, f=f, ms=1000 * t, kn=f / 1000, epoch=t + 1.7e9) for t, f in zip(TIME, FORCE, strict=True)]
+    return end.join([header, *rows, ""])
+
+
+FORMS = {
+    "plain": table("time_s,force_N"),
+    "no header": table(""),
+    "Windows": "\ufeff" + table("Time (s),Force (N)", end="\r\n") + ",\r\n",
+    "European": table("Zeit [s];Kraft [N]", "{t:g};{f:g}").replace(".", ","),
+    "quoted decimal commas": table('"time","force"', '"{t:g}","{f:g}"').replace(".", ","),
+    "titles and a row of units": table("Cut 3 at time 12:00\n\nTime\tLoad\n(ms)\t(kN)", "{ms:g}\t{kn:g}"),
+    "spaces": table("# t  force", "{t:g}   {f:g}").replace("# ", "", 1),
+    "force first": table("force_N,time_ms", "{f:g},{ms:g}"),
+    "six axes": table("timestamp,Fx,Fy,Fz,Tx,Ty,Tz", "{epoch:.4f},1,2,{f:g},0,0,0"),
+    "a counter": table("sample,t (s),F (N)", "7,{t:g},{f:g}"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_curves_as_people_save_them(form, tmp_path):
+    (tmp_path / "curve.csv").write_bytes(FORMS[form].encode())
+    curve = read_curve(tmp_path / "curve.csv")
+    np.testing.assert_allclose([curve.time, curve.force], [TIME, FORCE], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "10 rows"),
+        (table("time,left,right", "{t:g},{f:g},1"), "--column"),
+        (table("depth_mm,force"), "time"),
+        (table("time,force (volts)"), "unit"),
+        (table("time,force").replace("0.5,12.5", "0.5,n/a"), "line 22"),
+        (table("time,force").replace("0.5,12.5", "0.1,12.5"), "line 22"),
+        (table("time;force", "{t:g};{f:g}").replace("0.5;", "0,5;"), "both . and ,"),
+        (table("time,force", "{t:.3f},{f:.2f}").replace(".", ","), "semicolons"),
+    ],
+    ids=range(8),
+)
+def test_an_unclear_curve_is_explained(text, cause, tmp_path):
+    (tmp_path / "curve.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_curve(tmp_path / "curve.csv")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_onset_survives_noise_an_offset_a_spike_and_a_flipped_sign(seed):
+    force = 3 - FORCE + np.random.default_rng(seed).normal(0, 0.2, len(TIME))
+    force[4] -= 30
+    assert onset_time(*tare(Curve(TIME, force))) == pytest.approx(0.32, abs=0.012)
+
+
+def fit(truth, keys, base):
+    run = Study().run(base | truth)
+    return calibrate(Study().load(base), Curve(run.time, run.force()[:, 2]), keys, threads=2)
+
+
+SHORT = {"duration": 0.4}
+
+
+def test_a_specimens_width_is_recovered():
+    found = fit({f"{SAMPLE}.shape.box": [0.037, 0.08, 0.04]}, ["box[0]"], SHORT)
+    assert found.values == pytest.approx({f"{SAMPLE}.shape.box.0": 0.037}, rel=0.05)
+    assert not found.cautions
+
+
+def test_a_razor_cannot_tell_toughness_from_width_and_does_not_feel_density():
+    found = fit({f"{SAMPLE}.material.toughness": 30}, ["toughness", "box.0", "density"], SHORT | RAZOR)
+    assert found.error < 0.02
+    assert any("density barely changes" in caution for caution in found.cautions)
+    assert any(f"toughness and {SAMPLE}.shape.box.0 cannot be told apart" in caution for caution in found.cautions)
+
+
+@pytest.mark.parametrize(
+    ("key", "cause"),
+    [
+        ("toughnes", "toughnes"),
+        ("friction", f"{KNIFE}.friction"),
+        ("cell_size", "cannot differ"),
+        ("edge.radius", "zero"),
+    ],
+)
+def test_a_key_that_cannot_be_fitted_is_explained(key, cause):
+    with pytest.raises(InputError, match=cause):
+        calibrate(Study().load({}), Curve(TIME, FORCE), [key])

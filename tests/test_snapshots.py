@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from stc_mpm_sim.api import InputError, Scene, Snapshot, Task, load_task
+
+RIG = ["scene.cell_size=0.01", "scene.bodies.sample.shape.box=[0.03,0.04,0.04]"]
+
+
+def outcome(scene):
+    scene.step(100)
+    return np.concatenate([scene.positions.ravel(), scene.tool_impulse("knife").ravel(), scene.pieces.ravel()])
+
+
+def test_a_robots_cut_carries_on_exactly_from_a_file(tmp_path):
+    config = load_task("cut_tofu")
+    task = Task(config, device="cpu")
+    for _ in range(50):
+        task.step(task.scripted_action())
+    assert task.context.wrenches["knife"][0, 2] > 1
+    task.scene.snapshot().save(tmp_path / "mid_cut")
+    expected = outcome(task.scene)
+    for scene in (task.scene, Scene(config.scene, device="cpu")):
+        scene.restore(Snapshot.load(tmp_path / "mid_cut"))
+        np.testing.assert_array_equal(outcome(scene), expected)
+
+
+def test_a_snapshot_of_another_scene_is_refused_and_changes_nothing():
+    scene = Scene(load_task("knife_test", RIG).scene)
+    scene.step(5)
+    for other in (
+        ["scene.bodies.sample.shape.box=[0.04,0.03,0.04]"],
+        ["scene.tools.ball={shape: {sphere: 0.01}, position: [1,0,1]}"],
+    ):
+        with pytest.raises(InputError, match="another scene"):
+            scene.restore(Scene(load_task("knife_test", RIG + other).scene).snapshot())
+    assert scene.time[0] == pytest.approx(0.01)
+
+
+def test_a_file_that_is_no_snapshot_is_refused(tmp_path):
+    np.savez(tmp_path / "pickled.npz", format_version=1, time=np.array([object()]))
+    np.savez(tmp_path / "later.npz", format_version=2)
+    (tmp_path / "text.npz").write_text("hello")
+    for name in ("pickled", "later", "text", "absent"):
+        with pytest.raises(InputError, match=name):
+            Snapshot.load(tmp_path / f"{name}.npz")
+
+
+def test_each_variant_of_a_batch_matches_its_own_scene():
+    changes = [[], ["scene.tools.knife.friction=0.5"], ["scene.bodies.sample.shape.box=[0.032,0.04,0.04]"]]
+    configs = [load_task("knife_test", RIG + change).scene for change in changes]
+    scenes = [Scene(configs[0], worlds=configs), *map(Scene, configs)]
+    for scene in scenes:
+        scene.step(250)
+    batch, *alone = (scene.tool_impulse("knife")[:, 2] for scene in scenes)
+    np.testing.assert_allclose(batch, np.concatenate(alone), rtol=0.005)
+    assert batch[1] > 1.1 * batch[0] and batch[2] > 1.02 * batch[0]
+    with pytest.raises(InputError, match="gravity"):
+        Scene(configs[0], worlds=[load_task("knife_test", [*RIG, "scene.gravity=[0,0,0]"]).scene])
