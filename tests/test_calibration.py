@@ -45,11 +45,12 @@ def test_curves_as_people_save_them(form, tmp_path):
         (table("depth_mm,force"), "time"),
         (table("time,force (volts)"), "unit"),
         (table("time,force").replace("0.5,12.5", "0.5,n/a"), "line 22"),
+        (table("time,force").replace("\n0,0", "\nn/a,0"), "line 2"),
         (table("time,force").replace("0.5,12.5", "0.1,12.5"), "line 22"),
         (table("time;force", "{t:g};{f:g}").replace("0.5;", "0,5;"), "both . and ,"),
         (table("time,force", "{t:.3f},{f:.2f}").replace(".", ","), "semicolons"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_an_unclear_curve_is_explained(text, cause, tmp_path):
     (tmp_path / "curve.csv").write_text(text)

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scenes import block, knife, make_scene, mean_wrench, path, piece_centroids, run, wrenches
+from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.envs.cautions import cuts_too_thin
 
@@ -123,12 +124,20 @@ def test_two_knives_cut_at_once():
     assert scene.piece_masses() == pytest.approx([0.018, 0.009, 0.009])
 
 
-@settings(max_examples=10)
-@given(st.sampled_from(["box", "sphere", "cylinder"]), st.floats(-1.5, 1.5), st.floats(-0.006, 0.006), st.floats(5, 80))
-def test_any_chop_makes_two_pieces_and_keeps_the_mass(kind, yaw, y, toughness):
+@settings(max_examples=20)
+@given(
+    st.sampled_from(["box", "sphere", "cylinder"]),
+    st.floats(-1.5, 1.5),
+    st.floats(-0.4, 0.4),
+    st.floats(-0.004, 0.004),
+    st.floats(5, 80),
+)
+def test_any_chop_makes_two_pieces_and_keeps_the_mass(kind, yaw, roll, y, toughness):
+    up = Rotation.from_euler("xz", [roll, yaw]).apply([0, 0, 1])
+    strokes = [(t, [0, y, 0] + up / up[2] * z, (roll, 0, yaw)) for t, z in ((0, 0.04), (0.25, 0), (0.35, 0.04))]
     shape = {kind: dict(box=[0.043, 0.037, 0.028], sphere=0.016, cylinder=[0.022, 0.027])[kind]}
     body = dict(shape=shape, fixed_below=0.0, material=dict(toughness=toughness))
-    scene = make_scene(cell_size=0.008, bodies=dict(a=body), tools=dict(k=knife(*chop(y=y, yaw=yaw))))
+    scene = make_scene(cell_size=0.008, bodies=dict(a=body), tools=dict(k=knife(*strokes)))
     run(scene, 0.4)
     assert len(scene.piece_masses()) == 2
     assert scene.piece_masses().sum() == pytest.approx(scene.masses.sum())

@@ -20,7 +20,7 @@ from stc_mpm_sim.fracture.blade import (
     swept_share,
 )
 from stc_mpm_sim.fracture.edge import Edges
-from stc_mpm_sim.mpm.contact import Contacts, frame_of, list_contact, listing_margin, relative_motion
+from stc_mpm_sim.mpm.contact import Contacts, Frame, frame_of, list_contact, listing_margin, relative_motion
 from stc_mpm_sim.mpm.model import TOO_MANY_CUTS, Model, State, Stroke, stop_world
 
 wp.set_module_options(KERNEL_OPTIONS)
@@ -51,6 +51,14 @@ def _open_and_close_cuts(state: State) -> None:
 
 
 @wp.func
+def _edge_is_on_table(model: Model, frame: Frame, height: float, place: Place, y: float) -> bool:
+    """Beside a particle at this height. No particle could hold a ligament of under half a spacing, so it is cut."""
+    up = frame.axes[2, 0] * place.inward[0] + frame.axes[2, 2] * place.inward[1]
+    edge_height = height - place.from_edge * up - y * frame.axes[2, 1]
+    return model.has_table and up > 0.3 and edge_height < 0.5 * model.spacing * up
+
+
+@wp.func
 def _mark_particle(
     model: Model,
     state: State,
@@ -60,9 +68,9 @@ def _mark_particle(
     index: int,
     particle: int,
     place: Place,
-    up: float,
+    on_table: bool,
 ) -> float:
-    """Bring the live cut's marks up to date, and return how far the edge has passed. `up` is z of the blade's z."""
+    """Bring the live cut's marks up to date, and return how far the edge has passed."""
     before = wp.where(stroke.opening, 0.0, passed_share(state, world, stroke.cut, particle))
 
     # A particle takes its side when the edge is nearest, and keeps it once the edge has gone by.
@@ -77,10 +85,8 @@ def _mark_particle(
     met_edge = stroke.opening or state.route[world, index, particle] == BY_EDGE
     if passed > 0.0 or (met_edge and place.above < 0.0):
         passed = wp.max(passed, swept_share(model, place.depth))
-    # No particle could hold a ligament of under half a spacing between the edge and the table.
-    height = float(state.position[world, particle][2])
-    if model.has_table and passed > 0.0 and height < model.spacing and height - place.depth * up < 0.5 * model.spacing:
-        passed = 1.0
+        if on_table:
+            passed = wp.max(passed, swept_share(model, place.from_end))
     state.passed[world, stroke.cut, particle] = wp.uint8(passed * 255.0 + 0.5)
     edges.gained[world, index, particle] = passed_share(state, world, stroke.cut, particle) - before
     if passed >= 0.5 and edges.offset[world, index, particle] != 0.0:
@@ -128,7 +134,8 @@ def _mark_and_list(model: Model, state: State, edges: Edges, contacts: Contacts,
         passed = float(0.0)
         edges.gained[world, index, particle] = 0.0
         if stroke.live:
-            passed = _mark_particle(model, state, edges, stroke, world, index, particle, place, frame.axes[2, 2])
+            on_table = _edge_is_on_table(model, frame, float(state.position[world, particle][2]), place, point[1])
+            passed = _mark_particle(model, state, edges, stroke, world, index, particle, place, on_table)
         _update_route(model, state, world, index, particle, place, point[1], passed >= 0.5)
 
         margin = listing_margin(model, velocity)

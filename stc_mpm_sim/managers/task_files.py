@@ -68,11 +68,11 @@ def _read(path: Path) -> DictConfig:
         with path.open("rb") as file:
             written = OmegaConf.load(file, max_yaml_expanded_nodes=MAX_YAML_NODES)
     except (yaml.YAMLError, OmegaConfBaseException, OSError, RecursionError) as error:
-        raise InputError(f"{path} cannot be read as YAML: {error}") from error
+        raise InputError(f"{path} cannot be read as YAML: {' '.join(str(error).split())}") from error
     if not isinstance(written, DictConfig):
         raise InputError(f"{path} must hold keys such as `scene:`, not a list")
-    if (version := written.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise InputError(f"{path} has format_version {version}, and this release reads {FORMAT_VERSION}; upgrade it")
+    if str(version := written.get("format_version", FORMAT_VERSION)) != str(FORMAT_VERSION):
+        raise InputError(f"{path} has format_version {version}, and this release reads {FORMAT_VERSION}")
     return written
 
 

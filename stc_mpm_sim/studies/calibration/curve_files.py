@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ MAX_FILE_BYTES = 50e6
 MIN_ROWS = 10
 SECONDS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "min": 60.0, "minutes": 60.0}
 SECONDS |= dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3)
-SECONDS |= dict.fromkeys(("us", "µs", "μs", "microseconds"), 1e-6) | dict.fromkeys(("ns", "nanoseconds"), 1e-9)
+SECONDS |= dict.fromkeys(("us", "μs", "microseconds"), 1e-6) | dict.fromkeys(("ns", "nanoseconds"), 1e-9)
 NEWTONS = {"n": 1.0, "newton": 1.0, "newtons": 1.0, "kn": 1e3, "mn": 1e-3, "cn": 1e-2, "dan": 10.0}
 NEWTONS |= dict.fromkeys(("g", "gf"), 0.00980665) | dict.fromkeys(("kg", "kgf"), 9.80665)
 NEWTONS |= dict.fromkeys(("lb", "lbs", "lbf"), 4.448222)
@@ -46,8 +47,11 @@ def read_curve(path: Path, column: str | None = None) -> Curve:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
     rows = _split(path, text)
     start = next(index for index, (_, cells) in enumerate(rows) if _is_data(cells))
-    names = _column_names([cells for _, cells in rows[:start]], rows[start][1])
-    time, force = _choose_columns(path, names, rows[start][1], column)
+    first = rows[start][1]
+    while start and _is_damaged_data(rows[start - 1][1], first):  # so that it is reported, and not read as a title
+        start -= 1
+    names = _column_names([cells for _, cells in rows[:start]], first)
+    time, force = _choose_columns(path, names, first, column)
     if "tool" in names and len({tuple(cells[names.index("tool") :][:1]) for _, cells in rows[start:]}) > 1:
         raise InputError(f"{path} has rows of several tools; keep those of one")
     values = _numbers(path, rows[start:], (time, force))
@@ -69,9 +73,13 @@ def _is_data(cells: list[str]) -> bool:
     return numbers >= 2 and 2 * numbers > sum(map(bool, cells))
 
 
+def _is_damaged_data(cells: list[str], sound: list[str]) -> bool:
+    return len(cells) == len(sound) and any(map(_is_number, cells))
+
+
 def _split(path: Path, text: str) -> list[tuple[int, list[str]]]:
     """(line number, cells) of the rows that are not empty. A comma is last, since it can be a decimal mark."""
-    lines = text.replace("−", "-").splitlines()
+    lines = unicodedata.normalize("NFKC", text).replace("−", "-").splitlines()
     for delimiter in ";\t|, ":
         try:
             reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

@@ -146,7 +146,6 @@ def short_blade(study: Study) -> Iterator[Check]:
     axes = study.plot("time (s)", "force (N)")
     axes.plot(run.time, run.force()[:, 2], label="z")
     axes.plot(run.time, run.force()[:, 0], label="x")
-    # The last half spacing over the table counts as cut.
     yield near(
         "sweeping, against toughness × height (N)", -run.force()[run.between(0.55, 0.7), 0].mean(), 20 * 0.024, 0.15
     )
