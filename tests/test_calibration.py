@@ -23,7 +23,10 @@ FORMS = {
     "European": table("Zeit [s];Kraft [N]", "{t:g};{f:g}").replace(".", ","),
     "quoted decimal commas": table('"time","force"', '"{t:g}","{f:g}"').replace(".", ","),
     "titles and a row of units": table("Cut 3 at time 12:00\n\nTime\tLoad\n(ms)\t(kN)", "{ms:g}\t{kn:g}"),
-    "spaces": table("# t  force", "{t:g}   {f:g}").replace("# ", "", 1),
+    "spaces": table("# t  force", "{t:g}   {f:g}"),
+    "ROS": table("%time,header.stamp,wrench.force.x,wrench.force.z", "{epoch:.4f},3,1,{f:g}"),
+    "PlotJuggler": table("__time,/ft/wrench/force/x,/ft/wrench/force/z,/ft/wrench/torque/z", "{t:g},1,{f:g},2"),
+    "run together": table("timeMs,forceKN", "{ms:g},{kn:g}"),
     "force first": table("force_N,time_ms", "{f:g},{ms:g}"),
     "six axes": table("timestamp,Fx,Fy,Fz,Tx,Ty,Tz", "{epoch:.4f},1,2,{f:g},0,0,0"),
     "a counter": table("sample,t (s),F (N)", "7,{t:g},{f:g}"),
@@ -44,13 +47,15 @@ def test_curves_as_people_save_them(form, tmp_path):
         (table("time,left,right", "{t:g},{f:g},1"), "--column"),
         (table("depth_mm,force"), "time"),
         (table("time,force (volts)"), "unit"),
+        (table("time,force_mV"), "unit"),
+        (table("time,position"), "--column"),
         (table("time,force").replace("0.5,12.5", "0.5,n/a"), "line 22"),
         (table("time,force").replace("\n0,0", "\nn/a,0"), "line 2"),
         (table("time,force").replace("0.5,12.5", "0.1,12.5"), "line 22"),
         (table("time;force", "{t:g};{f:g}").replace("0.5;", "0,5;"), "both . and ,"),
         (table("time,force", "{t:.3f},{f:.2f}").replace(".", ","), "semicolons"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_an_unclear_curve_is_explained(text, cause, tmp_path):
     (tmp_path / "curve.csv").write_text(text)
@@ -77,6 +82,17 @@ def test_a_specimens_width_is_recovered():
     found = fit({f"{SAMPLE}.shape.box": [0.037, 0.08, 0.04]}, ["box[0]"], SHORT)
     assert found.values == pytest.approx({f"{SAMPLE}.shape.box.0": 0.037}, rel=0.05)
     assert not found.cautions
+
+
+@pytest.mark.parametrize("every", [1, 20])
+def test_the_sensors_rate_does_not_bias_the_fit(every):
+    truth = {f"{SAMPLE}.material.toughness": 45, f"{KNIFE}.friction": 0.35}
+    run = Study().run(truth | {"control_period": 0.002})
+    curve = Curve(
+        np.r_[-np.arange(5, 0, -1) * 0.002 * every, run.time[::every]], np.r_[np.zeros(5), run.force()[::every, 2]]
+    )
+    found = calibrate(Study().load({"control_period": 0.02}), curve, list(truth), threads=2)
+    assert found.values == pytest.approx(truth, rel=0.05)
 
 
 def test_a_razor_cannot_tell_toughness_from_width_and_does_not_feel_density():

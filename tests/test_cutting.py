@@ -222,3 +222,33 @@ def test_a_hard_inclusion_has_its_own_stiffness_and_density():
     assert scene.masses.sum() == pytest.approx(1.6e-5 * (1000 + 1101))
     run(scene, 0.06)
     assert mean_wrench(scene, "plate", 0.06)[2] == pytest.approx(0.0005 * 4e-4 / (0.04 / 2e5 + 0.04 / 2e6), rel=0.2)
+
+
+LEVEL = (np.pi / 2, 0, 0)
+TOGETHER = {
+    "two plunges that overlap": ([*chop(0, x=-0.018), *chop(0.4, x=0.018)], [0.018, 0.018]),
+    "a corner": (
+        [
+            *[(0, (0, 0, 0.032)), (0.1, (0, 0, 0.012)), (0.2, (0, 0, 0.04)), (0.3, (0, -0.07, 0.04))],
+            *[(0.45, (0, -0.03, 0.015), LEVEL), (0.65, (0, 0.003, 0.015))],
+        ],
+        [0.027, 0.009],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TOGETHER)
+def test_cuts_that_part_a_body_only_together(name):
+    strokes, masses = TOGETHER[name]
+    scene = make_scene(bodies=dict(a=sample()), tools=dict(k=knife(*strokes, length=0.04, **RAZOR)))
+    run(scene, 0.4)
+    assert len(scene.piece_masses()) == 1
+    run(scene, 0.4)
+    assert scene.piece_masses() == pytest.approx(masses)
+
+
+def test_going_into_a_cut_again_and_again_does_not_deepen_it():
+    pecks = [(0.2 * i + t, (0, 0, z)) for i in range(5) for t, z in ((0, 0.035), (0.1, 0.01))]
+    scene = make_scene(bodies=dict(a=sample()), tools=dict(k=knife(*pecks, (1.0, (0, 0, 0.035)), **RAZOR)))
+    run(scene, 1.02)
+    assert len(scene.piece_masses()) == 1

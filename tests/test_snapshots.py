@@ -56,3 +56,9 @@ def test_each_variant_of_a_batch_matches_its_own_scene():
     assert batch[1] > 1.1 * batch[0] and batch[2] > 1.02 * batch[0]
     with pytest.raises(InputError, match="gravity"):
         Scene(configs[0], worlds=[load_task("knife_test", [*RIG, "scene.gravity=[0,0,0]"]).scene])
+
+
+@pytest.mark.parametrize("mask", [[0, 1, 2], [True], True])
+def test_a_mask_of_worlds_must_be_one(mask):
+    with pytest.raises(InputError, match="3 booleans"):
+        Scene(load_task("knife_test", RIG).scene, worlds=3).reset(mask)

@@ -49,7 +49,7 @@ class Task:
 
     def reset(self, chosen: np.ndarray | None = None, *, seed: int | np.random.Generator | None = None) -> np.ndarray:
         """Restart all worlds, or those of a (worlds,) mask. Returns every world's observation."""
-        chosen = np.ones(self.scene.worlds, bool) if chosen is None else np.asarray(chosen, bool)
+        chosen = self.scene.mask(chosen)
         if seed is not None:
             self.context.rng = np.random.default_rng(seed)
         self.events.apply(chosen)

@@ -1,6 +1,6 @@
 """Decide, at each node of a shared block, which sheets move as one.
 
-Sheets of different pieces never do. Sheets of one piece do unless a cut that has them on opposite sides has
+Sheets of different pieces never do. Sheets of one piece do unless the cuts that have them on opposite sides have
 reached the node. As the edge goes on, the tie between the two sides is released gradually: parting a whole
 layer of nodes at once would put a sawtooth of the grid's pitch on the knife's force.
 """
@@ -8,105 +8,22 @@ layer of nodes at once would put a sawtooth of the grid's pitch on the knife's f
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
-from stc_mpm_sim.fracture.blade import cut_bit, live_bit, passed_share, place_on_blade
+from stc_mpm_sim.fracture.blade import live_bit, place_on_blade
 from stc_mpm_sim.fracture.edge import Edges
+from stc_mpm_sim.fracture.node_weights import page_of, union_page, weigh_nodes
 from stc_mpm_sim.mpm.field_contact import face_gap
-from stc_mpm_sim.mpm.grid import BLOCK_NODES, MEETINGS, NONE, PAGES, Grid, Meeting, Sheet, is_shared, node_coordinates
-from stc_mpm_sim.mpm.grid_update import collect_tiles, join_leaders, lane_nodes, sheet_nodes
-from stc_mpm_sim.mpm.model import GRID_FULL, Model, State, mass_of, stop_world
-from stc_mpm_sim.mpm.stencil import lowest_node, scatter, spline_weights
-from stc_mpm_sim.mpm.transfers import touch_planes
+from stc_mpm_sim.mpm.grid import MEETINGS, NONE, Grid, Meeting, is_shared, node_coordinates
+from stc_mpm_sim.mpm.grid_update import join_leaders, lane_nodes
+from stc_mpm_sim.mpm.model import GRID_FULL, Model, State, stop_world
 
 wp.set_module_options(KERNEL_OPTIONS)
 
-# Shares of a node's mass that the edge has passed. Under the quadratic spline, these are the edge at the node and
-# three quarters of a cell past it. Any release ahead of the edge would weaken stiff food on a coarse grid.
+# Shares of a sheet's mass at a node that the edge has passed. Under the quadratic spline, these are the edge at the
+# node and three quarters of a cell past it. Any release ahead of the edge would weaken stiff food on a coarse grid.
 RELEASE_START = wp.constant(0.5)
 RELEASE_END = wp.constant(0.93)
 
 NEAR = wp.constant(0.5)  # cells; faces further apart than this are not listed for contact
-
-
-@wp.func
-def _page(sheet: Sheet, cut: int) -> int:
-    """A sheet has one page of `Grid.passed` for each of its contested cuts."""
-    return sheet.first_page + int(wp.bit_count(sheet.contested & (cut_bit(cut) - wp.uint64(1))))
-
-
-@wp.kernel
-def _prepare_sheets(state: State, grid: Grid) -> None:
-    world, sheet = wp.tid()
-    if grid.sheet_keys[world, sheet] == wp.int64(0):
-        return
-    own = grid.sheets[world, sheet]
-    if not is_shared(grid, world, own.block):
-        return
-    contested = wp.uint64(0)
-    other = grid.first_sheet[world, own.block]
-    while other != NONE:
-        if grid.sheets[world, other].piece == own.piece:
-            contested |= grid.sheets[world, other].sides ^ own.sides
-        other = grid.next_sheet[world, other]
-    link = grid.first_link[world, sheet]
-    while link != NONE:
-        grid.tile_shared[world, link >> 3] = True
-        wp.atomic_or(grid.tile_cuts, world, link >> 3, contested)
-        link = grid.next_link[world, link]
-
-    pages = int(wp.bit_count(contested))
-    first = wp.atomic_add(grid.used, world, PAGES, pages)
-    grid.sheets[world, sheet].contested = contested
-    grid.sheets[world, sheet].first_page = first
-    if first + pages > grid.passed.shape[1]:
-        stop_world(state, world, GRID_FULL)
-        pages = 0
-    for page in range(first, first + pages):
-        for node in range(BLOCK_NODES):
-            grid.passed[world, page, node] = wp.vec2()
-
-
-@wp.func
-def _scatter_passed(grid: Grid, world: int, tile: int, at: wp.vec3, cut: int, marks: wp.vec2) -> None:
-    """Straight to the sheets: one octant of the tile after another."""
-    lowest = lowest_node(at)
-    weights = spline_weights(at - wp.vec3(lowest))
-    for x in range(lowest[0] >> 2, ((lowest[0] + 2) >> 2) + 1):
-        for y in range(lowest[1] >> 2, ((lowest[1] + 2) >> 2) + 1):
-            for z in range(lowest[2] >> 2, ((lowest[2] + 2) >> 2) + 1):
-                sheet = grid.sheets[world, grid.link_sheet[world, 8 * tile + 4 * x + 2 * y + z]]
-                if sheet.contested & cut_bit(cut) == wp.uint64(0):
-                    continue
-                page = _page(sheet, cut)
-                start = lowest - wp.vec3i(x, y, z) * 4
-                for i in range(wp.max(start[0], 0), wp.min(start[0] + 3, 4)):
-                    for j in range(wp.max(start[1], 0), wp.min(start[1] + 3, 4)):
-                        line = marks * (weights[i - start[0], 0] * weights[j - start[1], 1])
-                        for k in range(wp.max(start[2], 0), wp.min(start[2] + 3, 4)):
-                            wp.atomic_add(grid.passed, world, page, 16 * i + 4 * j + k, line * weights[k - start[2], 2])
-
-
-@wp.kernel
-def _scatter_moments(model: Model, state: State, grid: Grid, edges: Edges) -> None:
-    """Borrows the tiles, which are empty until the first substep."""
-    world, particle = wp.tid()
-    tile = grid.tile[world, particle]
-    if tile == NONE or state.fault[world] != 0 or not grid.tile_shared[world, tile]:
-        return
-    at = grid.anchor[world, particle]
-    mass = mass_of(model, world, particle)
-    touch_planes(grid, world, tile, at)
-    scatter(grid.momentum, world, tile, at, wp.vec3(), wp.diag(wp.vec3(-mass)), mass)
-
-    todo = grid.tile_cuts[world, tile]
-    while todo != wp.uint64(0):
-        cut = lowest_bit(todo)
-        marks = wp.vec2(passed_share(state, world, cut, particle), 0.0)
-        if marks[0] > 0.0:
-            for index in range(state.strokes.shape[1]):
-                if live_bit(state.strokes[world, index]) == cut_bit(cut):
-                    marks[1] = edges.gained[world, index, particle]
-            _scatter_passed(grid, world, tile, at, cut, marks * mass)
-        todo = without_lowest_bit(todo)
 
 
 @wp.func
@@ -128,32 +45,32 @@ def _slack(model: Model, world: int, body: int, release: float, progress: float)
 
 
 @wp.func
-def _release(model: Model, grid: Grid, world: int, own: Sheet, node: int) -> tuple[wp.uint64, wp.uint64, float]:
-    """The cuts that part a piece at a node; those of them that have run right through; and the others' slack."""
-    parting = wp.uint64(0)
-    severed = wp.uint64(0)
-    slack = float(0.0)
-    todo = wp.uint64(own.contested)
+def _passed_between(grid: Grid, world: int, sheet: int, node: int, between: wp.uint64) -> wp.vec2:
+    """The share of a sheet's mass at a node that these cuts have passed: ever, and at this binning."""
+    own = grid.sheets[world, sheet]
+    marks = wp.vec2()
+    todo = wp.uint64(between)
     while todo != wp.uint64(0):
-        cut = lowest_bit(todo)
-        mass = float(1.0e-30)
-        marks = wp.vec2()
-        sheet = grid.first_sheet[world, own.block]
-        while sheet != NONE:
-            if grid.sheets[world, sheet].piece == own.piece and _is_at(grid, world, sheet, node):
-                marks += grid.passed[world, _page(grid.sheets[world, sheet], cut), node]
-                mass += grid.moment[world, sheet, node][3]
-            sheet = grid.next_sheet[world, sheet]
-        release = (marks[0] / mass - RELEASE_START) / (RELEASE_END - RELEASE_START)
-        progress = marks[1] / mass / (RELEASE_END - RELEASE_START)
-        if release >= 1.0:
-            parting |= cut_bit(cut)
-            severed |= cut_bit(cut)
-        elif release > 0.0 and progress > 0.0:
-            parting |= cut_bit(cut)
-            slack = wp.max(slack, _slack(model, world, own.body, release, progress))
+        marks += grid.passed[world, page_of(own, lowest_bit(todo)), node]
         todo = without_lowest_bit(todo)
-    return parting, severed, slack
+    # Cuts add up where they continue each other, and not where they overlap.
+    if without_lowest_bit(between) != wp.uint64(0):
+        marks[0] = wp.min(marks[0], grid.passed[world, union_page(own), node][0])
+    return marks / wp.max(grid.moment[world, sheet, node][3], 1.0e-30)
+
+
+@wp.func
+def _release(grid: Grid, world: int, a: int, b: int, node: int) -> wp.vec2:
+    """How far two sheets of a piece are released at a node, from 0 to 1; and by how much more than before.
+
+    One of them being cut clear is enough: around a cut-off corner, the material outside is mostly uncut.
+    """
+    between = grid.sheets[world, a].sides ^ grid.sheets[world, b].sides
+    marks = _passed_between(grid, world, a, node, between)
+    others = _passed_between(grid, world, b, node, between)
+    if others[0] > marks[0]:
+        marks = others
+    return (marks - wp.vec2(RELEASE_START, 0.0)) / (RELEASE_END - RELEASE_START)
 
 
 @wp.func
@@ -184,20 +101,19 @@ def _blade_sides(state: State, world: int, sides: wp.uint64) -> wp.uint32:
 
 
 @wp.func
-def _first_alike(grid: Grid, world: int, sheet: int, node: int, parting: wp.uint64) -> int:
-    """The first sheet of this one's piece at a node that none of these cuts parts from it."""
-    own = grid.sheets[world, sheet]
-    found = wp.where(own.contested & ~parting == wp.uint64(0), sheet, grid.first_sheet[world, own.block])
-    while found != sheet:
-        other = grid.sheets[world, found]
-        if (
-            other.piece == own.piece
-            and (other.sides ^ own.sides) & parting == wp.uint64(0)
-            and _is_at(grid, world, found, node)
+def _merge(grid: Grid, world: int, node: int, a: int, b: int, groups: wp.array3d[int]) -> None:
+    """Put the groups of two sheets under the first sheet of either."""
+    old_a = groups[world, a, node]
+    old_b = groups[world, b, node]
+    head = int(NONE)
+    sheet = wp.where(old_a == old_b, NONE, grid.first_sheet[world, grid.sheets[world, a].block])
+    while sheet != NONE:
+        if _is_at(grid, world, sheet, node) and (
+            groups[world, sheet, node] == old_a or groups[world, sheet, node] == old_b
         ):
-            break
-        found = grid.next_sheet[world, found]
-    return found
+            head = wp.where(head == NONE, sheet, head)
+            groups[world, sheet, node] = head
+        sheet = grid.next_sheet[world, sheet]
 
 
 @wp.func
@@ -212,25 +128,35 @@ def _add_meeting(state: State, grid: Grid, world: int, block: int, node: int, me
 
 
 @wp.func
-def _join_at_node(model: Model, state: State, grid: Grid, world: int, block: int, node: int) -> None:
-    """A sheet follows the first sheet that it moves with, and is tied to the first that it is not severed from."""
+def _join_pair(model: Model, state: State, grid: Grid, world: int, block: int, node: int, a: int, b: int) -> None:
+    if grid.leader[world, a, node] == grid.leader[world, b, node]:
+        return
+    release = _release(grid, world, a, b, node)
+    if release[0] >= 1.0:
+        return
+    _merge(grid, world, node, a, b, grid.holder)
+    if release[0] > 0.0 and release[1] > 0.0:
+        slack = _slack(model, world, grid.sheets[world, a].body, release[0], release[1])
+        _add_meeting(state, grid, world, block, node, Meeting(NONE, a, b, wp.vec3(), slack))
+    else:
+        _merge(grid, world, node, a, b, grid.leader)
+
+
+@wp.func
+def _finish_node(model: Model, state: State, grid: Grid, world: int, block: int, node: int) -> None:
+    """With the leaders known: hand them their followers' ties, and find which side of each blade they are on."""
+    index = grid.first_meeting[world, block, node]
+    while index != NONE:
+        tie = grid.meetings[world, index]
+        grid.meetings[world, index].a = grid.leader[world, tie.a, node]
+        grid.meetings[world, index].b = grid.leader[world, tie.b, node]
+        index = tie.next
     covering = _covering_blades(model, state, grid, world, block, node)
-    piece = int(NONE)
-    parting, severed, slack = wp.uint64(0), wp.uint64(0), float(0.0)
     sheet = grid.first_sheet[world, block]
     while sheet != NONE:
         if _is_at(grid, world, sheet, node):
-            own = grid.sheets[world, sheet]
-            if own.piece != piece:
-                parting, severed, slack = _release(model, grid, world, own, node)
-                piece = own.piece
-            leader = _first_alike(grid, world, sheet, node, parting)
-            holder = _first_alike(grid, world, sheet, node, severed)
-            grid.leader[world, sheet, node] = leader
-            grid.holder[world, sheet, node] = holder
-            if leader == sheet and holder != sheet:
-                _add_meeting(state, grid, world, block, node, Meeting(NONE, holder, sheet, wp.vec3(), slack))
-            plus = _blade_sides(state, world, own.sides)
+            leader = grid.leader[world, sheet, node]
+            plus = _blade_sides(state, world, grid.sheets[world, sheet].sides)
             beside = wp.vec2ui(covering & plus, covering & ~plus)
             if leader != sheet:
                 beside = beside & grid.beside[world, leader, node]
@@ -263,56 +189,58 @@ def _list_if_near(model: Model, state: State, grid: Grid, world: int, block: int
         _add_meeting(state, grid, world, block, node, Meeting(NONE, a, b, normal, give))
 
 
-@wp.kernel
-def _find_reached(grid: Grid) -> None:
-    world, sheet = wp.tid()
-    if grid.sheet_keys[world, sheet] != wp.int64(0):
-        grid.reached[world, sheet] = sheet_nodes(grid, world, sheet)
-
-
-@wp.kernel
-def _join_sheets(model: Model, state: State, grid: Grid) -> None:
-    """A sheet that reaches a node only after the binning is a free field there, with tiny weights."""
-    world, block, lane = wp.tid()
-    first = grid.first_sheet[world, block]
-    if first == NONE:
-        return
-    own = lane_nodes(model, lane)
-    nodes = wp.uint64(0)
-    sheet = int(first)
-    while sheet != NONE:  # collecting also empties the tiles, so every block does it
-        collect_tiles(grid, world, sheet, own & grid.reached[world, sheet], grid.moment)
-        nodes |= own & grid.reached[world, sheet]
-        sheet = grid.next_sheet[world, sheet]
-    if not is_shared(grid, world, block):
-        return
-
-    todo = wp.uint64(nodes)
-    while todo != wp.uint64(0):
-        grid.first_meeting[world, block, lowest_bit(todo)] = NONE
-        _join_at_node(model, state, grid, world, block, lowest_bit(todo))
-        todo = without_lowest_bit(todo)
-    sheet = first
-    while sheet != NONE:
-        join_leaders(grid, world, sheet, own & grid.reached[world, sheet], grid.moment)
-        sheet = grid.next_sheet[world, sheet]
-
-    a = int(first)
+@wp.func
+def _visit_pairs(model: Model, state: State, grid: Grid, world: int, block: int, own: wp.uint64, joining: bool) -> None:
+    """Every two sheets at every node that they share: first to join those of a piece, and later to list contacts."""
+    a = grid.first_sheet[world, block]
     while a != NONE:
         b = wp.where(own & grid.reached[world, a] == wp.uint64(0), NONE, grid.next_sheet[world, a])
         while b != NONE:
             todo = own & grid.reached[world, a] & grid.reached[world, b]
+            if joining and grid.sheets[world, a].piece != grid.sheets[world, b].piece:
+                todo = wp.uint64(0)
             while todo != wp.uint64(0):
                 node = lowest_bit(todo)
-                if _is_field(grid, world, a, node) and _is_field(grid, world, b, node):
+                if joining:
+                    _join_pair(model, state, grid, world, block, node, a, b)
+                elif _is_field(grid, world, a, node) and _is_field(grid, world, b, node):
                     _list_if_near(model, state, grid, world, block, node, a, b)
                 todo = without_lowest_bit(todo)
             b = grid.next_sheet[world, b]
         a = grid.next_sheet[world, a]
 
 
+@wp.kernel
+def _join_sheets(model: Model, state: State, grid: Grid) -> None:
+    """A sheet that reaches a node only after the binning is a free field there, with tiny weights."""
+    world, block, lane = wp.tid()
+    if not is_shared(grid, world, block):
+        return
+    own = lane_nodes(model, lane)
+    nodes = wp.uint64(0)
+    sheet = grid.first_sheet[world, block]
+    while sheet != NONE:
+        todo = own & grid.reached[world, sheet]
+        nodes |= todo
+        while todo != wp.uint64(0):
+            node = lowest_bit(todo)
+            grid.leader[world, sheet, node] = sheet
+            grid.holder[world, sheet, node] = sheet
+            grid.first_meeting[world, block, node] = NONE
+            todo = without_lowest_bit(todo)
+        sheet = grid.next_sheet[world, sheet]
+
+    _visit_pairs(model, state, grid, world, block, own, True)
+    while nodes != wp.uint64(0):
+        _finish_node(model, state, grid, world, block, lowest_bit(nodes))
+        nodes = without_lowest_bit(nodes)
+    sheet = grid.first_sheet[world, block]
+    while sheet != NONE:
+        join_leaders(grid, world, sheet, own & grid.reached[world, sheet], grid.moment)
+        sheet = grid.next_sheet[world, sheet]
+    _visit_pairs(model, state, grid, world, block, own, False)
+
+
 def find_cut_faces(model: Model, state: State, grid: Grid, edges: Edges) -> None:
-    wp.launch(_prepare_sheets, grid.sheet_keys.shape, [state, grid])
-    wp.launch(_scatter_moments, grid.tile.shape, [model, state, grid, edges])
-    wp.launch(_find_reached, grid.sheet_keys.shape, [grid])
+    weigh_nodes(model, state, grid, edges)
     wp.launch(_join_sheets, (*grid.block_keys.shape, model.lanes), [model, state, grid])

@@ -20,8 +20,9 @@ class BladeConfig:
     def check(self, key: str) -> None:
         for name in ("length", "height", "thickness", "bevel"):
             require_within(f"{key}.{name}", getattr(self, name), *SIZE_LIMITS)
-        if self.bevel > self.height:
-            raise InputError(f"{key}.bevel ({self.bevel}) must not exceed the blade's height ({self.height})")
+        for name in ("bevel", "thickness"):
+            if (size := getattr(self, name)) > self.height:
+                raise InputError(f"{key}.{name} ({size} m) must not exceed the blade's height ({self.height} m)")
 
 
 @dataclass

@@ -39,6 +39,13 @@ class Knife:
             rows += [(half, z), (-half, z)]
         return trimesh.convex.convex_hull(np.concatenate([np.stack(np.broadcast_arrays(x, *row), 1) for row in rows]))
 
+    def runs_through(self, points: np.ndarray, radii: np.ndarray, spacing: float) -> bool:
+        """Whether the blade is past the middle of a particle that it overlaps, or has particles close on both sides."""
+        x, y, z = points.T
+        edge, spine = (np.interp(x / self.length, np.linspace(-0.5, 0.5, STATIONS), side) for side in self.profile.T)
+        beside = (np.abs(x) < self.length / 2) & (z > edge) & (z < spine) & (np.abs(y) < spacing)
+        return bool((beside & (np.abs(y) < radii / 2)).any() or ((beside & (y > 0)).any() and (beside & (y < 0)).any()))
+
     def fit_handle(self, size: list[float]) -> None:
         """A box behind the heel, level with the spine."""
         self.handle = Box([-(self.length + size[0]) / 2, 0, float(self.profile[0, 1]) - size[2] / 2], size)

@@ -1,5 +1,6 @@
 """The scene: bodies, tools and a robot over a batch of worlds."""
 
+import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -42,9 +43,11 @@ class Scene:
         self, config: SceneConfig, *, worlds: int | Sequence[SceneConfig] = 1, device: str | None = None
     ) -> None:
         """`worlds` is a count, or one variant of `config` per world, with other materials, frictions or sizes."""
+        if not isinstance(config, SceneConfig):
+            raise InputError(f"Scene takes the `scene` of a loaded task, not a {type(config).__name__}")
         config.check()
-        variants = [] if isinstance(worlds, int) else worlds
-        self.worlds = worlds = worlds if isinstance(worlds, int) else len(variants)
+        variants = worlds if isinstance(worlds, Sequence) else []
+        self.worlds = worlds = len(worlds) if isinstance(worlds, Sequence) else operator.index(worlds)
         require_within("worlds", worlds, 1, 1e5)
         for variant in variants:
             check_variant(variant, config)
@@ -110,10 +113,17 @@ class Scene:
                 self.solver.resize(2 * self.solver.tiles)
                 self._step_graph = capture(self._launch_step)
 
+    def mask(self, chosen: np.ndarray | None) -> np.ndarray:
+        """Checked; None chooses every world."""
+        mask = np.ones(self.worlds, bool) if chosen is None else np.asarray(chosen)
+        if mask.dtype != bool or mask.shape != (self.worlds,):
+            raise InputError(f"a mask of worlds must be {self.worlds} booleans, not {chosen}")
+        return mask
+
     def reset(self, chosen: np.ndarray | None = None) -> None:
         """Restart all worlds, or those of a (worlds,) mask."""
         with wp.ScopedDevice(self.device):
-            mask = wp.array(np.ones(self.worlds, bool) if chosen is None else chosen, dtype=wp.bool)
+            mask = wp.array(self.mask(chosen), dtype=wp.bool)
             self.solver.reset(mask)
             wp.launch(place_rigids, self.state.rigids.shape, [self.model, self.state, self.motion, mask])
             if self.arm:

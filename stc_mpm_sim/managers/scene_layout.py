@@ -38,21 +38,17 @@ class PlacedBody:
     def points(self) -> np.ndarray:
         return self.position + self.rotation.apply(self.filling.position)
 
-    def inside(self, part: PartConfig, solid: Solid) -> np.ndarray:
-        """Which particles lie in a shape that is placed in the body's frame."""
-        return (
-            solid.distance(
-                Rotation.from_euler("xyz", part.orientation).inv().apply(self.filling.position - part.position)
-            )
-            < 0
-        )
+    def distances_to(self, part: PartConfig, solid: Solid) -> np.ndarray:
+        """From each particle to a shape that is placed in the body's frame."""
+        undo = Rotation.from_euler("xyz", part.orientation).inv()
+        return solid.distance(undo.apply(self.filling.position - part.position))
 
     def regions_of_particles(self) -> np.ndarray:
         """Each particle's region, or −1. Later regions lie over earlier ones."""
         numbers = np.full(len(self.filling.volume), -1)
         for number, (name, region) in enumerate(self.config.regions.items()):
             if region.skin is None:
-                numbers[self.inside(region, self.region_solids[name])] = number
+                numbers[self.distances_to(region, self.region_solids[name]) < 0] = number
             else:
                 numbers[self.solid.distance(self.filling.position) > -region.skin] = number
         return numbers
@@ -72,7 +68,7 @@ def lay_out(config: SceneConfig, worlds: int) -> Layout:
         PlacedBody(name, body, solids[name], fill(solids[name]), _region_solids(config, name))
         for name, body in config.bodies.items()
     ]
-    _refuse_overlaps(bodies, config)
+    _refuse_misplaced(bodies, config)
     return Layout(config, bodies, _make_parts(config, bodies))
 
 
@@ -110,7 +106,7 @@ def _make_parts(config: SceneConfig, bodies: list[PlacedBody]) -> list[RigidPart
         for name, grip in body.config.grips.items():
             key = f"scene.bodies.{body.name}.grips.{name}"
             assert grip.shape
-            held = np.flatnonzero(body.inside(grip, make_solid(grip.shape, config.spacing, f"{key}.shape")))
+            held = np.flatnonzero(body.distances_to(grip, make_solid(grip.shape, config.spacing, f"{key}.shape")) < 0)
             if not len(held):
                 raise InputError(f"{key} holds no particle; its position is in the body's own frame")
             origin = body.position + body.rotation.apply(grip.position)
@@ -134,8 +130,13 @@ def _refuse_too_many_particles(solids: list[Solid], config: SceneConfig, worlds:
         raise InputError(f"a body's bounds span over {MAX_LATTICE_CELLS:,} particle spacings cubed; {remedy}")
 
 
-def _refuse_overlaps(bodies: list[PlacedBody], config: SceneConfig) -> None:
+def _refuse_misplaced(bodies: list[PlacedBody], config: SceneConfig) -> None:
     for body in bodies:
+        for name, solid in body.region_solids.items():
+            if body.distances_to(body.config.regions[name], solid).min() > config.spacing:
+                raise InputError(
+                    f"scene.bodies.{body.name}.regions.{name} lies outside the body; place it in the body's frame"
+                )
         if config.table and (depth := -body.bounds[0, 2]) > config.spacing / 4:
             raise InputError(
                 f"scene.bodies.{body.name}.position puts it {depth:.3g} m into the table, whose top is z = 0; "
@@ -150,12 +151,14 @@ def _refuse_overlaps(bodies: list[PlacedBody], config: SceneConfig) -> None:
 
 
 def refuse_tools_in_bodies(layout: Layout, poses: list[np.ndarray]) -> None:
-    """Thick shapes, at their starting poses. A blade may start inside a body, and makes its cut at once."""
+    """At the tools' starting poses."""
     for (part, pose), body in product(zip(layout.parts, poses, strict=True), layout.bodies):
         local = (body.points - pose[:3, 3]) @ pose[:3, :3]
-        for solid, offset in part.solids if part.name != "table" else ():
-            if solid.distance(local - offset).min() < 0:
-                raise InputError(f"{part.name} and scene.bodies.{body.name} overlap at the start; move one")
+        overlaps = [solid.distance(local - offset).min() < 0 for solid, offset in part.solids]
+        if part.knife:
+            overlaps.append(part.knife.runs_through(local, body.filling.radius, layout.config.spacing))
+        if part.name != "table" and any(overlaps):
+            raise InputError(f"{part.name} and scene.bodies.{body.name} overlap at the start; move one, or the path")
 
 
 def scene_timing(layouts: list[Layout]) -> Timing:

@@ -27,8 +27,10 @@ class Snapshot:
         try:
             with np.load(path, allow_pickle=False) as file:
                 arrays = dict(file)
-        except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(f"{path} cannot be read as a snapshot: {error}") from error
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from error
+        except (ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            raise InputError(f"{path} is not a snapshot, or is damaged") from error
         if (version := arrays.pop("format_version", None)) != FORMAT_VERSION:
             raise InputError(f"{path} has format_version {version}, and this release reads {FORMAT_VERSION}")
         return cls(arrays)
@@ -40,6 +42,8 @@ def take_snapshot(changing: dict[str, wp.array], fixed: dict[str, np.ndarray]) -
 
 def restore_snapshot(snapshot: Snapshot, changing: dict[str, wp.array], fixed: dict[str, np.ndarray]) -> None:
     """Changes nothing unless the snapshot fits, and agrees with all that is `fixed`."""
+    if not isinstance(snapshot, Snapshot):
+        raise InputError("restore takes a Snapshot; read a file with Snapshot.load")
     saved = snapshot.arrays
     misfits = sorted(saved.keys() ^ (changing.keys() | fixed.keys()))
     misfits = misfits or [name for name, value in fixed.items() if not _same(saved[name], value)]

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -34,7 +35,12 @@ def load_task(task: str | Path | dict[str, Any], overrides: Sequence[str] = ()) 
         raise InputError(f"{error.full_key} is required; add it to {path.name}") from error
     except OmegaConfBaseException as error:
         key = _misfit(OmegaConf.to_container(written), []) or error.full_key or path.name
-        raise InputError(f"{key}: {str(error).splitlines()[0]}") from error
+        cause = str(error).splitlines()[0]
+        if re.search("subclass|Node|merge", cause, re.IGNORECASE):  # OmegaConf's own words for these help no one
+            cause = (
+                "this has the wrong form: it is not the {key: value} block, [list] or value that docs/tasks.md gives"
+            )
+        raise InputError(f"{key}: {cause}") from error
     config.check()
     return config
 

@@ -55,8 +55,8 @@ class MaterialConfig:
     def check(self, key: str) -> None:
         require_choice(f"{key}.preset", self.preset, PRESETS)
         require_choice(f"{key}.damage.model", self.damage.model, ["none"])
-        require_within(f"{key}.youngs_modulus", self.value("youngs_modulus"), 1, 1e13)
-        require_within(f"{key}.density", self.value("density"), 1, 1e5)
+        require_within(f"{key}.youngs_modulus (Pa)", self.value("youngs_modulus"), 100, 1e13)
+        require_within(f"{key}.density (kg/m³)", self.value("density"), 10, 1e5)
         require_within(f"{key}.toughness", self.value("toughness"), 0, 1e9)
         require_within(f"{key}.strength", self.value("strength"), 0, 1e11)
         if not -1 < self.value("poisson_ratio") < 0.5:

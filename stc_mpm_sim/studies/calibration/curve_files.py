@@ -14,12 +14,16 @@ MAX_FILE_BYTES = 50e6
 MIN_ROWS = 10
 SECONDS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "min": 60.0, "minutes": 60.0}
 SECONDS |= dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3)
-SECONDS |= dict.fromkeys(("us", "μs", "microseconds"), 1e-6) | dict.fromkeys(("ns", "nanoseconds"), 1e-9)
+SECONDS |= dict.fromkeys(("us", "μs", "usec", "micros", "microseconds"), 1e-6) | dict.fromkeys(
+    ("ns", "nsec", "nanoseconds"), 1e-9
+)
 NEWTONS = {"n": 1.0, "newton": 1.0, "newtons": 1.0, "kn": 1e3, "mn": 1e-3, "cn": 1e-2, "dan": 10.0}
-NEWTONS |= dict.fromkeys(("g", "gf"), 0.00980665) | dict.fromkeys(("kg", "kgf"), 9.80665)
-NEWTONS |= dict.fromkeys(("lb", "lbs", "lbf"), 4.448222)
-TIME_WORDS = {"time", "t", "timestamp", "stamp", "elapsed", "zeit", "temps", "tiempo"}
-FORCE_WORDS = {"force", "f", "fz", "load", "kraft", "fuerza"}
+NEWTONS |= dict.fromkeys(("g", "gf", "grams"), 0.00980665) | dict.fromkeys(("kg", "kgf"), 9.80665)
+NEWTONS |= dict.fromkeys(("lb", "lbs", "lbf"), 4.448222) | dict.fromkeys(("oz", "ozf"), 0.2780139)
+OTHER_UNITS = {"v", "mv", "volts", "counts", "raw", "adc", "mm", "cm", "m", "nm", "pa", "kpa", "h"}
+# Names, from the surest to the least sure.
+TIME_NAMES = [{"time", "zeit", "temps", "tiempo"}, {"timestamp", "stamp", "elapsed"}, {"t"}, set(SECONDS)]
+FORCE_NAMES = [{"fz"}, {"force", "f", "load", "kraft", "fuerza"}, set(NEWTONS)]
 NAMING_WORDS = {"in", "z", "x", "y", "fx", "fy", "wrench", "normal", "cutting", "knife", "measured"}
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -79,7 +83,7 @@ def _is_damaged_data(cells: list[str], sound: list[str]) -> bool:
 
 def _split(path: Path, text: str) -> list[tuple[int, list[str]]]:
     """(line number, cells) of the rows that are not empty. A comma is last, since it can be a decimal mark."""
-    lines = unicodedata.normalize("NFKC", text).replace("−", "-").splitlines()
+    lines = [line.lstrip("#% ") for line in unicodedata.normalize("NFKC", text).replace("−", "-").splitlines()]
     for delimiter in ";\t|, ":
         try:
             reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -92,12 +96,14 @@ def _split(path: Path, text: str) -> list[tuple[int, list[str]]]:
 
 
 def _words(name: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]+", name.lower()))
+    return set(re.findall(r"[^\W\d_]+", re.sub("(force|load|time)(?!stamp)", r"\1 ", name.lower())))
 
 
 def _column_names(above: list[list[str]], first: list[str]) -> list[str]:
     """The last row that names a time, with any row of units under it. Titles above it are passed over."""
-    headed = [index for index, cells in enumerate(above) if any(_words(cell) & TIME_WORDS for cell in cells)]
+    headed = [
+        index for index, cells in enumerate(above) if any(_words(cell) & set().union(*TIME_NAMES[:3]) for cell in cells)
+    ]
     header = [cells for cells in above[headed[-1] if headed else -1 :] if sum(map(bool, cells)) >= 2]
     if header and len(header[0]) < len(first) and all(first[len(header[0]) :]):
         header = [] if not headed else [header[0] + ["?"] * len(first)]
@@ -109,17 +115,19 @@ def _choose_columns(path: Path, names: list[str], first: list[str], column: str 
         raise InputError(f"{path} has more columns than names; with decimal commas, save it with semicolons")
     numeric = [index for index, cell in enumerate(first) if _is_number(cell)]
 
-    def named(words: set[str]) -> list[int]:
-        return [index for index in numeric if _words(names[index]) & words]
+    def named(among: list[int], names_by_rank: list[set[str]]) -> list[int]:
+        ranks = ([index for index in among if _words(names[index]) & words] for words in names_by_rank)
+        return next(filter(None, ranks), [])
 
-    times = named(TIME_WORDS) or named(set(SECONDS))
-    if not times and len(numeric) == 2 and not any(names):
-        times = numeric[:1]
+    if len(numeric) == 2 and not any(names):
+        return numeric[0], numeric[1]
+    times = named(numeric, TIME_NAMES)
     others = [index for index in numeric if index not in times]
+    forces = named(others, FORCE_NAMES)
     if column is not None:
         forces = [index for index in others if names[index].lower().startswith(column.lower())]
-    else:
-        forces = others if len(others) == 1 else named({"fz"}) or named(FORCE_WORDS)
+    elif len(forces) > 1:
+        forces = named(forces, [{"z"}])
     listed = ", ".join(repr(name) for name in names if name) or "no header"
     if len(times) != 1:
         raise InputError(f"{path} needs one column named time; it has {listed}")
@@ -142,9 +150,9 @@ def _numbers(path: Path, rows: list[tuple[int, list[str]]], columns: tuple[int, 
 
 
 def _unit(path: Path, name: str, units: dict[str, float]) -> float:
-    """A word in brackets or after a slash must be a unit that is known."""
+    """A word in brackets must be a unit that is known. The � is a byte that is not UTF-8, such as an old µ."""
     known = _words(name) & units.keys()
-    stated = _words(" ".join(re.findall(r"[(\[/]([^)\]]*)", name))) - NAMING_WORDS
-    if len({units[unit] for unit in known}) > 1 or (stated and not known):
+    stated = _words(" ".join(re.findall(r"[(\[]([^)\]]*)", name))) - NAMING_WORDS or _words(name) & OTHER_UNITS
+    if len({units[unit] for unit in known}) > 1 or (stated and not known) or "\ufffd" in name:
         raise InputError(f"{path}: the unit of {name!r} is unclear; use one of {', '.join(units)}")
     return units[known.pop()] if known else 1.0

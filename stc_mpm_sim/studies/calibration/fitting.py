@@ -71,6 +71,9 @@ def calibrate(
     if onset is None:
         raise InputError("the force curve has no onset; it must start before the tool touches")
 
+    sampling = float(np.median(np.diff(curve.time)))
+    period = _sampling_period(config, sampling)
+
     def configured(logs: np.ndarray) -> TaskConfig:
         trial = copy.deepcopy(config)
         for key, ratio in zip(start, np.exp(logs), strict=True):
@@ -81,24 +84,30 @@ def calibrate(
     def batch(logs: tuple[float, ...]) -> list[Curve]:
         # Stepping down keeps every world inside the upper bounds, which are the physical ones.
         trials = np.array(logs) - np.vstack([np.zeros(len(logs)), DIFFERENCE_STEP * np.eye(len(logs))])
-        return [_from_onset(run, peak) for run in _simulate([configured(x) for x in trials], tool, threads, device)]
+        return [
+            _from_onset(run, peak) for run in _simulate([configured(x) for x in trials], period, tool, threads, device)
+        ]
 
     first = batch((0.0,) * len(start))[0]
-    time, measured, cautions = _overlap(Curve(curve.time - onset, curve.force), first, config.control_period)
+    time, measured, cautions = _overlap(Curve(curve.time - onset, curve.force), first, period)
+
+    # Sampling blurs both onsets, so each trial may shift by that much. The first period is a blur, and is not fitted.
+    blur = max(period, sampling)
+    sharp = time > period
 
     def forces(logs: np.ndarray) -> np.ndarray:
-        return np.array([np.interp(time, run.time, run.force) for run in batch(tuple(logs))])
+        return np.array([_best_shifted(run, time, measured, sharp, blur) for run in batch(tuple(logs))])
 
     def residuals(logs: np.ndarray) -> np.ndarray:
         try:
             misfit = (forces(logs)[0] - measured) / peak
         except (SimulationError, InputError):  # the optimiser then takes a shorter step
-            return np.full(len(time), np.inf)
+            return np.full(sharp.sum(), np.inf)
         on_batch(float(np.abs(misfit).mean()))
-        return misfit
+        return misfit[sharp]
 
     def jacobian(logs: np.ndarray) -> np.ndarray:
-        return (forces(logs)[0] - forces(logs)[1:]).T / (DIFFERENCE_STEP * peak)
+        return (forces(logs)[0] - forces(logs)[1:]).T[sharp] / (DIFFERENCE_STEP * peak)
 
     bounds = np.array([_bounds(key, value) for key, value in start.items()]).T
     # Offset by one, so that the optimiser's first step and its tolerance have a scale to go by.
@@ -113,7 +122,7 @@ def calibrate(
         max_nfev=MAX_BATCHES,
     )
     logs = found.x - 1
-    cautions += _undetermined(list(start), found.jac, found.fun, measured / peak)
+    cautions += _undetermined(list(start), found.jac, found.fun, measured[sharp] / peak)
     at_limit = np.abs(bounds - logs).min(axis=0) < 0.02
     cautions += [f"{key} ended at the limit of its search" for key in np.array(list(start))[at_limit]]
     if found.status == 0:
@@ -142,15 +151,24 @@ def _starting_values(config: TaskConfig, keys: Sequence[str]) -> dict[str, float
     return start
 
 
+def _sampling_period(config: TaskConfig, measured: float) -> float:
+    """As fine as the measurement, unless a policy acts once per period."""
+    step = config.scene.rigid_step
+    return (
+        config.control_period if config.actions else min(config.control_period, step * max(1, round(measured / step)))
+    )
+
+
 def _bounds(key: str, start: float) -> tuple[float, float]:
     span = SIZE_RANGE if ".shape." in key else SEARCH_RANGE
     ceiling = {"poisson_ratio": 0.49, "friction": 2.0}.get(key.rpartition(".")[2], np.inf)
     return -span, float(np.clip(np.log(ceiling / start), 1e-3, span))
 
 
-def _simulate(trials: list[TaskConfig], tool: str, threads: int, device: str | None) -> list[Curve]:
+def _simulate(trials: list[TaskConfig], period: float, tool: str, threads: int, device: str | None) -> list[Curve]:
     """All trials share the first one's particles and substep rule. Each thread takes a part of the batch."""
     reference = copy.deepcopy(trials[0])
+    reference.control_period = period
     reference.events = {}  # one specimen, where the task file puts it
     shares = np.array_split(np.arange(len(trials)), min(threads, len(trials)))
     tasks = [Task(reference, worlds=[trials[index].scene for index in share], device=device) for share in shares]
@@ -179,8 +197,13 @@ def _from_onset(run: Curve, peak: float) -> Curve:
     return Curve(run.time - onset, run.force)
 
 
+def _best_shifted(run: Curve, time: np.ndarray, measured: np.ndarray, fitted: np.ndarray, limit: float) -> np.ndarray:
+    candidates = np.interp(time + np.linspace(-limit, limit, 201)[:, None], run.time, run.force)
+    return candidates[np.square(candidates - measured)[:, fitted].sum(axis=1).argmin()]
+
+
 def _overlap(measured: Curve, simulated: Curve, period: float) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """The measured curve after its onset, averaged over the task's periods, for as long as the task lasts."""
+    """The measured curve after its onset, averaged over each period, for as long as the task lasts."""
     end = min(measured.time[-1], simulated.time[-1])
     kept = (measured.time >= 0) & (measured.time <= end)
     _, periods = np.unique(np.floor(measured.time[kept] / period + 1e-6), return_inverse=True)
@@ -188,14 +211,16 @@ def _overlap(measured: Curve, simulated: Curve, period: float) -> tuple[np.ndarr
         np.bincount(periods, values[kept]) / np.bincount(periods) for values in (measured.time, measured.force)
     )
     spans = f"the curve runs {measured.time[-1]:.3g} s past its onset, and the task {simulated.time[-1]:.3g} s"
-    if len(time) < 5 or end < 0.05 * measured.time[-1]:
+    if len(time) < 8 or end < 0.05 * measured.time[-1]:
         raise InputError(f"{spans}; check the curve's unit of time, and the task's duration")
     return time, force, [f"{spans}, so only that much was fitted"] if end < 0.9 * measured.time[-1] else []
 
 
 def _undetermined(keys: list[str], jacobian: np.ndarray, residuals: np.ndarray, measured: np.ndarray) -> list[str]:
     sizes = np.linalg.norm(jacobian, axis=0)
-    noise = residuals.std() / MOST_UNCERTAINTY
+    # A misfit that runs on from sample to sample does not average out as noise does.
+    persistence = np.clip(residuals[1:] @ residuals[:-1] / max(residuals @ residuals, 1e-30), 0, 0.95)
+    noise = np.sqrt(np.mean(residuals**2) * (1 + persistence) / (1 - persistence)) / MOST_UNCERTAINTY
     idle = sizes < max(LEAST_SENSITIVITY * np.linalg.norm(measured), noise)
     cautions = [f"{key} barely changes this curve, so its value is not determined" for key in np.array(keys)[idle]]
     if (~idle).sum() < 2:

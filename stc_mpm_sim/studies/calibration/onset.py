@@ -11,7 +11,7 @@ ONSET_SHARE = 0.1  # of the measured peak
 
 def tare(curve: Curve) -> tuple[Curve, float]:
     """Remove a sensor's offset and make pressing positive. Also returns the peak, with spikes filtered out."""
-    smooth = ndimage.median_filter(curve.force, 5, mode="mirror")
+    smooth = ndimage.median_filter(curve.force, max(5, len(curve.force) // 100 * 2 + 1), mode="mirror")
     excursion = smooth - smooth[0]
     sign = np.sign(excursion[np.abs(excursion).argmax()])
     noise = 1.05 * np.median(np.abs(np.diff(curve.force)))  # a standard deviation, if the noise is white
