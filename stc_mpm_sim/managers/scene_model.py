@@ -65,6 +65,7 @@ def _place_grid(model: Model, layout: Layout) -> np.ndarray:
     bounds = np.concatenate([body.bounds for body in layout.bodies])
     clamps = [body.config.fixed_below for body in layout.bodies if body.config.fixed_below is not None]
     origin = np.array([*bounds[0, :2], clamps[0] if clamps else bounds[0, 2]])
+    origin -= 2 * layout.config.cell_size  # so that the first body starts inside a tile, and not just across two
     reach = 4 * (BLOCK_RANGE - 4) * layout.config.cell_size
     if np.abs(bounds - origin).max() > reach:
         raise InputError(f"scene.bodies and their fixed_below must lie within {reach:.3g} m at this scene.cell_size")

@@ -32,7 +32,7 @@ def _claim_sheet(grid: Grid, world: int, coordinates: wp.vec3i, strand: Sheet) -
     if block == NONE:
         return NONE
     if new_block:
-        wp.atomic_add(grid.used, world, BLOCKS, 1)
+        grid.block_order[world, wp.atomic_add(grid.used, world, BLOCKS, 1)] = block
     wanted = Sheet(strand.sides, wp.uint64(0), block, strand.piece, strand.body, 0)
     sheet, added = claim(grid.sheet_keys, world, sheet_key(wanted))
     if added:

@@ -7,9 +7,10 @@ from stc_mpm_sim.mpm.model import Model
 
 
 @wp.func
-def is_clamped(model: Model, grid: Grid, world: int, block: int, sheet: int, node: int) -> bool:
+def clamped_layers(model: Model, grid: Grid, world: int, block: int, sheet: int) -> int:
+    """How many of a sheet's layers of nodes, from the bottom, are held still. It may be under 0 or over 4."""
     layer = model.bodies[world, grid.sheets[world, sheet].body].clamped_layer
-    return node_coordinates(grid, world, block, node)[2] <= layer
+    return layer + 1 - node_coordinates(grid, world, block, 0)[2]
 
 
 @wp.func
@@ -46,8 +47,8 @@ def _meet(model: Model, grid: Grid, world: int, block: int, node: int, meeting: 
         change = _contact_change(model, meeting, relative)
     if wp.length_sq(change) == 0.0 or wp.min(field_a[3], field_b[3]) <= 1.0e-30:
         return
-    yield_a = wp.where(is_clamped(model, grid, world, block, meeting.a, node), 0.0, field_b[3])
-    yield_b = wp.where(is_clamped(model, grid, world, block, meeting.b, node), 0.0, field_a[3])
+    yield_a = wp.where(node & 3 < clamped_layers(model, grid, world, block, meeting.a), 0.0, field_b[3])
+    yield_b = wp.where(node & 3 < clamped_layers(model, grid, world, block, meeting.b), 0.0, field_a[3])
     if yield_a + yield_b > 0.0:
         share = wp.vec4(change[0], change[1], change[2], 0.0) / (yield_a + yield_b)
         grid.field[world, meeting.a, node] = field_a - share * yield_a

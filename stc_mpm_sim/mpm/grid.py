@@ -58,6 +58,7 @@ class Grid:
     # (worlds, blocks)
     block_keys: wp.array2d[wp.int64]
     first_sheet: wp.array2d[int]
+    block_order: wp.array2d[int]  # those in use, as the particles claimed them: neighbours follow each other
 
     # (worlds, sheets)
     sheet_keys: wp.array2d[wp.int64]
@@ -97,7 +98,7 @@ def allocate_grid(worlds: int, particles: int, tiles: int) -> Grid:
     blocks, sheets, _, pages, meetings = (tiles * ENTRIES_PER_TILE).tolist()
     layout: dict[tuple[str, ...], tuple[int, ...]] = {
         ("tile", "anchor", "travel"): (particles,),
-        ("block_keys", "first_sheet"): (blocks,),
+        ("block_keys", "first_sheet", "block_order"): (blocks,),
         ("sheet_keys", "next_sheet", "first_link", "sheets", "reached"): (sheets,),
         ("tile_keys", "touched", "tile_shared", "tile_cuts"): (tiles,),
         ("link_sheet", "next_link"): (8 * tiles,),

@@ -7,8 +7,8 @@ are 64-bit masks, and only nodes that a particle has reached are visited.
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
-from stc_mpm_sim.mpm.field_contact import is_clamped, resolve_fields
-from stc_mpm_sim.mpm.grid import NONE, Grid
+from stc_mpm_sim.mpm.field_contact import clamped_layers, resolve_fields
+from stc_mpm_sim.mpm.grid import BLOCKS, NONE, Grid
 from stc_mpm_sim.mpm.model import Model
 
 wp.set_module_options(KERNEL_OPTIONS)
@@ -77,12 +77,15 @@ def _distribute(grid: Grid, world: int, sheet: int, nodes: wp.uint64) -> None:
 
 @wp.func
 def _find_velocities(model: Model, grid: Grid, world: int, block: int, sheet: int, nodes: wp.uint64) -> None:
+    if nodes == wp.uint64(0):
+        return
+    clamped = clamped_layers(model, grid, world, block, sheet)
     todo = wp.uint64(nodes)
     while todo != wp.uint64(0):
         node = lowest_bit(todo)
         total = grid.field[world, sheet, node]
         velocity = wp.vec3()
-        if total[3] > 1.0e-30 and not is_clamped(model, grid, world, block, sheet, node):
+        if total[3] > 1.0e-30 and node & 3 >= clamped:
             velocity = wp.vec3(total[0], total[1], total[2]) / total[3] + model.gravity * model.substep
         grid.field[world, sheet, node] = wp.vec4(velocity[0], velocity[1], velocity[2], total[3])
         todo = without_lowest_bit(todo)
@@ -113,17 +116,18 @@ def _follow_leaders(grid: Grid, world: int, sheet: int, nodes: wp.uint64) -> Non
 def _update_shared_block(model: Model, grid: Grid, world: int, block: int, own: wp.uint64) -> None:
     """Sheets with one leader form one velocity field. Different fields meet only by ties and contact."""
     first = grid.first_sheet[world, block]
+    meeting = wp.uint64(0)
     sheet = int(first)
     while sheet != NONE:  # a leader comes before its followers
         nodes = own & sheet_nodes(grid, world, sheet)
-        collect_tiles(grid, world, sheet, nodes, grid.field)
-        join_leaders(grid, world, sheet, own & grid.reached[world, sheet], grid.field)
+        if nodes != wp.uint64(0):  # most of a small piece's sheets are spare
+            collect_tiles(grid, world, sheet, nodes, grid.field)
+            join_leaders(grid, world, sheet, own & grid.reached[world, sheet], grid.field)
+            meeting |= own & grid.reached[world, sheet]
         sheet = grid.next_sheet[world, sheet]
 
-    meeting = wp.uint64(0)
     sheet = first
     while sheet != NONE:
-        meeting |= own & grid.reached[world, sheet]
         _find_velocities(model, grid, world, block, sheet, own & sheet_nodes(grid, world, sheet))
         sheet = grid.next_sheet[world, sheet]
     while meeting != wp.uint64(0):
@@ -144,7 +148,10 @@ def lane_nodes(model: Model, lane: int) -> wp.uint64:
 
 @wp.kernel
 def update_grid(model: Model, grid: Grid) -> None:
-    world, block, lane = wp.tid()
+    world, index, lane = wp.tid()
+    if index >= grid.used[world, BLOCKS]:
+        return
+    block = grid.block_order[world, index]
     first = grid.first_sheet[world, block]
     if first == NONE:
         return
