@@ -166,7 +166,7 @@ def _bounds(key: str, start: float) -> tuple[float, float]:
 
 
 def _simulate(trials: list[TaskConfig], period: float, tool: str, threads: int, device: str | None) -> list[Curve]:
-    """All trials share the first one's particles and substep rule. Each thread takes a part of the batch."""
+    """All trials share the first one's particles. Each thread takes a part of the batch."""
     reference = copy.deepcopy(trials[0])
     reference.control_period = period
     reference.events = {}  # one specimen, where the task file puts it
