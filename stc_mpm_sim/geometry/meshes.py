@@ -33,7 +33,7 @@ def read_surface(path: str, scale: float, key: str) -> trimesh.Trimesh:
     """The scaled mesh, with its texture seams welded. It need not be closed."""
     file = Path(path)
     if not file.is_file():
-        raise InputError(f"{key}.mesh: no file at {path} (paths are relative to the task file)")
+        raise InputError(f"{key}.mesh: no file at {path}; give its path from the task file, or in full")
     if file.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{key}.mesh: {path} is over {MAX_FILE_BYTES / 1e6:.0f} MB; decimate it")
     try:
