@@ -5,6 +5,7 @@ The *outline* is everything that cuts: the edge, and the two ends, so that a sho
 
 import warp as wp
 
+from stc_mpm_sim.device import lowest_bit, without_lowest_bit
 from stc_mpm_sim.mpm.model import Blade, Model, State, Stroke
 
 # A particle remembers its route to the blade, since a blade is too thin for its distance field to tell.
@@ -96,6 +97,17 @@ def swept_share(model: Model, depth: float) -> float:
 @wp.func
 def passed_share(state: State, world: int, cut: int, particle: int) -> float:
     return float(state.passed[world, cut, particle]) * (1.0 / 255.0)
+
+
+@wp.func
+def most_passed(state: State, world: int, particle: int, cuts: wp.uint64) -> float:
+    """The furthest that any of these cuts has passed a particle."""
+    most = float(0.0)
+    todo = wp.uint64(cuts)
+    while todo != wp.uint64(0):
+        most = wp.max(most, passed_share(state, world, lowest_bit(todo), particle))
+        todo = without_lowest_bit(todo)
+    return most
 
 
 @wp.func

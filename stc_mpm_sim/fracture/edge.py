@@ -9,12 +9,12 @@ import math
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
+from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.fracture.blade import (
     BY_EDGE,
     Place,
     live_bit,
-    passed_share,
+    most_passed,
     place_on_blade,
     section_at,
     side_of,
@@ -200,23 +200,13 @@ def _find_bond(model: Model, state: State, edges: Edges, world: int, index: int,
 
 
 @wp.func
-def _most_passed(state: State, world: int, particle: int, cuts: wp.uint64) -> float:
-    most = float(0.0)
-    todo = wp.uint64(cuts)
-    while todo != wp.uint64(0):
-        most = wp.max(most, passed_share(state, world, lowest_bit(todo), particle))
-        todo = without_lowest_bit(todo)
-    return most
-
-
-@wp.func
 def _weight(model: Model, state: State, world: int, bond: Bond, particle: int, offset: wp.vec3) -> float:
     """Zero for a particle of another piece, or across another cut."""
     closeness = 1.0 - wp.length_sq(offset) / (REACH * REACH * model.spacing * model.spacing)
     if state.piece[world, particle] != state.piece[world, bond.plus]:
         return 0.0
     across = (state.sides[world, particle] ^ state.sides[world, bond.plus]) & ~bond.between
-    if _most_passed(state, world, particle, across) > 0.5:
+    if most_passed(state, world, particle, across) > 0.5:
         return 0.0
     # The floor keeps both ends of the bond, however far apart a deformation has drawn them.
     closeness = wp.max(closeness, wp.where(particle == bond.plus or particle == bond.minus, 0.01, 0.0))
@@ -247,7 +237,7 @@ def _locate(
             points[side] = points[side] + weight * (model.rest[world, particle] + to_rest * (part.middle - point))
             weights[side] = weights[side] + weight
             unbend += to_rest * weight
-            opened += weight * _most_passed(state, world, particle, bond.between)
+            opened += weight * most_passed(state, world, particle, bond.between)
             swept += weight * swept_share(model, place_on_blade(model, blade, point).depth)
         cursor = _next_nearby(edges, world, index, segment, cursor)
 
@@ -282,7 +272,7 @@ def _share_resistance(model: Model, state: State, edges: Edges) -> None:
         return
     state.strokes[world, index].engaged = True
     live = live_bit(state.strokes[world, index]) & ~bond.between
-    if wp.min(_most_passed(state, world, bond.plus, live), _most_passed(state, world, bond.minus, live)) > 0.99:
+    if wp.min(most_passed(state, world, bond.plus, live), most_passed(state, world, bond.minus, live)) > 0.99:
         state.strokes[world, index].strayed = True
 
     cursor = _first_nearby(edges, world, index, segment)

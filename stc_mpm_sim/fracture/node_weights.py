@@ -3,7 +3,7 @@
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
-from stc_mpm_sim.fracture.blade import cut_bit, live_bit, passed_share
+from stc_mpm_sim.fracture.blade import cut_bit, live_bit, most_passed, passed_share
 from stc_mpm_sim.fracture.edge import Edges
 from stc_mpm_sim.mpm.grid import BLOCK_NODES, NONE, PAGES, Grid, Sheet, is_shared
 from stc_mpm_sim.mpm.grid_update import collect_tiles, lane_nodes, sheet_nodes
@@ -26,6 +26,12 @@ def union_page(sheet: Sheet) -> int:
     return sheet.first_page + int(wp.bit_count(sheet.contested))
 
 
+@wp.func
+def _page_count(contested: wp.uint64) -> int:
+    cuts = int(wp.bit_count(contested))
+    return wp.where(cuts > 1, cuts + 1, cuts)
+
+
 @wp.kernel
 def _prepare_sheets(state: State, grid: Grid) -> None:
     world, sheet = wp.tid()
@@ -43,11 +49,11 @@ def _prepare_sheets(state: State, grid: Grid) -> None:
     link = grid.first_link[world, sheet]
     while link != NONE:
         grid.tile_shared[world, link >> 3] = True
-        wp.atomic_or(grid.tile_cuts, world, link >> 3, contested)
+        if contested != wp.uint64(0):
+            grid.tile_contested[world, link >> 3] = True
         link = grid.next_link[world, link]
 
-    pages = int(wp.bit_count(contested))
-    pages += wp.where(pages > 1, 1, 0)
+    pages = _page_count(contested)
     first = wp.atomic_add(grid.used, world, PAGES, pages)
     grid.sheets[world, sheet].contested = contested
     grid.sheets[world, sheet].first_page = first
@@ -70,11 +76,7 @@ def _scatter_passed(
     """Straight to the sheet of one octant of the particle's tile."""
     link = 8 * grid.tile[world, particle] + 4 * octant[0] + 2 * octant[1] + octant[2]
     sheet = grid.sheets[world, grid.link_sheet[world, link]]
-    most = float(0.0)
-    todo = wp.uint64(sheet.contested)
-    while todo != wp.uint64(0):
-        most = wp.max(most, passed_share(state, world, lowest_bit(todo), particle))
-        todo = without_lowest_bit(todo)
+    most = most_passed(state, world, particle, sheet.contested)
     if most == 0.0:
         return
 
@@ -89,9 +91,8 @@ def _scatter_passed(
                 nodes[count] = 16 * i + 4 * j + k
                 count += 1
 
-    cuts = int(wp.bit_count(sheet.contested))
-    todo = sheet.contested
-    for page in range(sheet.first_page, sheet.first_page + wp.where(cuts > 1, cuts + 1, 1)):
+    todo = wp.uint64(sheet.contested)
+    for page in range(sheet.first_page, sheet.first_page + _page_count(sheet.contested)):
         marks = wp.vec2(most, 0.0)
         if todo != wp.uint64(0):
             marks[0] = passed_share(state, world, lowest_bit(todo), particle)
@@ -114,7 +115,7 @@ def _scatter_weights(model: Model, state: State, grid: Grid, edges: Edges) -> No
     mass = mass_of(model, world, particle)
     touch_planes(grid, world, tile, at)
     scatter(grid.momentum, world, tile, at, wp.vec3(), wp.diag(wp.vec3(-mass)), mass)
-    if grid.tile_cuts[world, tile] == wp.uint64(0):
+    if not grid.tile_contested[world, tile]:
         return
     lowest = lowest_node(at)
     for x in range(lowest[0] >> 2, ((lowest[0] + 2) >> 2) + 1):

@@ -40,7 +40,11 @@ def fill(solid: Solid) -> Filling:
     # Neighbours in space sit together in memory, which keeps the grid in cache.
     order = np.lexsort(np.floor(position / (8 * spacing)).T)
     position = position[order]
-    return Filling(position, share[order] * cell.prod(), np.clip(-solid.distance(position), 0, spacing))
+    return Filling(position, share[order] * cell.prod(), contact_radii(solid, position))
+
+
+def contact_radii(solid: Solid, positions: np.ndarray) -> np.ndarray:
+    return np.clip(-solid.distance(positions), 0, solid.particle_spacing)
 
 
 def _lattice(counts: np.ndarray) -> np.ndarray:

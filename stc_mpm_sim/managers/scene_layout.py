@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.geometry.filling import Filling, fill
+from stc_mpm_sim.geometry.filling import Filling, contact_radii, fill
 from stc_mpm_sim.geometry.solids import Solid, make_solid
 from stc_mpm_sim.managers.scene_config import BodyConfig, PartConfig, SceneConfig
 from stc_mpm_sim.mpm.timing import Timing, choose_timing
@@ -82,7 +82,7 @@ def lay_out_variant(config: SceneConfig, reference: Layout) -> Layout:
         position = body.filling.position * stretch
         filling = replace(body.filling, position=position, volume=body.filling.volume * stretch.prod())
         if solid is not body.solid:
-            filling = replace(filling, radius=np.clip(-solid.distance(position), 0, config.spacing))
+            filling = replace(filling, radius=contact_radii(solid, position))
         bodies.append(PlacedBody(body.name, own, solid, filling, _region_solids(config, body.name)))
     return Layout(config, bodies, _make_parts(config, bodies))
 

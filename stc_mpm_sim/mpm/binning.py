@@ -21,7 +21,7 @@ def _clear_tables(grid: Grid) -> None:
         grid.tile_keys[world, slot] = wp.int64(0)
         grid.touched[world, slot] = 0
         grid.tile_shared[world, slot] = False
-        grid.tile_cuts[world, slot] = wp.uint64(0)
+        grid.tile_contested[world, slot] = False
     if slot < grid.used.shape[1]:
         grid.used[world, slot] = 0
 

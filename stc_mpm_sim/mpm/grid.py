@@ -71,7 +71,7 @@ class Grid:
     tile_keys: wp.array2d[wp.int64]
     touched: wp.array2d[int]  # 8 bits per axis: the node planes that its particles have reached
     tile_shared: wp.array2d[wp.bool]  # whether it overlaps a block with more than one sheet
-    tile_cuts: wp.array2d[wp.uint64]  # the cuts that its sheets contest
+    tile_contested: wp.array2d[wp.bool]  # whether any of its sheets has a contested cut
     link_sheet: wp.array2d[int]
     next_link: wp.array2d[int]
 
@@ -100,7 +100,7 @@ def allocate_grid(worlds: int, particles: int, tiles: int) -> Grid:
         ("tile", "anchor", "travel"): (particles,),
         ("block_keys", "first_sheet", "block_order"): (blocks,),
         ("sheet_keys", "next_sheet", "first_link", "sheets", "reached"): (sheets,),
-        ("tile_keys", "touched", "tile_shared", "tile_cuts"): (tiles,),
+        ("tile_keys", "touched", "tile_shared", "tile_contested"): (tiles,),
         ("link_sheet", "next_link"): (8 * tiles,),
         ("momentum", "velocity"): (tiles, TILE_NODES),
         ("field", "leader", "moment", "holder", "beside"): (sheets, BLOCK_NODES),

@@ -8,7 +8,6 @@ import trimesh
 
 from stc_mpm_sim.geometry.config import ShapeConfig
 from stc_mpm_sim.geometry.knife import Box, Knife, straight_knife
-from stc_mpm_sim.geometry.knife_fitting import fit_knife
 from stc_mpm_sim.geometry.meshes import read_surface
 from stc_mpm_sim.geometry.solids import Solid, make_plane, make_solid
 from stc_mpm_sim.rigid.config import ToolConfig, Waypoint
@@ -66,6 +65,8 @@ def _box(box: Box, spacing: float) -> tuple[Solid, np.ndarray]:
 def _knife(tool: ToolConfig, key: str) -> Knife:
     if tool.shape.blade:
         return straight_knife(tool.shape.blade)
+    from stc_mpm_sim.geometry.knife_fitting import fit_knife  # scipy.stats is slow to import
+
     assert tool.shape.mesh and tool.edge
     edge = None if tool.edge.points is None else np.array(tool.edge.points) * tool.shape.scale
     return fit_knife(read_surface(tool.shape.mesh, tool.shape.scale, f"{key}.shape"), edge, key)
