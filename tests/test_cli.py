@@ -29,6 +29,7 @@ def test_list():
         "cut_tofu",
         "dice_potato",
         "knife_test",
+        "scalpel",
     ]
 
 

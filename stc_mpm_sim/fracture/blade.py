@@ -89,6 +89,37 @@ def flank_profile(model: Model, blade: Blade, place: Place, x: float) -> wp.vec3
 
 
 @wp.func
+def _section_distance(blade: Blade, point: wp.vec2) -> wp.vec3:
+    """(normal, distance) for a point at (|y|, height over the edge). The section is a polygon with rounded corners."""
+    rounding = blade.corner_radius
+    corner = wp.vec2(blade.edge_radius - rounding, rounding)
+    slope = wp.normalize(wp.vec2(blade.half_thickness - rounding, blade.bevel) - corner)
+    offset = point - corner
+    normal = wp.vec2(slope[1], -slope[0])
+    if offset[0] >= 0.0 and wp.dot(offset, slope) < 0.0 and wp.length_sq(offset) > 0.0:
+        normal = wp.normalize(offset)
+    elif -offset[1] > wp.dot(offset, normal):
+        normal = wp.vec2(0.0, -1.0)
+    distance = wp.dot(offset, normal) - rounding
+    if point[0] - blade.half_thickness > distance:
+        return wp.vec3(1.0, 0.0, point[0] - blade.half_thickness)
+    return wp.vec3(normal[0], normal[1], distance)
+
+
+@wp.func
+def blade_distance(model: Model, blade: Blade, point: wp.vec3) -> wp.vec4:
+    """(outward normal, signed distance) to the solid blade. Beyond its ends and spine, corners count as mitred."""
+    place = place_on_blade(model, blade, point)
+    section = _section_distance(blade, wp.vec2(wp.abs(point[1]), place.from_edge))
+    if place.above > wp.max(section[2], -place.from_end):
+        return wp.vec4(0.0, 0.0, 1.0, place.above)
+    if -place.from_end > section[2]:
+        return wp.vec4(wp.sign(point[0]), 0.0, 0.0, -place.from_end)
+    across = section[0] * wp.sign(point[1])
+    return wp.vec4(section[1] * place.inward[0], across, section[1] * place.inward[1], section[2])
+
+
+@wp.func
 def swept_share(model: Model, depth: float) -> float:
     """How much of a particle at this depth in the outline the edge has passed."""
     return wp.clamp(depth / model.spacing + 0.5, 0.0, 1.0)

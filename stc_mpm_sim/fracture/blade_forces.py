@@ -16,7 +16,7 @@ from stc_mpm_sim.mpm.contact import (
     softening,
 )
 from stc_mpm_sim.mpm.grid import NONE, Grid
-from stc_mpm_sim.mpm.model import CRUSHED, Blade, Model, State, stop_world
+from stc_mpm_sim.mpm.model import CRUSHED, HOLDING, Blade, Model, State, stop_world
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -49,6 +49,22 @@ def edge_force(
 
 
 @wp.func
+def holding_force(
+    bite: wp.vec2, advance: wp.vec2, held: wp.vec3, spring: wp.vec2, friction: float, substep: float
+) -> tuple[wp.vec2, wp.vec3]:
+    """As `edge_force`, for an edge that pushes without limit wherever it has a bite, and slides along with friction."""
+    forward = wp.normalize(bite)
+    along = wp.vec2(forward[1], -forward[0])
+    stretched = wp.vec2(held[0], held[1]) + advance * (spring[0] * substep)
+    force = stretched + advance * spring[1]
+    push = wp.max(wp.dot(force, forward), 0.0)
+    kept = forward * wp.max(wp.dot(stretched, forward), 0.0)
+    kept += along * wp.clamp(wp.dot(stretched, along), -friction * push, friction * push)
+    rub = wp.clamp(wp.dot(force, along), -friction * push, friction * push)
+    return forward * push + along * rub, wp.vec3(kept[0], kept[1], 0.0)
+
+
+@wp.func
 def flank_contact(model: Model, blade: Blade, point: wp.vec3, standoff: float) -> tuple[float, wp.vec3, float]:
     """(overlap, normal, share of the full stiffness). The share ramps in, or each new row would be a jolt."""
     side = side_of(model, standoff)
@@ -76,7 +92,7 @@ def press_blades(model: Model, state: State, grid: Grid, edges: Edges, contacts:
     blade = model.blades[world, index]
     frame = frame_of(state.rigids[world, blade.rigid])
     softness = softening(contacts, world, blade.rigid)
-    reaction = wp.spatial_vector()
+    reaction, loss = wp.spatial_vector(), float(0.0)
     for entry in range(lane, contacts.count[world, listed], lanes):
         particle = contacts.particles[world, listed, entry]
         if grid.tile[world, particle] == NONE:
@@ -91,17 +107,17 @@ def press_blades(model: Model, state: State, grid: Grid, edges: Edges, contacts:
         push, held = penalty_force(overlap, normal, velocity, held, spring * share, blade.friction, model.substep)
         state.flank_spring[world, index, particle] = held
 
-        drag, stuck = edge_force(
-            edges.bite[world, index, particle],
-            -wp.vec2(velocity[0], velocity[2]),
-            state.edge_spring[world, index, particle],
-            spring,
-            model.substep,
-        )
+        bite, advance = edges.bite[world, index, particle], -wp.vec2(velocity[0], velocity[2])
+        if blade.edge == HOLDING:
+            drag, stuck = holding_force(
+                bite, advance, state.edge_spring[world, index, particle], spring, blade.friction, model.substep
+            )
+        else:
+            drag, stuck = edge_force(bite, advance, state.edge_spring[world, index, particle], spring, model.substep)
         state.edge_spring[world, index, particle] = stuck
-        if (
-            wp.length(wp.vec2(stuck[0], stuck[1])) > spring[0] * model.spacing
-        ):  # driven through something too tough to cut
-            stop_world(state, world, CRUSHED)
-        reaction += push_particle(model, grid, frame, world, particle, arm, push + wp.vec3(drag[0], 0.0, drag[1]))
-    load_rigid(state, frame, world, blade.rigid, reaction)
+        if wp.length(wp.vec2(stuck[0], stuck[1])) > spring[0] * model.spacing:
+            stop_world(state, world, CRUSHED)  # it was driven through something too tough to cut
+        force = push + wp.vec3(drag[0], 0.0, drag[1])
+        reaction += push_particle(model, grid, frame, world, particle, arm, force)
+        loss -= wp.dot(force, velocity)
+    load_rigid(model, state, frame, world, blade.rigid, reaction, loss)

@@ -55,7 +55,7 @@ def _edge_is_on_table(model: Model, frame: Frame, height: float, place: Place, y
     """Beside a particle at this height. No particle could hold a ligament of under half a spacing, so it is cut."""
     up = frame.axes[2, 0] * place.inward[0] + frame.axes[2, 2] * place.inward[1]
     edge_height = height - place.from_edge * up - y * frame.axes[2, 1]
-    return model.has_table and up > 0.3 and edge_height < 0.5 * model.spacing * up
+    return model.table >= 0 and up > 0.3 and edge_height < 0.5 * model.spacing * up
 
 
 @wp.func

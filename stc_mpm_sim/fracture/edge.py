@@ -21,10 +21,11 @@ from stc_mpm_sim.fracture.blade import (
     standoff_at,
     swept_share,
 )
+from stc_mpm_sim.fracture.degradation import damage_of, has_failed
 from stc_mpm_sim.fracture.resistance import mean_resistance
 from stc_mpm_sim.mpm.contact import Frame, frame_of
 from stc_mpm_sim.mpm.grid import NONE
-from stc_mpm_sim.mpm.model import Blade, Model, State
+from stc_mpm_sim.mpm.model import HOLDING, Blade, Model, State
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -253,6 +254,16 @@ def _locate(
     return site
 
 
+@wp.func
+def _bond_resistance(model: Model, state: State, blade: Blade, world: int, bond: Bond, intact: float) -> float:
+    """N/m. Damage has paid its share of the toughness already. For a holding edge, only zero or not matters."""
+    if blade.edge == HOLDING:
+        failed = has_failed(model, state, world, bond.plus) or has_failed(model, state, world, bond.minus)
+        return wp.where(failed, 0.0, 1.0)
+    left = 1.0 - 0.5 * (damage_of(model, state, world, bond.plus) + damage_of(model, state, world, bond.minus))
+    return intact * left * left
+
+
 @wp.kernel
 def _share_resistance(model: Model, state: State, edges: Edges) -> None:
     world, index, segment = wp.tid()
@@ -275,13 +286,13 @@ def _share_resistance(model: Model, state: State, edges: Edges) -> None:
     if wp.min(most_passed(state, world, bond.plus, live), most_passed(state, world, bond.minus, live)) > 0.99:
         state.strokes[world, index].strayed = True
 
+    total = _bond_resistance(model, state, blade, world, bond, resistance[0]) * site.intact * part.length
     cursor = _first_nearby(edges, world, index, segment)
     while cursor[1] != NONE:
         particle = cursor[1]
         weight = _weight(model, state, world, bond, particle, edges.point[world, index, particle] - part.middle)
         if weight > 0.0:
-            force = resistance[0] * site.intact * part.length * weight / site.weight
-            wp.atomic_add(edges.bite, world, index, particle, part.advance * force)
+            wp.atomic_add(edges.bite, world, index, particle, part.advance * (total * weight / site.weight))
             if cursor[0] == segment:
                 offset = wp.dot(model.rest[world, particle] - site.point, site.normal)
                 edges.offset[world, index, particle] = wp.clamp(offset, -model.spacing, model.spacing)

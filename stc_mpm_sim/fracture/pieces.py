@@ -10,7 +10,7 @@ import warp as wp
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.fracture.blade import live_bit
 from stc_mpm_sim.mpm.grid import BLOCK_NODES, NONE, TILE_NODES, Grid, sheet_node
-from stc_mpm_sim.mpm.model import State
+from stc_mpm_sim.mpm.model import Model, State
 from stc_mpm_sim.mpm.stencil import lowest_node
 
 wp.set_module_options(KERNEL_OPTIONS)
@@ -130,7 +130,7 @@ CONNECT, TALLY, CLAIM, NAME, RELABEL = (wp.constant(stage) for stage in range(5)
 
 
 @wp.kernel
-def _count(state: State, grid: Grid, census: Census, stage: int, lanes: int) -> None:
+def _count(model: Model, state: State, grid: Grid, census: Census, stage: int, lanes: int) -> None:
     """Each stage needs all of the one before."""
     world, lane = wp.tid()
     if not census.due[world]:
@@ -138,6 +138,10 @@ def _count(state: State, grid: Grid, census: Census, stage: int, lanes: int) -> 
     live = _live_cuts(state, world)
     for particle in range(lane, grid.tile.shape[1], lanes):
         if grid.tile[world, particle] == NONE:
+            continue
+        if model.granular[int(model.body[world, particle])]:
+            state.sides[world, particle] = state.sides[world, particle] & live
+            state.faces[world, particle] = state.faces[world, particle] & live
             continue
         if stage == CONNECT:
             _connect_particle(grid, census, world, particle)
@@ -169,8 +173,8 @@ def schedule_census(state: State, census: Census, *, every: int) -> None:
     wp.launch(_schedule, len(census.due), [state, census, every])
 
 
-def count_pieces(state: State, grid: Grid, census: Census, *, lanes: int) -> None:
+def count_pieces(model: Model, state: State, grid: Grid, census: Census, *, lanes: int) -> None:
     """In the worlds that are due, from the last binning's grid."""
     wp.launch(_clear, (len(census.due), lanes), [grid, census, lanes])
     for stage in (CONNECT, TALLY, CLAIM, NAME, RELABEL):
-        wp.launch(_count, (len(census.due), lanes), [state, grid, census, stage, lanes])
+        wp.launch(_count, (len(census.due), lanes), [model, state, grid, census, stage, lanes])

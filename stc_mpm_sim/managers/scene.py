@@ -11,11 +11,13 @@ from scipy.spatial.transform import Rotation
 from stc_mpm_sim.device import arrays_of, capture, find_device
 from stc_mpm_sim.errors import InputError, SimulationError, require_choice, require_within
 from stc_mpm_sim.geometry.poses import pose_matrices
+from stc_mpm_sim.managers.records import take_records
 from stc_mpm_sim.managers.scene_config import SceneConfig
 from stc_mpm_sim.managers.scene_layout import lay_out, lay_out_variant, refuse_tools_in_bodies, scene_timing
 from stc_mpm_sim.managers.scene_model import make_model, tile_capacity
 from stc_mpm_sim.managers.snapshot import Snapshot, restore_snapshot, take_snapshot
 from stc_mpm_sim.managers.variants import check_variant
+from stc_mpm_sim.mpm.ledger import measure_tensile_strain
 from stc_mpm_sim.mpm.model import CRUSHED, DIVERGED, GRID_FULL, MAX_CUTS, TOO_FAST, TOO_MANY_CUTS
 from stc_mpm_sim.mpm.solver import Solver
 from stc_mpm_sim.rigid.motion import move_rigids, place_rigids
@@ -182,12 +184,24 @@ class Scene:
 
     @property
     def damage(self) -> np.ndarray:
-        """Zero everywhere: the cohesive edge parts material without softening it."""
-        return np.zeros(self.model.volume.shape, np.float32)
+        """From 0 to 1. The cohesive edge parts material without damaging it."""
+        damage = self.state.damage.numpy() if self.model.inelastic else np.zeros(self.model.volume.shape)
+        return damage.astype(np.float32)
+
+    @property
+    def strains(self) -> np.ndarray:
+        """The largest principal Green–Lagrange strain, or zero. Of a material that flows, the elastic part."""
+        strains = wp.empty(self.model.volume.shape, dtype=float, device=self.device)
+        wp.launch(measure_tensile_strain, strains.shape, [self.state, strains], device=self.device)
+        return strains.numpy().copy()
+
+    def records(self) -> dict[str, np.ndarray]:
+        """Energies, counts of particles and cohorts' U50 since the reset, each (worlds,)."""
+        return take_records(self)
 
     @property
     def active(self) -> np.ndarray:
-        """False for particles that have left the scene."""
+        """False for particles that have eroded, or left the scene."""
         return ~self.state.lost.numpy()
 
     @property

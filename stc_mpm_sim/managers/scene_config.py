@@ -18,6 +18,22 @@ class TableConfig:
 
 
 @dataclass
+class WallConfig:
+    """An endless plane that the material meets. Tools and the robot pass through it."""
+
+    position: list[float] = field(default_factory=zero_vector)  # any point of it
+    normal: list[float] = field(default_factory=zero_vector)  # towards the material
+    friction: float = 0.0
+
+    def check(self, key: str) -> None:
+        require_vector(f"{key}.position", self.position, 3)
+        require_vector(f"{key}.normal", self.normal, 3)
+        require_within(f"{key}.friction", self.friction, 0, 100)
+        if not any(self.normal):
+            raise InputError(f"{key}.normal must point from the wall towards the material, as [1, 0, 0] does")
+
+
+@dataclass
 class PartConfig:
     """A shape in a body's own frame."""
 
@@ -77,6 +93,7 @@ class BodyConfig:
     material: MaterialConfig = field(default_factory=MaterialConfig)
     regions: dict[str, RegionConfig] = field(default_factory=dict)
     grips: dict[str, BodyGripConfig] = field(default_factory=dict)
+    cohort: PartConfig | None = None  # the particles whose median displacement is recorded
 
     def check(self, key: str) -> None:
         _check_solid(f"{key}.shape", self.shape)
@@ -84,6 +101,10 @@ class BodyConfig:
             region.check(f"{key}.regions.{name}")
         for name, grip in self.grips.items():
             grip.check(f"{key}.grips.{name}")
+        if self.cohort:
+            self.cohort.check(f"{key}.cohort")
+            if self.cohort.shape is None:
+                raise InputError(f"{key}.cohort needs a shape")
         require_vector(f"{key}.position", self.position, 3, 2)
         require_vector(f"{key}.orientation", self.orientation, 3)
         require_vector(f"{key}.velocity", self.velocity, 3)
@@ -98,6 +119,8 @@ class SceneConfig:
     particles_per_cell: int = 8
     gravity: list[float] = field(default_factory=lambda: [0.0, 0.0, -9.81])
     table: TableConfig | None = field(default_factory=TableConfig)
+    walls: dict[str, WallConfig] = field(default_factory=dict)
+    plane_strain: bool = False  # no material moves along y, so a slab one cell thick is a 2D model
     face_friction: float = 0.4  # between cut faces, and between bodies
     mass_scale: float = 1.0  # of the bodies' inertia, not of their weight
     rigid_step: float = 0.002  # s
@@ -119,6 +142,10 @@ class SceneConfig:
         return [body.material for body in self.bodies.values()] + [region.material for region in regions]
 
     @property
+    def has_damage(self) -> bool:
+        return any(material.damage.model != "none" for material in self.materials)
+
+    @property
     def measured(self) -> list[str]:
         """What a wrench is reported for: the tools, then the grips."""
         return [*self.tools, *(name for body in self.bodies.values() for name in body.grips)]
@@ -137,14 +164,24 @@ class SceneConfig:
             require_within("scene.max_speed", self.max_speed, 1e-6, 1e4)
         if self.table:
             require_within("scene.table.friction", self.table.friction, 0, 100)
-        for name in (*self.bodies, *self.measured):
+        require_within("the number of scene.walls", len(self.walls), 0, MAX_TOOLS)
+        for name in (*self.bodies, *self.measured, *self.walls):
             # Names go into CSV files, plots and ROS frames.
-            taken = name in ("table", *HAND_BODIES) or self.measured.count(name) > 1
+            taken = name in ("table", *HAND_BODIES) or [*self.measured, *self.walls].count(name) > 1
             if taken or not (name.isidentifier() and name.isascii()):
-                raise InputError(f"{name!r} cannot name a body, tool or grip; use a new name of letters, digits and _")
+                raise InputError(
+                    f"{name!r} cannot name a body, tool, grip or wall; use a new name of letters, digits and _"
+                )
         for name, body in self.bodies.items():
             body.check(f"scene.bodies.{name}")
+        for name, wall in self.walls.items():
+            wall.check(f"scene.walls.{name}")
         if self.robot:
             self.robot.check("scene.robot", self.tools)
         for name, tool in self.tools.items():
             tool.check(f"scene.tools.{name}", held=self.robot is not None and self.robot.holds == name)
+            if tool.edge and tool.edge.model == "resolved" and any(m.damage.retains for m in self.materials):
+                raise InputError(
+                    "retained material needs cut faces as its barrier, and a resolved edge leaves none; "
+                    f"set scene.tools.{name}.edge.model to holding"
+                )

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import permutations, product
 
 import numpy as np
@@ -13,7 +14,7 @@ from stc_mpm_sim.geometry.solids import Solid, make_solid
 from stc_mpm_sim.managers.scene_config import BodyConfig, PartConfig, SceneConfig
 from stc_mpm_sim.mpm.timing import Timing, choose_timing
 from stc_mpm_sim.rigid.config import Waypoint
-from stc_mpm_sim.rigid.parts import RigidPart, grip_part, hand_parts, table_part, tool_part
+from stc_mpm_sim.rigid.parts import RigidPart, grip_part, hand_parts, plane_part, tool_part
 
 MAX_PARTICLES = 10_000_000  # over all worlds
 MAX_LATTICE_CELLS = 40_000_000  # in one body's bounds
@@ -43,6 +44,17 @@ class PlacedBody:
         undo = Rotation.from_euler("xyz", part.orientation).inv()
         return solid.distance(undo.apply(self.filling.position - part.position))
 
+    @cached_property
+    def cohort(self) -> np.ndarray:
+        """Its particles that reach into the cohort's shape by over a quarter of their spacing."""
+        part, key = self.config.cohort, f"scene.bodies.{self.name}.cohort"
+        assert part and part.shape
+        spacing = self.solid.particle_spacing
+        members = np.flatnonzero(self.distances_to(part, make_solid(part.shape, spacing, f"{key}.shape")) < spacing / 4)
+        if not len(members):
+            raise InputError(f"{key} holds no particle; its position is in the body's own frame")
+        return members
+
     def regions_of_particles(self) -> np.ndarray:
         """Each particle's region, or −1. Later regions lie over earlier ones."""
         numbers = np.full(len(self.filling.volume), -1)
@@ -58,7 +70,7 @@ class PlacedBody:
 class Layout:
     config: SceneConfig
     bodies: list[PlacedBody]
-    parts: list[RigidPart]  # the tools, the grips, the hand's bodies, then the table
+    parts: list[RigidPart]  # the tools, the grips, the hand's bodies, the walls, then the table
 
 
 def lay_out(config: SceneConfig, worlds: int) -> Layout:
@@ -115,8 +127,9 @@ def _make_parts(config: SceneConfig, bodies: list[PlacedBody]) -> list[RigidPart
         first += len(body.filling.volume)
     if config.robot:
         parts += hand_parts(config.spacing)
+    parts += [plane_part(name, wall.friction, wall.position, wall.normal) for name, wall in config.walls.items()]
     if config.table:
-        parts.append(table_part(config.table.friction))
+        parts.append(plane_part("table", config.table.friction, [0, 0, 0], [0, 0, 1]))
     return parts
 
 
@@ -132,6 +145,8 @@ def _refuse_too_many_particles(solids: list[Solid], config: SceneConfig, worlds:
 
 def _refuse_misplaced(bodies: list[PlacedBody], config: SceneConfig) -> None:
     for body in bodies:
+        if body.config.cohort:
+            _ = body.cohort  # refuses an empty one
         for name, solid in body.region_solids.items():
             if body.distances_to(body.config.regions[name], solid).min() > config.spacing:
                 raise InputError(

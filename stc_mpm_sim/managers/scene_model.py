@@ -12,10 +12,12 @@ from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.geometry.distance import Shape
 from stc_mpm_sim.geometry.knife import STATIONS
 from stc_mpm_sim.geometry.solids import SamplePool, Solid
+from stc_mpm_sim.managers.material_rows import material_rows
 from stc_mpm_sim.managers.scene_layout import Layout
 from stc_mpm_sim.mpm.grid import BLOCK_RANGE, count_tiles
-from stc_mpm_sim.mpm.model import Blade, Body, Collider, Held, Inertia, Material, Model, Region
+from stc_mpm_sim.mpm.model import Blade, Body, Collider, Held, Inertia, Model, Region
 from stc_mpm_sim.mpm.timing import Timing
+from stc_mpm_sim.rigid.edge_config import EDGE_MODELS, EdgeConfig
 
 MAX_FALL, MAX_WANDER = 1.0, 10.0  # m from the bodies, beyond which material is lost
 
@@ -33,7 +35,10 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
     model.substep, model.interval = timing.substep, timing.substep * max(timing.batches)
     model.gravity = wp.vec3(*(np.array(config.gravity) / config.mass_scale))
     model.face_friction = config.face_friction
-    model.has_table = config.table is not None
+    model.free_axes = wp.vec3(1, not config.plane_strain, 1)
+    model.table = len(reference.parts) - 1 if config.table else -1
+    model.inelastic = config.has_damage or not all(material.is_neo_hookean for material in config.materials)
+    model.granular = wp.array([body.material.is_granular for body in config.bodies.values()], dtype=wp.bool)
     model.lanes = 64 if wp.get_device().is_cuda else 1
     origin = _place_grid(model, reference)
 
@@ -42,10 +47,10 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
     rows = []
     for layout in layouts:
         solids = [body.solid for body in layout.bodies]
-        row = _body_rows(layout, origin, solids) | _rigid_rows(layout, solids, profiles)
+        row = _body_rows(layout, origin, solids) | material_rows(layout.config) | _rigid_rows(layout, solids, profiles)
         rows.append(row | {"shapes": records(Shape, [pool.shape_of(solid) for solid in solids])})
     for name in rows[0]:
-        values = np.stack([row[name] for row in rows]).repeat(worlds // len(rows), axis=0)
+        values = np.stack([row[name] for row in rows], dtype=rows[0][name].dtype).repeat(worlds // len(rows), axis=0)
         setattr(model, name, wp.array(values, dtype=element_type(Model, name)))
     model.shape_samples = wp.array(pool.samples, dtype=float)
     model.profiles = wp.array(np.reshape(profiles, (-1, STATIONS, 2)), dtype=wp.vec2)
@@ -94,38 +99,35 @@ def _body_rows(layout: Layout, origin: np.ndarray, solids: list[Solid]) -> dict[
             regions.append((len(layout.bodies) + len(regions), region.skin or 0, len(solids), from_body))
             if region.shape:
                 solids.append(body.region_solids[name])
-    laws = [
-        (
-            m.shear_modulus,
-            m.bulk_modulus,
-            m.value("density") * config.mass_scale,
-            m.value("toughness"),
-            m.value("strength"),
-        )
-        for m in config.materials
-    ]
     fillings = [body.filling for body in layout.bodies]
+    # A particle of a solid reaches its surface. One of a fluid may come to be the surface itself.
+    reach = [config.spacing / 2 if body.config.material.flows else config.spacing for body in layout.bodies]
     return {
         "rest": np.concatenate([filling.position for filling in fillings]),
         "volume": np.concatenate([filling.volume for filling in fillings]),
-        "rest_radius": np.concatenate([filling.radius for filling in fillings]),
+        "rest_radius": np.concatenate([np.minimum(f.radius, most) for f, most in zip(fillings, reach, strict=True)]),
         "body": np.concatenate(owners),
         "material": np.concatenate(materials),
         "bodies": records(Body, bodies),
         "regions": records(Region, regions),
-        "materials": records(Material, laws),
     }
 
 
 def _rigid_rows(layout: Layout, solids: list[Solid], profiles: list[np.ndarray]) -> dict[str, np.ndarray]:
     """One world's colliders and blades. Their shapes are appended to `solids` and `profiles`."""
-    colliders, blades = [], []
+    colliders = []
+    blades: dict[str, list[tuple[Any, ...]]] = {"blades": [], "resolved_blades": []}
     for index, part in enumerate(layout.parts):
         for solid, offset in part.solids:
             colliders.append((index, len(solids), offset - part.center, part.friction))
             solids.append(solid)
         if knife := part.knife:
-            sizes = (knife.length / 2, knife.height, knife.thickness / 2, knife.bevel, part.edge_radius)
-            blades.append((index, -part.center, len(profiles), *sizes, part.friction))
+            edge = part.start.edge or EdgeConfig()
+            resolved = edge.model == "resolved"
+            sizes = (knife.length / 2, knife.height, knife.thickness / 2, knife.bevel)
+            margin = resolved * edge.margin * layout.config.cell_size
+            section = (EDGE_MODELS.index(edge.model), edge.radius, 0 if edge.flat else edge.radius, margin)
+            row = (index, -part.center, len(profiles), *sizes, part.friction, *section)
+            blades["resolved_blades" if resolved else "blades"].append(row)
             profiles.append(knife.profile)
-    return {"colliders": records(Collider, colliders), "blades": records(Blade, blades)}
+    return {"colliders": records(Collider, colliders)} | {name: records(Blade, rows) for name, rows in blades.items()}

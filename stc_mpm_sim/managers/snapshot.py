@@ -7,9 +7,14 @@ from pathlib import Path
 import numpy as np
 import warp as wp
 
+from stc_mpm_sim.device import element_type
 from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.mpm.model import State
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Version 1 had no damage, flow or work: its scenes keep these per world, at zero, and these per particle, empty.
+_ADDED_TOTALS = ("tool_work", "contact_loss", "first_damage", "first_removal")
+_ADDED_FIELDS = ("damage", "history", "in_zone", "failed_for", "memory", "dissipated", "shed")
 
 
 @dataclass(frozen=True)
@@ -31,9 +36,18 @@ class Snapshot:
             raise InputError(f"cannot read {path}: {error.strerror}") from error
         except (ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise InputError(f"{path} is not a snapshot, or is damaged") from error
-        if (version := arrays.pop("format_version", None)) != FORMAT_VERSION:
-            raise InputError(f"{path} has format_version {version}, and this release reads {FORMAT_VERSION}")
-        return cls(arrays)
+        version = str(arrays.pop("format_version", None))
+        if version not in ("1", str(FORMAT_VERSION)):
+            raise InputError(f"{path} has format_version {version}, and this release reads 1 to {FORMAT_VERSION}")
+        return cls(_from_version_1(arrays) if version == "1" else arrays)
+
+
+def _from_version_1(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    worlds = np.size(arrays.get("time", ()))
+    shapes = dict.fromkeys(_ADDED_TOTALS, (worlds,)) | dict.fromkeys(_ADDED_FIELDS, (worlds, 0))
+    return arrays | {
+        name: wp.zeros(s, dtype=element_type(State, name), device="cpu").numpy() for name, s in shapes.items()
+    }
 
 
 def take_snapshot(changing: dict[str, wp.array], fixed: dict[str, np.ndarray]) -> Snapshot:
@@ -51,7 +65,7 @@ def restore_snapshot(snapshot: Snapshot, changing: dict[str, wp.array], fixed: d
     if misfits:
         raise InputError(
             f"the snapshot is of another scene: its {misfits[0]} differs. "
-            "Bodies, cell size, tools and the number of worlds must be the same"
+            "Bodies, kinds of material, cell size, tools and the number of worlds must be the same"
         )
     for name, array in changing.items():
         if array.size:

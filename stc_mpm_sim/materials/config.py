@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field
 
 from stc_mpm_sim.errors import InputError, require_choice, require_within
+from stc_mpm_sim.materials.damage_config import DamageConfig
 
 # Each row says where its values come from. Strength only matters under a blunt edge.
 PRESETS: dict[str, dict[str, float]] = {
     # Stiffness and strength are the MG-CD-MPM paper's. Density and toughness are guesses.
     "tofu": dict(youngs_modulus=2e5, poisson_ratio=0.4, density=1000, toughness=20, strength=3e4),
     "jelly": dict(youngs_modulus=6e4, poisson_ratio=0.3, density=1000, toughness=10, strength=1.2e4),
+    # The STC-MPM paper's. Strength is its critical strain times its stiffness.
+    "tissue": dict(youngs_modulus=6e4, poisson_ratio=0.45, density=1000, toughness=0.3, strength=1.32e4),
     # Stiffness and density are SliceIt's calibration settings. Toughness and strength are guesses.
     "potato": dict(youngs_modulus=2e6, poisson_ratio=0.45, density=1101, toughness=200, strength=5e5),
     "cucumber": dict(youngs_modulus=2.6e6, poisson_ratio=0.37, density=950, toughness=150, strength=4e5),
@@ -18,11 +21,6 @@ PRESETS: dict[str, dict[str, float]] = {
     # Cannot be cut. It is only as stiff as it must be to seem rigid in food, since stiffness costs substeps.
     "stone": dict(youngs_modulus=2e7, poisson_ratio=0.2, density=1200, toughness=1e9, strength=1e7),
 }
-
-
-@dataclass
-class DamageConfig:
-    model: str = "none"
 
 
 @dataclass
@@ -52,9 +50,26 @@ class MaterialConfig:
         """Of pressure waves, in m/s."""
         return ((self.bulk_modulus + 4 / 3 * self.shear_modulus) / self.value("density")) ** 0.5
 
+    @property
+    def is_neo_hookean(self) -> bool:
+        return True
+
+    @property
+    def flows(self) -> bool:
+        """Whether particles from inside it come to the surface without a cut."""
+        return False
+
+    @property
+    def is_granular(self) -> bool:
+        return False
+
+    def law_row(self) -> tuple[float, ...]:
+        """A record of `laws.Law`."""
+        return (0,)
+
     def check(self, key: str) -> None:
         require_choice(f"{key}.preset", self.preset, PRESETS)
-        require_choice(f"{key}.damage.model", self.damage.model, ["none"])
+        self.damage.check(f"{key}.damage")
         require_within(f"{key}.youngs_modulus (Pa)", self.value("youngs_modulus"), 100, 1e13)
         require_within(f"{key}.density (kg/m³)", self.value("density"), 10, 1e5)
         require_within(f"{key}.toughness", self.value("toughness"), 0, 1e9)

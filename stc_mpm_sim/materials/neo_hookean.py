@@ -37,3 +37,18 @@ def kirchhoff_stress(strain: wp.mat33, shear: float, bulk: float) -> wp.mat33:
     scale = shear * terms[1]
     pressure = bulk * terms[0] - scale * wp.trace(stretch) * (1.0 / 3.0)
     return scale * stretch + wp.diag(wp.vec3(pressure))
+
+
+@wp.func
+def split_energy(strain: wp.mat33, shear: float, bulk: float) -> wp.vec2:
+    """J/m³: (of distortion and expansion, of volumetric compression)."""
+    terms = volume_terms(volume_change(strain))
+    # With B the isochoric F Fᵀ, det B = 1 turns tr B − 3 into terms of second order, which keep their digits.
+    stretch = strain + wp.transpose(strain) + strain * wp.transpose(strain)
+    deviator = terms[1] * (stretch - wp.diag(wp.vec3(wp.trace(stretch) / 3.0)))
+    mean = terms[1] * (1.0 + wp.trace(stretch) / 3.0)
+    excess = (0.5 * mean * wp.ddot(deviator, deviator) - wp.determinant(deviator)) / (mean * mean + mean + 1.0)
+    volumetric = 0.5 * bulk * terms[0] * terms[0]
+    return (
+        wp.vec2(1.5 * shear * excess, 0.0) + wp.where(terms[0] > 0.0, wp.vec2(1.0, 0.0), wp.vec2(0.0, 1.0)) * volumetric
+    )

@@ -106,9 +106,15 @@ def push_particle(
 
 
 @wp.func
-def load_rigid(state: State, frame: Frame, world: int, rigid: int, reaction: wp.spatial_vector) -> None:
+def load_rigid(
+    model: Model, state: State, frame: Frame, world: int, rigid: int, reaction: wp.spatial_vector, loss: float
+) -> None:
+    """`loss` is the power in W that goes into the contact, and does not reach the material."""
     force, torque = frame.axes * wp.spatial_top(reaction), frame.axes * wp.spatial_bottom(reaction)
     wp.atomic_add(state.load, world, rigid, wp.spatial_vector(force, torque))
+    power = -wp.dot(force, frame.velocity) - wp.dot(torque, frame.spin)
+    wp.atomic_add(state.tool_work, world, wp.float64(power * model.substep))
+    wp.atomic_add(state.contact_loss, world, wp.float64(loss * model.substep))
 
 
 @wp.func
@@ -148,8 +154,8 @@ def list_collider_contacts(model: Model, state: State, contacts: Contacts, lanes
     reach = shape.radius + model.spacing + 2.0 * model.cell_size  # tool and particle each move a cell at most
     for particle in range(lane, state.lost.shape[1], lanes):
         offset = wp.vec3(state.position[world, particle] - frame.position)
-        near = wp.length_sq(offset - center) < reach * reach
-        if wp.where(shape.kind == PLANE, not _clamp_is_floor(model, world, particle), near):
+        near = shape.kind == PLANE or wp.length_sq(offset - center) < reach * reach
+        if near and not (collider.rigid == model.table and _clamp_is_floor(model, world, particle)):
             arm, velocity = relative_motion(state, frame, world, particle, wp.vec3())
             gap = shape_distance(shape, model.shape_samples, arm - collider.offset)[3] - state.radius[world, particle]
             if gap < listing_margin(model, velocity):
@@ -167,7 +173,7 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
     shape = model.shapes[world, collider.shape]
     frame = frame_of(state.rigids[world, collider.rigid])
     softness = softening(contacts, world, collider.rigid)
-    reaction = wp.spatial_vector()
+    reaction, loss = wp.spatial_vector(), float(0.0)
     for entry in range(lane, contacts.count[world, index], lanes):
         particle = contacts.particles[world, index, entry]
         if grid.tile[world, particle] == NONE:
@@ -187,4 +193,5 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
         )
         state.friction_spring[world, index, particle] = held
         reaction += push_particle(model, grid, frame, world, particle, arm, force)
-    load_rigid(state, frame, world, collider.rigid, reaction)
+        loss -= wp.dot(force, velocity)
+    load_rigid(model, state, frame, world, collider.rigid, reaction, loss)

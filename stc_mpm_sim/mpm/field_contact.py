@@ -27,14 +27,14 @@ def face_gap(separation: float, mass_a: float, mass_b: float) -> float:
 
 
 @wp.func
-def _contact_change(model: Model, meeting: Meeting, relative: wp.vec3) -> wp.vec3:
-    """How contact changes b's velocity relative to a."""
-    opening = wp.dot(relative, meeting.normal)
-    push = -opening - meeting.give
+def coulomb_change(relative: wp.vec3, normal: wp.vec3, give: float, friction: float) -> wp.vec3:
+    """How contact changes a velocity relative to a surface that it may approach at the speed `give`."""
+    opening = wp.dot(relative, normal)
+    push = -opening - give
     if push <= 0.0:
         return wp.vec3()
-    sliding = relative - meeting.normal * opening
-    return meeting.normal * push - wp.normalize(sliding) * wp.min(wp.length(sliding), model.face_friction * push)
+    sliding = relative - normal * opening
+    return normal * push - wp.normalize(sliding) * wp.min(wp.length(sliding), friction * push)
 
 
 @wp.func
@@ -44,7 +44,7 @@ def _meet(model: Model, grid: Grid, world: int, block: int, node: int, meeting: 
     relative = wp.vec3(field_b[0] - field_a[0], field_b[1] - field_a[1], field_b[2] - field_a[2])
     change = relative * (meeting.give - 1.0)
     if wp.length_sq(meeting.normal) > 0.0:
-        change = _contact_change(model, meeting, relative)
+        change = coulomb_change(relative, meeting.normal, meeting.give, model.face_friction)
     if wp.length_sq(change) == 0.0 or wp.min(field_a[3], field_b[3]) <= 1.0e-30:
         return
     yield_a = wp.where(node & 3 < clamped_layers(model, grid, world, block, meeting.a), 0.0, field_b[3])

@@ -64,7 +64,7 @@ def collect_tiles(grid: Grid, world: int, sheet: int, nodes: wp.uint64, sums: wp
 
 
 @wp.func
-def _distribute(grid: Grid, world: int, sheet: int, nodes: wp.uint64) -> None:
+def distribute(grid: Grid, world: int, sheet: int, nodes: wp.uint64) -> None:
     link = grid.first_link[world, sheet]
     while link != NONE:
         todo = nodes & _link_nodes(grid, world, link)
@@ -87,6 +87,7 @@ def _find_velocities(model: Model, grid: Grid, world: int, block: int, sheet: in
         velocity = wp.vec3()
         if total[3] > 1.0e-30 and node & 3 >= clamped:
             velocity = wp.vec3(total[0], total[1], total[2]) / total[3] + model.gravity * model.substep
+            velocity = wp.cw_mul(velocity, model.free_axes)
         grid.field[world, sheet, node] = wp.vec4(velocity[0], velocity[1], velocity[2], total[3])
         todo = without_lowest_bit(todo)
 
@@ -101,6 +102,14 @@ def join_leaders(grid: Grid, world: int, sheet: int, nodes: wp.uint64, sums: wp.
         if leader != sheet:
             sums[world, leader, node] = sums[world, leader, node] + sums[world, sheet, node]
         todo = without_lowest_bit(todo)
+
+
+@wp.func
+def is_follower(grid: Grid, world: int, sheet: int, node: int) -> bool:
+    reached = (grid.reached[world, sheet] >> wp.uint64(node)) & wp.uint64(1)
+    if grid.sheets[world, sheet].contested == wp.uint64(0) or reached == wp.uint64(0):
+        return False
+    return grid.leader[world, sheet, node] != sheet
 
 
 @wp.func
@@ -137,7 +146,7 @@ def _update_shared_block(model: Model, grid: Grid, world: int, block: int, own: 
     sheet = first
     while sheet != NONE:
         _follow_leaders(grid, world, sheet, own & grid.reached[world, sheet])
-        _distribute(grid, world, sheet, own)
+        distribute(grid, world, sheet, own)
         sheet = grid.next_sheet[world, sheet]
 
 
@@ -161,4 +170,4 @@ def update_grid(model: Model, grid: Grid) -> None:
     nodes = sheet_nodes(grid, world, first) & lane_nodes(model, lane)
     collect_tiles(grid, world, first, nodes, grid.field)
     _find_velocities(model, grid, world, block, first, nodes)
-    _distribute(grid, world, first, nodes)
+    distribute(grid, world, first, nodes)

@@ -22,4 +22,5 @@ def pull_grips(model: Model, state: State, grid: Grid) -> None:
     arm, velocity = relative_motion(state, frame, world, held.particle, grid.travel[world, held.particle])
     spring = contact_spring(model, world, held.particle)
     force = (anchor - arm) * spring[0] - velocity * spring[1]
-    load_rigid(state, frame, world, held.rigid, push_particle(model, grid, frame, world, held.particle, arm, force))
+    reaction = push_particle(model, grid, frame, world, held.particle, arm, force)
+    load_rigid(model, state, frame, world, held.rigid, reaction, -wp.dot(force, velocity))

@@ -8,6 +8,7 @@ import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS, element_type
 from stc_mpm_sim.geometry.distance import Shape
+from stc_mpm_sim.materials.laws import Law
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -21,6 +22,9 @@ GRID_FULL = wp.constant(3)
 TOO_MANY_CUTS = wp.constant(4)
 CRUSHED = wp.constant(5)
 
+NO_DAMAGE, STRAIN_DAMAGE = (wp.constant(kind) for kind in range(2))
+COHESIVE, HOLDING, RESOLVED = (wp.constant(kind) for kind in range(3))  # a blade's edge
+
 
 @wp.struct
 class Material:
@@ -29,6 +33,22 @@ class Material:
     density: float  # of inertia: mass scaling is included
     toughness: float
     strength: float
+
+
+@wp.struct
+class DamageLaw:
+    """See materials.damage_config."""
+
+    kind: int
+    length: float
+    residual: float
+    failure: float
+    critical_strain: float
+    rate_limit: float
+    zone_radius: float
+    zone_depth: float
+    erosion_delay: float
+    retained: bool
 
 
 @wp.struct
@@ -102,8 +122,11 @@ class Blade:
     height: float  # the greatest
     half_thickness: float
     bevel: float
-    edge_radius: float
     friction: float
+    edge: int  # its model
+    edge_radius: float
+    corner_radius: float  # of the edge's section: all of the edge's radius, or none for a flat edge
+    margin: float  # m from a resolved blade within which nodes touch it
 
 
 @wp.struct
@@ -128,7 +151,9 @@ class Model:
     interval: float  # the longest time between binnings
     gravity: wp.vec3  # per unit of inertia
     face_friction: float  # of material on material
-    has_table: bool
+    free_axes: wp.vec3  # ones, with a zero for y in plane strain
+    table: int  # its rigid body, or −1
+    inelastic: bool  # some material is not plainly Neo-Hookean, or can be damaged
     origin: wp.vec3d  # of the grid
     lower: wp.vec3d  # material beyond these bounds is lost
     upper: wp.vec3d
@@ -143,12 +168,16 @@ class Model:
 
     # (worlds, …): sizes, frictions and materials may differ between worlds
     materials: wp.array2d[Material]  # the bodies', then the regions'
+    laws: wp.array2d[Law]
+    damage_laws: wp.array2d[DamageLaw]
     bodies: wp.array2d[Body]
     regions: wp.array2d[Region]
     shapes: wp.array2d[Shape]  # the bodies' first
     colliders: wp.array2d[Collider]
-    blades: wp.array2d[Blade]
+    blades: wp.array2d[Blade]  # those that act on particles, and record cuts
+    resolved_blades: wp.array2d[Blade]
 
+    granular: wp.array[wp.bool]  # by body: it stays one piece however it scatters
     shape_samples: wp.array[float]
     profiles: wp.array2d[wp.vec2]  # (blade shapes, stations): z of the edge and the spine, evenly along x
     inertias: wp.array[Inertia]
@@ -164,6 +193,10 @@ class State:
     cuts_in_use: wp.array[wp.uint64]
     piece_count: wp.array[int]
     recount: wp.array[wp.bool]  # the pieces may have changed
+    tool_work: wp.array[wp.float64]  # J
+    contact_loss: wp.array[wp.float64]  # the part of it spent on friction and at cohesive edges
+    first_damage: wp.array[wp.float64]  # its time, or zero
+    first_removal: wp.array[wp.float64]
 
     # (worlds, particles). Float32 positions would lose slow motion, so substeps add up a small
     # displacement, and each binning folds it into these.
@@ -177,6 +210,15 @@ class State:
     sides: wp.array2d[wp.uint64]  # bit c: on the +y side of cut c
     faces: wp.array2d[wp.uint64]  # bit c: in the rows beside cut c
     shaved: wp.array2d[wp.bool]  # an edge went through it with too little beyond to cut off
+
+    # (worlds, particles) in an inelastic scene, and else empty
+    damage: wp.array2d[wp.float64]
+    history: wp.array2d[float]  # the greatest tensile strain, once over the critical one
+    in_zone: wp.array2d[wp.bool]  # damage may start here
+    failed_for: wp.array2d[float]  # s
+    memory: wp.array2d[float]  # its law's internal variable
+    dissipated: wp.array2d[float]  # J/m³, by damage and flow
+    shed: wp.array2d[wp.mat33]  # the F − I that retained material no longer recovers; empty if none is retained
 
     passed: wp.array3d[wp.uint8]  # (worlds, cuts, particles): how far through it the edge went, of 255
     friction_spring: wp.array3d[wp.vec3]  # (worlds, colliders, particles), N
@@ -199,6 +241,11 @@ def material_of(model: Model, world: int, particle: int) -> Material:
 
 
 @wp.func
+def law_of(model: Model, world: int, particle: int) -> Law:
+    return model.laws[world, int(model.material[world, particle])]
+
+
+@wp.func
 def mass_of(model: Model, world: int, particle: int) -> float:
     return material_of(model, world, particle).density * model.volume[world, particle]
 
@@ -212,13 +259,14 @@ def stop_world(state: State, world: int, fault: int) -> None:
 def allocate_state(model: Model) -> State:
     worlds, particles = model.volume.shape
     blades, rigids = model.blades.shape[1], len(model.inertias)
-    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(
-        ("time", "fault", "steps", "cuts_in_use", "piece_count", "recount"), (worlds,)
-    )
+    shapes: dict[str, tuple[int, ...]] = {name: (worlds,) for name, field in State.vars.items() if field.type.ndim == 1}
+    inelastic = ("damage", "history", "in_zone", "failed_for", "memory", "dissipated")
+    shapes |= dict.fromkeys(inelastic, (worlds, particles * model.inelastic))
     shapes |= dict.fromkeys(("route", "standoff", "reach", "flank_spring", "edge_spring"), (worlds, blades, particles))
     shapes |= {
         "passed": (worlds, MAX_CUTS if blades else 0, particles),
         "friction_spring": (worlds, model.colliders.shape[1], particles),
+        "shed": (worlds, particles * bool(model.damage_laws.numpy()["retained"].any())),
         "strokes": (worlds, blades),
         "rigids": (worlds, rigids),
         "load": (worlds, rigids),

@@ -10,13 +10,15 @@ from stc_mpm_sim.fracture.cut_faces import find_cut_faces
 from stc_mpm_sim.fracture.cuts import record_cuts
 from stc_mpm_sim.fracture.edge import allocate_edges, find_edge_resistance
 from stc_mpm_sim.fracture.pieces import allocate_census, count_pieces, schedule_census
-from stc_mpm_sim.mpm import transfers
+from stc_mpm_sim.fracture.process_zone import mark_process_zone
+from stc_mpm_sim.fracture.resolved_blades import press_nodes
+from stc_mpm_sim.mpm import inelastic, transfers
 from stc_mpm_sim.mpm.binning import bin_particles
 from stc_mpm_sim.mpm.contact import allocate_contacts, list_collider_contacts, press_colliders
 from stc_mpm_sim.mpm.grid import allocate_grid, fullness
 from stc_mpm_sim.mpm.grid_update import update_grid
 from stc_mpm_sim.mpm.grips import pull_grips
-from stc_mpm_sim.mpm.model import Model, allocate_state, place_particles
+from stc_mpm_sim.mpm.model import STRAIN_DAMAGE, Model, allocate_state, place_particles
 
 
 class Solver:
@@ -29,6 +31,8 @@ class Solver:
         self.resize(tiles)
         self.contacts = allocate_contacts(model)
         self.edges = allocate_edges(model)
+        self._transfers = inelastic if model.inelastic else transfers
+        self._has_process_zone = STRAIN_DAMAGE in model.damage_laws.numpy()["kind"]
         # Threads that stride over all particles, and over one contact list.
         self._particle_lanes = 1 if model.lanes == 1 else particles
         self._contact_lanes = 1 if model.lanes == 1 else max(32, particles // 16)
@@ -38,18 +42,20 @@ class Solver:
         model, state, grid = self.model, self.state, self.grid
         self._meet_tools()
         self._build_grid()
-        wp.launch(transfers.particles_to_grid, grid.tile.shape, [model, state, grid])
+        wp.launch(self._transfers.particles_to_grid, grid.tile.shape, [model, state, grid])
         for remaining in reversed(range(substeps)):
             self._press_tools()
             move_rigids()
             wp.launch(update_grid, (*grid.block_keys.shape, model.lanes), [model, grid])
-            transfer = transfers.grid_to_particles_to_grid if remaining else transfers.grid_to_particles
+            if model.resolved_blades.size:
+                wp.launch(press_nodes, (*grid.block_keys.shape, model.lanes), [model, state, grid])
+            transfer = self._transfers.grid_to_particles_to_grid if remaining else transfers.grid_to_particles
             wp.launch(transfer, grid.tile.shape, [model, state, grid])
 
     def end_step(self, *, recount_every: int) -> None:
         """After the last `advance` of a rigid step."""
         schedule_census(self.state, self.census, every=recount_every)
-        count_pieces(self.state, self.grid, self.census, lanes=self._particle_lanes)
+        count_pieces(self.model, self.state, self.grid, self.census, lanes=self._particle_lanes)
 
     @property
     def crowded(self) -> bool:
@@ -82,7 +88,7 @@ class Solver:
         wp.launch(place_particles, self.grid.tile.shape, [self.model, self.state, chosen])
         self._build_grid()
         wp.copy(self.census.due, chosen)
-        count_pieces(self.state, self.grid, self.census, lanes=self._particle_lanes)
+        count_pieces(self.model, self.state, self.grid, self.census, lanes=self._particle_lanes)
 
     def _meet_tools(self) -> None:
         model, state, contacts, lanes = self.model, self.state, self.contacts, self._particle_lanes
@@ -92,6 +98,8 @@ class Solver:
         if model.blades.size:
             find_edge_resistance(model, state, self.edges, lanes)
             record_cuts(model, state, self.edges, contacts, lanes)
+        if self._has_process_zone:
+            wp.launch(mark_process_zone, state.in_zone.shape, [model, state])
 
     def _build_grid(self) -> None:
         bin_particles(self.model, self.state, self.grid)

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from stc_mpm_sim.errors import InputError, require_choice, require_vector, require_within
 from stc_mpm_sim.geometry.config import ShapeConfig, check_sizes
+from stc_mpm_sim.rigid.edge_config import EdgeConfig
 from stc_mpm_sim.rigid.fr3 import load_fr3
 
 
@@ -17,24 +18,6 @@ class Waypoint:
     time: float
     position: list[float]
     orientation: list[float] | None = None  # roll, pitch, yaw; the last one given if left out
-
-
-@dataclass
-class EdgeConfig:
-    model: str = "cohesive"
-    radius: float = 0.0  # m
-    points: list[list[float]] | None = None  # on a mesh, in its own units, from heel to tip; found if left out
-
-    def check(self, key: str, shape: ShapeConfig) -> None:
-        require_choice(f"{key}.model", self.model, ["cohesive"])
-        require_within(f"{key}.radius", self.radius, 0, 0.01)
-        if shape.blade is None and shape.mesh is None:
-            raise InputError(f"{key} goes with a blade or a mesh; set it to null for this shape")
-        if self.points is not None:
-            if shape.mesh is None or len(self.points) < 2:
-                raise InputError(f"{key}.points goes with a mesh, and needs at least the heel and the tip")
-            for index, point in enumerate(self.points):
-                require_vector(f"{key}.points[{index}]", point, 3)
 
 
 def check_path(key: str, path: list[Waypoint]) -> None:
@@ -69,7 +52,7 @@ class ToolConfig:
         self.shape.check(f"{key}.shape")
         require_within(f"{key}.friction", self.friction, 0, 100)
         if self.edge:
-            self.edge.check(f"{key}.edge", self.shape)
+            self.edge.check(f"{key}.edge", self.shape, prescribed=self.mass is None)
         for name in ("position", "orientation", "velocity"):
             require_vector(f"{key}.{name}", getattr(self, name), 3)
         check_path(f"{key}.path", self.path)

@@ -1,5 +1,6 @@
 """Rigid bodies as the material sees them: how they move, their mass, a blade and thick shapes."""
 
+import math
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -23,7 +24,6 @@ class RigidPart:
     friction: float = 0.0
     solids: list[tuple[Solid, np.ndarray]] = field(default_factory=list)  # each with its offset in the body's frame
     knife: Knife | None = None
-    edge_radius: float = 0.0
     held: list[int] = field(default_factory=list)  # a grip's particles
     start: ToolConfig = field(default_factory=ToolConfig)  # its pose, velocity and path
     mass: float | None = None  # None where the material cannot move it
@@ -76,7 +76,7 @@ def tool_part(name: str, tool: ToolConfig, spacing: float) -> RigidPart:
     key = f"scene.tools.{name}"
     part = RigidPart(name, tool.friction, start=tool, mass=tool.mass)
     if tool.is_knife:
-        part.knife, part.edge_radius = _knife(tool, key), tool.edge.radius if tool.edge else 0.0
+        part.knife = _knife(tool, key)
         if tool.handle:
             part.knife.fit_handle(tool.handle)
         if part.knife.handle:
@@ -111,5 +111,8 @@ def hand_parts(spacing: float) -> list[RigidPart]:
     ]
 
 
-def table_part(friction: float) -> RigidPart:
-    return RigidPart("table", friction, [(make_plane(), np.zeros(3))])
+def plane_part(name: str, friction: float, position: list[float], normal: list[float]) -> RigidPart:
+    """The table or a wall: all that is behind a plane."""
+    angles = [0.0, math.atan2(math.hypot(*normal[:2]), normal[2]), math.atan2(normal[1], normal[0])]
+    start = ToolConfig(position=position, orientation=angles)
+    return RigidPart(name, friction, [(make_plane(), np.zeros(3))], start=start)

@@ -1,0 +1,55 @@
+"""What damage does to stress, whichever model drives it."""
+
+import warp as wp
+
+from stc_mpm_sim.mpm.model import NO_DAMAGE, DamageLaw, Model, State
+
+
+@wp.func
+def damage_law_of(model: Model, world: int, particle: int) -> DamageLaw:
+    return model.damage_laws[world, int(model.material[world, particle])]
+
+
+@wp.func
+def damage_of(model: Model, state: State, world: int, particle: int) -> float:
+    """Also in a scene that keeps no damage."""
+    if model.inelastic:
+        return float(state.damage[world, particle])
+    return 0.0
+
+
+@wp.func
+def has_failed(model: Model, state: State, world: int, particle: int) -> bool:
+    law = damage_law_of(model, world, particle)
+    return law.kind != NO_DAMAGE and damage_of(model, state, world, particle) >= law.failure
+
+
+@wp.func
+def degradation(law: DamageLaw, damage: float) -> float:
+    """The share of its stiffness in distortion and expansion that damaged material keeps."""
+    if law.retained and damage >= law.failure:
+        return 0.0
+    return law.residual + (1.0 - law.residual) * (1.0 - damage) * (1.0 - damage)
+
+
+@wp.func
+def degrade(stress: wp.mat33, share: float) -> wp.mat33:
+    """Volumetric compression is spared."""
+    compression = wp.min(wp.trace(stress) * (1.0 / 3.0), 0.0)
+    return stress * share + wp.diag(wp.vec3(compression * (1.0 - share)))
+
+
+@wp.func
+def note_first(times: wp.array[wp.float64], state: State, world: int) -> None:
+    """Every thread that gets here in one substep writes the same time."""
+    if times[world] == wp.float64(0.0):
+        times[world] = wp.max(state.time[world], wp.float64(1.0e-30))
+
+
+@wp.func
+def raise_damage(state: State, law: DamageLaw, world: int, particle: int, damage: wp.float64, released: float) -> None:
+    """`released` is the energy in J/m³ that the particle would lose with all its stiffness in tension and shear."""
+    lost_share = degradation(law, float(state.damage[world, particle])) - degradation(law, float(damage))
+    state.dissipated[world, particle] = state.dissipated[world, particle] + lost_share * released
+    state.damage[world, particle] = damage
+    note_first(state.first_damage, state, world)

@@ -1,0 +1,37 @@
+"""Where strain damage may start: close to a blade's edge, and close to its surface."""
+
+import warp as wp
+
+from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.fracture.blade import blade_distance, place_on_blade
+from stc_mpm_sim.fracture.degradation import damage_law_of
+from stc_mpm_sim.mpm.model import STRAIN_DAMAGE, Blade, DamageLaw, Model, State
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+
+@wp.func
+def _in_zone(model: Model, state: State, law: DamageLaw, blade: Blade, world: int, particle: int) -> bool:
+    rigid = state.rigids[world, blade.rigid]
+    arm = wp.vec3(state.position[world, particle] - rigid.position)
+    point = wp.quat_rotate_inv(rigid.rotation, arm) - blade.offset
+    if wp.abs(point[1]) > law.zone_radius:
+        return False
+    place = place_on_blade(model, blade, point)
+    beyond_corner = wp.min(wp.max(place.from_edge, place.from_end), 0.0)
+    if wp.length(wp.vec4(point[1], place.depth, beyond_corner, wp.max(place.above, 0.0))) > law.zone_radius:
+        return False
+    return blade_distance(model, blade, point)[3] <= blade.margin + law.zone_depth
+
+
+@wp.kernel
+def mark_process_zone(model: Model, state: State) -> None:
+    world, particle = wp.tid()
+    law = damage_law_of(model, world, particle)
+    inside = bool(False)
+    if law.kind == STRAIN_DAMAGE:
+        for index in range(model.blades.shape[1]):
+            inside = inside or _in_zone(model, state, law, model.blades[world, index], world, particle)
+        for index in range(model.resolved_blades.shape[1]):
+            inside = inside or _in_zone(model, state, law, model.resolved_blades[world, index], world, particle)
+    state.in_zone[world, particle] = inside

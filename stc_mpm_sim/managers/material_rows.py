@@ -1,0 +1,46 @@
+"""A scene's materials as the solver's records."""
+
+from typing import Any
+
+import numpy as np
+
+from stc_mpm_sim.device import records
+from stc_mpm_sim.managers.scene_config import SceneConfig
+from stc_mpm_sim.materials.config import MaterialConfig
+from stc_mpm_sim.materials.damage_config import MODELS
+from stc_mpm_sim.materials.laws import Law
+from stc_mpm_sim.mpm.model import DamageLaw, Material
+
+
+def material_rows(config: SceneConfig) -> dict[str, np.ndarray]:
+    materials = config.materials
+    return {
+        "materials": records(Material, [_constants(material, config.mass_scale) for material in materials]),
+        "laws": records(Law, [material.law_row() for material in materials]),
+        "damage_laws": records(DamageLaw, [_damage_law(material, config.cell_size) for material in materials]),
+    }
+
+
+def _constants(material: MaterialConfig, mass_scale: float) -> tuple[float, ...]:
+    density, toughness, strength = map(material.value, ("density", "toughness", "strength"))
+    return material.shear_modulus, material.bulk_modulus, density * mass_scale, toughness, strength
+
+
+def _damage_law(material: MaterialConfig, cell_size: float) -> tuple[Any, ...]:
+    damage = material.damage
+
+    def given(name: str, default: float) -> float:
+        return default if getattr(damage, name) is None else float(getattr(damage, name))
+
+    return (
+        MODELS.index(damage.model),
+        given("length", cell_size),
+        given("residual_stiffness", 0.05),
+        given("failure_threshold", 0.75),
+        given("critical_strain", max(material.value("strength") / material.value("youngs_modulus"), 1e-6)),
+        damage.rate_limit,
+        given("zone_radius", 3 * cell_size),
+        given("zone_depth", 2.5 * cell_size),
+        given("erosion_delay", 5e-4),
+        damage.retains,
+    )

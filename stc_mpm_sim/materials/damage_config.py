@@ -1,0 +1,51 @@
+"""A material's `damage` block."""
+
+from dataclasses import dataclass
+
+from stc_mpm_sim.errors import InputError, require_choice, require_within
+
+MODELS = ("none", "strain")
+POLICIES = ("erode", "retain")
+
+
+@dataclass
+class DamageConfig:
+    """The fracture energy is the material's toughness. The strain model's defaults are the STC-MPM paper's."""
+
+    model: str = "none"
+    length: float | None = None  # ℓ in m; one cell
+    residual_stiffness: float | None = None  # 0.05
+    failure_threshold: float | None = None  # 0.75
+
+    critical_strain: float | None = None  # Green–Lagrange; strength / youngs_modulus
+    rate_limit: float = 10.0  # of damage, per second
+    zone_radius: float | None = None  # m from a blade's edge within which damage may start; three cells
+    zone_depth: float | None = None  # m from the blade's surface, beyond its contact margin; 2.5 cells
+    policy: str = "erode"  # for failed material
+    erosion_delay: float | None = None  # s; 0.0005
+
+    @property
+    def retains(self) -> bool:
+        return self.model == "strain" and self.policy == "retain"
+
+    def check(self, key: str) -> None:
+        require_choice(f"{key}.model", self.model, MODELS)
+        require_choice(f"{key}.policy", self.policy, POLICIES)
+        if self.policy == "retain" and self.erosion_delay is not None:
+            raise InputError(
+                f"{key} chooses both policies: failed material is either retained, or eroded after erosion_delay. "
+                "Set erosion_delay to null, or policy to erode"
+            )
+        limits = {
+            "length": (1e-9, 1),
+            "residual_stiffness": (0, 1),
+            "failure_threshold": (0.01, 1),
+            "critical_strain": (1e-6, 100),
+            "rate_limit": (1e-6, 1e12),
+            "zone_radius": (0, 10),
+            "zone_depth": (0, 10),
+            "erosion_delay": (0, 1e5),
+        }
+        for name, (low, high) in limits.items():
+            if (value := getattr(self, name)) is not None:
+                require_within(f"{key}.{name}", value, low, high)
