@@ -6,6 +6,7 @@ scene:
   # The paper's resolution is the override 'scene={cell_size: 0.0001, particles_per_cell: 27}'.
   cell_size: 0.0002
   particles_per_cell: 8
+  grid_origin: [0, 0, 0]
   mass_scale: 1000
   max_speed: 0.05
   gravity: [0, 0, 0]

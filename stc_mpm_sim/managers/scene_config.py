@@ -117,6 +117,7 @@ class BodyConfig:
 class SceneConfig:
     cell_size: float = 0.005  # m
     particles_per_cell: int = 8
+    grid_origin: list[float] | None = None  # where a node lies; it follows from the bodies if left out
     gravity: list[float] = field(default_factory=lambda: [0.0, 0.0, -9.81])
     table: TableConfig | None = field(default_factory=TableConfig)
     walls: dict[str, WallConfig] = field(default_factory=dict)
@@ -153,6 +154,8 @@ class SceneConfig:
     def check(self) -> None:
         require_within("scene.cell_size", self.cell_size, 1e-9, 1)
         require_choice("scene.particles_per_cell", self.particles_per_cell, [8, 27, 64])
+        if self.grid_origin is not None:
+            require_vector("scene.grid_origin", self.grid_origin, 3)
         require_vector("scene.gravity", self.gravity, 3)
         require_within("scene.face_friction", self.face_friction, 0, 100)
         require_within("scene.mass_scale", self.mass_scale, 1e-3, 1e9)

@@ -66,10 +66,12 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
 
 
 def _place_grid(model: Model, layout: Layout) -> np.ndarray:
-    """The grid moves with the scene, and has a layer of nodes at the first clamp's height."""
+    """Unless it is placed, the grid moves with the scene, and has a layer of nodes at the first clamp's height."""
     bounds = np.concatenate([body.bounds for body in layout.bodies])
     clamps = [body.config.fixed_below for body in layout.bodies if body.config.fixed_below is not None]
     origin = np.array([*bounds[0, :2], clamps[0] if clamps else bounds[0, 2]])
+    if (node := layout.config.grid_origin) is not None:
+        origin = node + np.round((bounds[0] - node) / layout.config.cell_size) * layout.config.cell_size
     origin -= 2 * layout.config.cell_size  # so that the first body starts inside a tile, and not just across two
     reach = 4 * (BLOCK_RANGE - 4) * layout.config.cell_size
     if np.abs(bounds - origin).max() > reach:
