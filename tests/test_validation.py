@@ -13,7 +13,7 @@ def test_case(name, tmp_path):
     if checks[0].verdict == "skipped":
         pytest.skip(checks[0].name)
     assert not [check for check in checks if check.missed]
-    assert (tmp_path / "plot.png").exists()
+    assert list(tmp_path.glob("plot*.png"))
 
 
 def test_a_miss_is_printed_and_exits_1(monkeypatch, tmp_path, capsys):

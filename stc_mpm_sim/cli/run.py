@@ -9,7 +9,15 @@ from rich.progress import Progress
 from stc_mpm_sim.cli.common import PREPARING, Device, Out, Overrides, Overwrite, TaskName, Threads, console, warn
 from stc_mpm_sim.cli.folders import ResultsFolder
 
-OUTPUTS = ("task.yaml", "wrench.csv", "wrench.partial.csv", "summary.json", "particles.npz", "report.png")
+OUTPUTS = (
+    "task.yaml",
+    "wrench.csv",
+    "wrench.partial.csv",
+    "records.csv",
+    "summary.json",
+    "particles.npz",
+    "report.png",
+)
 
 
 def run(
@@ -53,6 +61,7 @@ def run(
 
     summary = results.summarise(scene, episode)
     results.write_json(folder / "summary.json", summary)
+    results.write_records(folder / "records.csv", episode)
     results.write_particles(folder / "particles.npz", scene, episode)
     write_report(folder / "report.png", name, scene, episode)
     print(

@@ -19,14 +19,14 @@ def validate(
 ) -> None:
     """Check the physics against independent references. Exits 1 on a miss."""
     from stc_mpm_sim.device import find_device, quieten_warp
-    from stc_mpm_sim.studies.validation import CASES, LONG_CASES
+    from stc_mpm_sim.studies.validation import CASES, LONG_CASES, STUDIES
     from stc_mpm_sim.studies.validation.study import TABLE_HEAD, run_case
 
     quieten_warp()
-    known = CASES | LONG_CASES
+    known = CASES | LONG_CASES | STUDIES
     for name in cases or []:
         require_choice("the case", name, known)
-    names = cases or list(known if full else CASES)
+    names = cases or list(CASES | LONG_CASES if full else CASES)
     find_device(device)
     folder = ResultsFolder(
         out, "validation", ["results.md", *(f"{n}.png" for n in names)], overwrite=overwrite

@@ -36,9 +36,10 @@ def cuts_too_thin(scene: Scene, world: int = 0) -> bool:
     state, spacing = scene.state, scene.config.spacing
     if state.shaved.numpy()[world].sum() >= SLIVER_PARTICLES:
         return True
-    rest = scene.model.rest.numpy()[world]
-    pieces, sides = state.piece.numpy()[world], state.sides.numpy()[world]
-    if len(np.unique(pieces)) == len(scene.bodies) and not state.faces.numpy()[world].any():
+    sound = scene.active[world] & (scene.damage[world] == 0)  # what damage leaves is crumbs, and no slice
+    rest = scene.model.rest.numpy()[world, sound]
+    pieces, sides = state.piece.numpy()[world, sound], state.sides.numpy()[world, sound]
+    if len(np.unique(pieces)) <= len(scene.bodies) and not state.faces.numpy()[world, sound].any():
         return False
     _, strands = np.unique(np.stack([pieces.astype(np.uint64), sides]), axis=1, return_inverse=True)
     for members in np.split(np.argsort(strands), np.cumsum(np.bincount(strands))[:-1]):

@@ -6,22 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from stc_mpm_sim.envs.frames import Frame, take_frame
 from stc_mpm_sim.envs.task import Task
-from stc_mpm_sim.managers.scene import Scene
 
 MAX_FRAMES = 32
-MAX_DRAWN = 30_000  # particles in a frame
-
-
-@dataclass
-class Frame:
-    """The particles at a surface or a cut face, and the tools."""
-
-    time: float
-    particles: np.ndarray  # (n,) indices
-    positions: np.ndarray  # (n, 3)
-    deformations: np.ndarray  # (n, 3, 3): F
-    tool_poses: dict[str, np.ndarray]
 
 
 @dataclass
@@ -29,6 +17,7 @@ class Episode:
     initial_positions: np.ndarray
     times: list[float] = field(default_factory=list)  # the end of each period
     rows: dict[str, list[np.ndarray]] = field(default_factory=dict)  # per tool: its position, then the mean wrench
+    records: dict[str, list[float]] = field(default_factory=dict)  # of `Scene.records`, per period
     frames: list[Frame] = field(default_factory=list)
     stepping_seconds: float = 0.0
     success: bool = False
@@ -62,26 +51,16 @@ def run_episode(task: Task, on_step: Callable[[float], None] = lambda time: None
         episode.times.append(now)
         for name, rows in episode.rows.items():
             rows.append(np.concatenate([scene.tool_pose(name)[0, :3, 3], task.context.wrenches[name][0]]))
+        for name, values in scene.records().items():
+            episode.records.setdefault(name, []).append(float(values[0]))
         if scene.config.mass_scale > 1:
             last, velocities = velocities, scene.velocities[0]
             change = scene.config.mass_scale * scene.masses[0] @ np.linalg.norm(velocities - last, axis=1)
             episode.inertial_impulse = (episode.inertial_impulse or 0) + change
         ended = step.terminated[0] or step.truncated[0]
         if ended or now >= frame_gap * len(episode.frames):
-            episode.frames.append(_take_frame(scene))
+            episode.frames.append(take_frame(scene))
         on_step(now)
         if ended:
             episode.success = bool(step.success[0])
             return episode
-
-
-def _take_frame(scene: Scene) -> Frame:
-    exposed = np.flatnonzero(scene.active[0] & (scene.state.radius.numpy()[0] < 0.999 * scene.config.spacing))
-    particles = exposed[:: len(exposed) // MAX_DRAWN + 1]
-    return Frame(
-        float(scene.time[0]),
-        particles,
-        scene.positions[0, particles],
-        np.eye(3, dtype=np.float32) + scene.state.strain.numpy()[0, particles],
-        {name: scene.tool_pose(name)[0] for name in scene.config.tools},
-    )

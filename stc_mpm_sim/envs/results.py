@@ -23,6 +23,11 @@ def write_wrenches(path: Path, episode: Episode) -> None:
                 writer.writerow([f"{time:.7g}", name, *(f"{value:.9g}" for value in rows[index])])
 
 
+def write_records(path: Path, episode: Episode) -> None:
+    table = np.column_stack([episode.times, *episode.records.values()])
+    np.savetxt(path, table, fmt="%.9g", delimiter=",", header=",".join(["time", *episode.records]), comments="")
+
+
 def write_particles(path: Path, scene: Scene, episode: Episode) -> None:
     np.savez_compressed(
         path,
@@ -31,9 +36,14 @@ def write_particles(path: Path, scene: Scene, episode: Episode) -> None:
         initial_position=episode.initial_positions,
         mass=scene.masses[0],
         damage=scene.damage[0],
+        strain=scene.strains[0],
         piece=scene.pieces[0],
         active=scene.active[0],
     )
+
+
+def _time_or_none(time: float) -> float | None:
+    return None if np.isnan(time) else float(f"{time:.7g}")
 
 
 def summarise(scene: Scene, episode: Episode) -> dict[str, Any]:
@@ -45,6 +55,9 @@ def summarise(scene: Scene, episode: Episode) -> dict[str, Any]:
         "pieces": scene.piece_masses().tolist(),
         "mass_lost": float(scene.masses[0, ~scene.active[0]].sum()),
         "success": episode.success,
+        "first_damage_time": _time_or_none(scene.first_damage_time[0]),
+        "first_removal_time": _time_or_none(scene.first_removal_time[0]),
+        "records": {name: values[-1] for name, values in episode.records.items()},
         "warnings": find_cautions(scene, episode),
         "inertia_ratio": episode.inertia_ratio,
         "substep": scene.timing.substep,

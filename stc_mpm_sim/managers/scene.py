@@ -38,6 +38,10 @@ _FAULTS = {
 RECOUNT_PERIOD = 0.02  # s between counts of the pieces, and between looks at the grid's memory
 
 
+def _nan_for_zero(times: wp.array) -> np.ndarray:
+    return np.where(times.numpy() > 0, times.numpy(), np.nan)
+
+
 class Scene:
     """Every array that it returns is a NumPy copy whose first index is the world, in SI units and world axes."""
 
@@ -194,6 +198,15 @@ class Scene:
         strains = wp.empty(self.model.volume.shape, dtype=float, device=self.device)
         wp.launch(measure_tensile_strain, strains.shape, [self.state, strains], device=self.device)
         return strains.numpy().copy()
+
+    @property
+    def first_damage_time(self) -> np.ndarray:
+        """NaN until there is any."""
+        return _nan_for_zero(self.state.first_damage)
+
+    @property
+    def first_removal_time(self) -> np.ndarray:
+        return _nan_for_zero(self.state.first_removal)
 
     def records(self) -> dict[str, np.ndarray]:
         """Energies, counts of particles and cohorts' U50 since the reset, each (worlds,)."""

@@ -259,7 +259,9 @@ def stop_world(state: State, world: int, fault: int) -> None:
 def allocate_state(model: Model) -> State:
     worlds, particles = model.volume.shape
     blades, rigids = model.blades.shape[1], len(model.inertias)
-    shapes: dict[str, tuple[int, ...]] = {name: (worlds,) for name, kind in State.__annotations__.items() if kind.ndim == 1}
+    shapes: dict[str, tuple[int, ...]] = {
+        name: (worlds,) for name, kind in State.__annotations__.items() if kind.ndim == 1
+    }
     inelastic = ("damage", "history", "in_zone", "failed_for", "memory", "dissipated")
     shapes |= dict.fromkeys(inelastic, (worlds, particles * model.inelastic))
     shapes |= dict.fromkeys(("route", "standoff", "reach", "flank_spring", "edge_spring"), (worlds, blades, particles))

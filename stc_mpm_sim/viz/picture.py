@@ -5,9 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from scipy.spatial import ConvexHull
 
-from stc_mpm_sim.envs.episode import Frame
+from stc_mpm_sim.envs.frames import Frame
 from stc_mpm_sim.managers.scene import Scene
 from stc_mpm_sim.viz.colors import piece_colors
+from stc_mpm_sim.viz.fields import DAMAGE_COLORS
 
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 # (6, 4, 3): each face's corners, anticlockwise from outside
@@ -25,7 +26,7 @@ def camera_axes(azimuth: float, elevation: float) -> np.ndarray:
 
 
 def draw_frame(axes: Axes, scene: Scene, frame: Frame, camera: np.ndarray, *, tools: bool) -> None:
-    """An orthographic view in mm. A particle has the colour of the piece that it ends in."""
+    """An orthographic view in mm. A particle has the colour of the piece that it ends in, stained by damage."""
     axes.set_aspect("equal")
     axes.set(xlabel="mm", ylabel="mm")
     if not len(frame.particles):
@@ -38,7 +39,9 @@ def draw_frame(axes: Axes, scene: Scene, frame: Frame, camera: np.ndarray, *, to
     faces = 1000 * corners.reshape(-1, 4, 3) @ camera.T
     normals = np.cross(faces[:, 1] - faces[:, 0], faces[:, 3] - faces[:, 0])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    colors = np.repeat(piece_colors(scene.pieces[0, frame.particles]) / 255, len(_CUBE), axis=0)
+    stain = np.minimum(2 * frame.damage, 1)[:, None]
+    colors = (1 - stain) * piece_colors(scene.pieces[0, frame.particles]) / 255
+    colors = np.repeat(colors + stain * DAMAGE_COLORS(frame.damage)[:, :3], len(_CUBE), axis=0)
     colors *= 0.55 + 0.45 * np.clip(normals @ _LIGHT, 0, 1)[:, None]
     shown = np.flatnonzero(normals[:, 2] > 0.02)
     shown = shown[np.argsort(faces[shown, :, 2].mean(axis=1))]

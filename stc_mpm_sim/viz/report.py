@@ -5,14 +5,17 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from stc_mpm_sim.envs.episode import Episode, Frame
+from stc_mpm_sim.envs.episode import Episode
+from stc_mpm_sim.envs.frames import Frame, take_section
 from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.viz.fields import draw_energies, draw_section
 from stc_mpm_sim.viz.picture import camera_axes, draw_frame
 
 
 def write_report(path: Path, title: str, scene: Scene, episode: Episode) -> None:
-    figure = Figure(figsize=(13, 8), layout="constrained")
-    panels = figure.subplot_mosaic("fff;abc", height_ratios=[1, 1.15])
+    damaged = scene.config.has_damage
+    figure = Figure(figsize=(17 if damaged else 13, 8), layout="constrained")
+    panels = figure.subplot_mosaic("ffee;abcs" if damaged else "fff;abc", height_ratios=[1, 1.15])
     masses = scene.piece_masses()
     listed = ", ".join(f"{1000 * mass:.3g} g" for mass in masses[:6]) + ", …" * (len(masses) > 6)
     figure.suptitle(f"{title}: {len(masses)} piece{'s' * (len(masses) != 1)} ({listed})", parse_math=False)
@@ -39,6 +42,11 @@ def write_report(path: Path, title: str, scene: Scene, episode: Episode) -> None
     for panel, frame, camera, view in views:
         draw_frame(panels[panel], scene, frame, camera, tools=panel != "c")
         panels[panel].set_title(f"{frame.time:.2f} s, {view}")
+    if damaged:
+        draw_energies(panels["e"], episode)
+        section = take_section(scene, azimuth=azimuth, thickness=scene.config.cell_size)
+        figure.colorbar(draw_section(panels["s"], section, "damage", scene.config.spacing), shrink=0.6)
+        panels["s"].set_title(f"{section.time:.2f} s, damage in a section")
     figure.savefig(path, dpi=110)
 
 

@@ -1,6 +1,6 @@
 """Validation cases. Each runs a task file with overrides, and checks it against an independent reference."""
 
-from stc_mpm_sim.studies.validation import cuts, forces, measurements, mechanics
+from stc_mpm_sim.studies.validation import cuts, forces, measurements, mechanics, scalpel
 from stc_mpm_sim.studies.validation.study import Case
 
 CASES: dict[str, Case] = {
@@ -24,6 +24,9 @@ CASES: dict[str, Case] = {
         cuts.many_cuts,
         measurements.recovery,
         measurements.scans,
+        scalpel.scalpel,
     )
 }
 LONG_CASES: dict[str, Case] = {"published_curves": measurements.published_curves}
+# These take hours, so they run only by name.
+STUDIES: dict[str, Case] = {"scalpel_table": scalpel.scalpel_table}

@@ -53,6 +53,15 @@ def near(name: str, result: float, reference: float, share: float) -> Check:
     return _check(name, result, reference, f"±{100 * share:g}%", abs(result - reference) <= share * abs(reference))
 
 
+def within(name: str, result: float, reference: float, margin: float) -> Check:
+    return _check(name, result, reference, f"±{margin:.2g}", abs(result - reference) <= margin)
+
+
+def beside(name: str, result: float, reference: float | None = None) -> Check:
+    """A figure that is reported, and not judged."""
+    return Check(name, float(result), reference, verdict="")
+
+
 def equal(name: str, result: int, reference: int) -> Check:
     return _check(name, result, reference, "exact", result == reference)
 
@@ -100,6 +109,7 @@ class Study:
     full: bool = False
     device: str | None = None
     figure: Figure = field(default_factory=lambda: Figure(figsize=(8, 5), layout="constrained"))
+    more_figures: dict[str, Figure] = field(default_factory=dict)  # by the suffix of their files
 
     def load(self, keys: dict[str, Any], rig: str = "strip") -> TaskConfig:
         """A shipped task, or a file of tasks/rigs, with these overrides."""
@@ -117,6 +127,9 @@ class Study:
         axes.set(xlabel=xlabel, ylabel=ylabel)
         axes.grid(alpha=0.3)
         return axes
+
+    def another_figure(self, suffix: str) -> Figure:
+        return self.more_figures.setdefault(suffix, Figure(layout="constrained"))
 
     def data(self, name: str) -> Path:
         file = Path(os.environ.get("STC_MPM_DATA", ""), name)
@@ -138,10 +151,12 @@ def run_case(case: Case, plot: Path, *, full: bool = False, device: str | None =
         checks.append(Check(str(error), verdict="skipped"))
     except SimulationError as error:
         checks.append(Check(str(error)))
-    for axes in study.figure.axes:
-        if axes.get_legend_handles_labels()[0]:
-            axes.legend(fontsize="small")
-    if study.figure.axes:
-        study.figure.suptitle(plot.stem)
-        study.figure.savefig(plot, dpi=110)
+    figures = {f"{plot.stem}_{suffix}": figure for suffix, figure in study.more_figures.items()}
+    for name, figure in ({plot.stem: study.figure} | figures).items():
+        for axes in figure.axes:
+            if axes.get_legend_handles_labels()[0]:
+                axes.legend(fontsize="small")
+        if figure.axes:
+            figure.suptitle(name)
+            figure.savefig(plot.with_stem(name), dpi=110)
     return checks

@@ -1,0 +1,107 @@
+"""The STC-MPM paper's scalpel study. Its figures are from the paper's Section V and Table III."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from stc_mpm_sim.envs.episode import Episode, run_episode
+from stc_mpm_sim.envs.frames import take_frame, take_section
+from stc_mpm_sim.envs.task import Task
+from stc_mpm_sim.managers.records import SINKS
+from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.studies.validation.study import Check, Study, beside, over, under, within
+from stc_mpm_sim.viz.scalpel_figures import COMPARISON, SEQUENCE, Stills, draw_comparison, draw_sequence
+
+DEEPEST = 0.6  # s
+FIRST_DAMAGE, FIRST_REMOVAL = 0.2204, {10: 0.2964, 1: 0.9690}  # s, by rate limit
+# By particles per cell and rate limit: the peak of Fz in N, its time in s, and U50 in mm at the deepest.
+TABLE_III = {
+    (8, 10): (0.02353, 0.3078, 0.06712),
+    (8, 1): (0.05164, 0.5206, 0.30990),
+    (27, 10): (0.02558, 0.3078, 0.10785),
+    (27, 1): (0.07218, 0.5738, 0.33996),
+}
+
+
+@dataclass
+class Outcome:
+    episode: Episode
+    stills: Stills
+    first_damage: float
+    first_removal: float
+
+    def __post_init__(self) -> None:
+        force = np.array(self.episode.rows["scalpel"])[:, 5]
+        self.peak, self.peak_time = force.max(), self.episode.times[force.argmax()]
+        self.u50 = 1000 * self.at_deepest("u50_tissue")
+
+    def at_deepest(self, record: str) -> float:
+        return float(np.interp(DEEPEST, self.episode.times, self.episode.records[record]))
+
+
+def _cut(study: Study, grid: dict[str, float], rate: int) -> tuple[Scene, Outcome]:
+    keys = grid | {"scene.bodies.tissue.material.damage.rate_limit": rate}
+    task, stills = Task(study.load(keys, "scalpel"), device=study.device), Stills()
+    scene = task.scene
+
+    def keep_stills(now: float) -> None:
+        for time in {*SEQUENCE.values(), *COMPARISON.values()} - stills.sections.keys():
+            if now > time - task.config.control_period / 4:
+                stills.frames[time] = take_frame(scene)
+                stills.sections[time] = take_section(scene, azimuth=0, thickness=scene.config.cell_size)
+
+    episode = run_episode(task, keep_stills)
+    scene.raise_on_fault()
+    return scene, Outcome(episode, stills, scene.first_damage_time[0], scene.first_removal_time[0])
+
+
+def _compare(study: Study, per_cell: int, cell_size: float) -> dict[int, Outcome]:
+    outcomes = {}
+    for rate in (1, 10):
+        scene, outcomes[rate] = _cut(study, {"scene.cell_size": cell_size, "scene.particles_per_cell": per_cell}, rate)
+    draw_sequence(study.another_figure(f"{per_cell}_sequence"), scene, outcomes[10].episode, outcomes[10].stills)
+    runs = {float(rate): (outcomes[rate].episode, outcomes[rate].stills) for rate in (10, 1)}
+    draw_comparison(study.another_figure(f"{per_cell}_rates"), scene, runs)
+    return outcomes
+
+
+def _table_rows(per_cell: int, outcomes: dict[int, Outcome]) -> Iterator[Check]:
+    for rate in (10, 1):
+        ours, row = outcomes[rate], f"{per_cell} per cell, rate {rate}"
+        peak, peak_time, u50 = TABLE_III[per_cell, rate]
+        yield beside(f"{row}: peak Fz, N", ours.peak, peak)
+        yield beside(f"{row}: its time, s", ours.peak_time, peak_time)
+        yield beside(f"{row}: U50 at {DEEPEST} s, mm", ours.u50, u50)
+    fast, slow = outcomes[10], outcomes[1]
+    yield within(f"{per_cell} per cell, rate 10: first damage, s", fast.first_damage, FIRST_DAMAGE, 0.02)
+    yield within(f"{per_cell} per cell, rate 10: first removal, s", fast.first_removal, FIRST_REMOVAL[10], 0.02)
+    yield within("rate 1 leaves the onset unchanged, s", slow.first_damage, fast.first_damage, 1e-3)
+    yield beside("rate 1: first removal, s", slow.first_removal, FIRST_REMOVAL[1])
+    yield over("rate 1 peaks later, s", slow.peak_time, fast.peak_time)
+    yield over("rate 1 moves the cohort further, mm", slow.u50, fast.u50)
+
+
+def _energy_rows(outcome: Outcome) -> Iterator[Check]:
+    work = outcome.at_deepest("tool_work")
+    yield beside(f"rate 10 at {DEEPEST} s: tool work, µJ", 1e6 * work)
+    for name in (*SINKS, "unexplained_energy", "nominal_fracture_energy"):
+        yield beside(f"{name.replace('_', ' ')} / tool work", outcome.at_deepest(name) / work)
+    yield under("energy accounted for / tool work", sum(map(outcome.at_deepest, SINKS)) / work, 1)
+
+
+def scalpel(study: Study) -> Iterator[Check]:
+    """On the task's own grid, which is twice as coarse as the paper's."""
+    outcomes = _compare(study, 8, 2e-4)
+    yield from _table_rows(8, outcomes)
+    yield within("rate 10: peak Fz, N", outcomes[10].peak, TABLE_III[8, 10][0], 0.3 * TABLE_III[8, 10][0])
+    yield within("rate 1: peak Fz, N", outcomes[1].peak, 0.065, 0.02)
+    yield from _energy_rows(outcomes[10])
+
+
+def scalpel_table(study: Study) -> Iterator[Check]:
+    """All four rows of Table III, on the paper's grid."""
+    for per_cell in (8, 27):
+        outcomes = _compare(study, per_cell, 1e-4)
+        yield from _table_rows(per_cell, outcomes)
+    yield from _energy_rows(outcomes[10])
