@@ -1,0 +1,104 @@
+"""The symmetric 7-point operator (A x)ᵢ = screeningᵢ xᵢ + Σⱼ conductanceᵢⱼ (xᵢ − xⱼ), and how its cells are stored.
+
+Four cells along the last axis make a *pack*, one `vec4`, so that a CPU works on them at once. A field is a flat
+(worlds, packs) array with a plane of zeros at each end. Nothing conducts through the box's faces or into the
+cells that pad a row, so a stencil needs no test for the boundary.
+"""
+
+import warp as wp
+
+from stc_mpm_sim.device import KERNEL_OPTIONS
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+PACK = wp.constant(4)
+_MOST_LANES = 32768  # per world on CUDA. Each lane ends a dot product with an atomic addition.
+
+
+@wp.struct
+class Operator:
+    shape: wp.vec3i  # planes, rows in a plane, packs in a row
+    # The box's packs are range(begin, end), and `begin` is also the size of a plane.
+    begin: int
+    end: int
+    lanes: int  # threads that share a world
+    screening: wp.array2d[wp.vec4]
+    # The conductance from each cell to the next along an axis.
+    to_next_plane: wp.array2d[wp.vec4]
+    to_next_row: wp.array2d[wp.vec4]
+    to_next_cell: wp.array2d[wp.vec4]
+    inverse_diagonal: wp.array2d[wp.vec4]  # 0 in a cell that takes no part
+
+
+def allocate_operator(worlds: int, shape: tuple[int, ...]) -> Operator:
+    """`shape` counts planes, rows and packs."""
+    matrix = Operator()
+    planes, rows, packs = shape
+    matrix.shape = wp.vec3i(planes, rows, packs)
+    matrix.begin, matrix.end = rows * packs, (planes + 1) * rows * packs
+    matrix.lanes = min(matrix.end - matrix.begin, _MOST_LANES) if wp.get_device().is_cuda else 1
+    for name in ("screening", "to_next_plane", "to_next_row", "to_next_cell", "inverse_diagonal"):
+        setattr(matrix, name, wp.zeros((worlds, matrix.end + matrix.begin), dtype=wp.vec4))
+    return matrix
+
+
+def allocate_field(matrix: Operator) -> wp.array:
+    return wp.zeros_like(matrix.screening)
+
+
+def threads(matrix: Operator) -> tuple[int, int]:
+    """The dimensions of a launch over an operator's packs."""
+    return matrix.screening.shape[0], matrix.lanes
+
+
+@wp.func
+def pack_at(matrix: Operator, place: wp.vec3i) -> int:
+    return (place[0] + 1) * matrix.begin + place[1] * matrix.shape[2] + place[2]
+
+
+@wp.func
+def place_of(matrix: Operator, pack: int) -> wp.vec3i:
+    """Its plane, its row, and its position in the row."""
+    within = pack % matrix.begin
+    return wp.vec3i(pack // matrix.begin - 1, within // matrix.shape[2], within % matrix.shape[2])
+
+
+@wp.func
+def previous_cells(previous_pack: wp.vec4, here: wp.vec4) -> wp.vec4:
+    return wp.vec4(previous_pack[3], here[0], here[1], here[2])
+
+
+@wp.func
+def next_cells(here: wp.vec4, next_pack: wp.vec4) -> wp.vec4:
+    return wp.vec4(here[1], here[2], here[3], next_pack[0])
+
+
+@wp.func
+def product(matrix: Operator, field: wp.array2d[wp.vec4], world: int, pack: int) -> wp.vec4:
+    """Of A and a field. Taking differences first keeps the screening, which float32 would lose in the diagonal."""
+    here = field[world, pack]
+    row, plane = matrix.shape[2], matrix.begin
+    onward = matrix.to_next_cell[world, pack]
+    backward = previous_cells(matrix.to_next_cell[world, pack - 1], onward)
+    total = wp.cw_mul(matrix.screening[world, pack], here)
+    total += wp.cw_mul(onward, here - next_cells(here, field[world, pack + 1]))
+    total += wp.cw_mul(backward, here - previous_cells(field[world, pack - 1], here))
+    total += wp.cw_mul(matrix.to_next_row[world, pack], here - field[world, pack + row])
+    total += wp.cw_mul(matrix.to_next_row[world, pack - row], here - field[world, pack - row])
+    if matrix.shape[0] > 1:
+        total += wp.cw_mul(matrix.to_next_plane[world, pack], here - field[world, pack + plane])
+        total += wp.cw_mul(matrix.to_next_plane[world, pack - plane], here - field[world, pack - plane])
+    return total
+
+
+@wp.func
+def invert_diagonal(matrix: Operator, world: int, pack: int) -> None:
+    """Needs the conductances of the neighbouring packs."""
+    onward = matrix.to_next_cell[world, pack]
+    diagonal = matrix.screening[world, pack] + onward + previous_cells(matrix.to_next_cell[world, pack - 1], onward)
+    diagonal += matrix.to_next_row[world, pack] + matrix.to_next_row[world, pack - matrix.shape[2]]
+    diagonal += matrix.to_next_plane[world, pack] + matrix.to_next_plane[world, pack - matrix.begin]
+    inverse = wp.vec4()
+    for cell in range(PACK):
+        inverse[cell] = wp.where(diagonal[cell] > 0.0, 1.0 / diagonal[cell], 0.0)
+    matrix.inverse_diagonal[world, pack] = inverse
