@@ -13,7 +13,7 @@ import warp as wp
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.errors import require_choice, require_positive, require_within
 from stc_mpm_sim.fracture.multigrid.conjugate_gradients import ConjugateGradients, Iteration
-from stc_mpm_sim.fracture.multigrid.operator import PACK, Operator, allocate_operator, next_cells, place_of, threads
+from stc_mpm_sim.fracture.multigrid.operator import PACK, Operator, allocate_operator, place_of, threads
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -105,10 +105,11 @@ def _connect(patch: _Patch, matrix: Operator, conductivity: wp.array2d[wp.vec4])
         here = conductivity[world, pack]
         next_plane = conductivity[world, pack + matrix.begin]
         next_row = wp.where(place[1] + 1 < matrix.shape[1], conductivity[world, pack + matrix.shape[2]], wp.vec4())
-        next_pack = wp.where(place[2] + 1 < matrix.shape[2], conductivity[world, pack + 1], wp.vec4())
+        beyond = wp.where(place[2] + 1 < matrix.shape[2], conductivity[world, pack + 1][0], 0.0)
+        next_cell = wp.vec4(here[1], here[2], here[3], beyond)
         matrix.to_next_plane[world, pack] = patch.coupling[0] * _harmonic_mean(here, next_plane)
         matrix.to_next_row[world, pack] = patch.coupling[1] * _harmonic_mean(here, next_row)
-        matrix.to_next_cell[world, pack] = patch.coupling[2] * _harmonic_mean(here, next_cells(here, next_pack))
+        matrix.to_next_cell[world, pack] = patch.coupling[2] * _harmonic_mean(here, next_cell)
 
 
 @wp.kernel

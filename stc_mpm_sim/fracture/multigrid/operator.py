@@ -63,39 +63,44 @@ def place_of(matrix: Operator, pack: int) -> wp.vec3i:
     return wp.vec3i(pack // matrix.begin - 1, within // matrix.shape[2], within % matrix.shape[2])
 
 
-@wp.func
-def previous_cells(previous_pack: wp.vec4, here: wp.vec4) -> wp.vec4:
-    return wp.vec4(previous_pack[3], here[0], here[1], here[2])
-
-
-@wp.func
-def next_cells(here: wp.vec4, next_pack: wp.vec4) -> wp.vec4:
-    return wp.vec4(here[1], here[2], here[3], next_pack[0])
-
-
-@wp.func
-def product(matrix: Operator, field: wp.array2d[wp.vec4], world: int, pack: int) -> wp.vec4:
+# Native, because Warp's indexing takes most of a sweep's time on the CPU, and clang only half vectorises it.
+@wp.func_native(
+    """
+#if defined(__CUDA_ARCH__)
+    typedef wp::vec4 four;
+    #define TIMES(a, b) wp::cw_mul(a, b)
+#else
+    typedef float four __attribute__((ext_vector_type(4), aligned(4)));
+    #define TIMES(a, b) ((a) * (b))
+#endif
+    const auto at = [&](const wp::array_t<wp::vec4>& values, long long cells_on) -> four {
+        const float* first = (const float*)values.data + 4 * ((long long)world * field.shape[1] + pack);
+        return *(const four*)(first + cells_on);
+    };
+    const four here = at(field, 0);
+    const auto outflow = [&](const wp::array_t<wp::vec4>& conductance, long long stride) -> four {
+        return TIMES(at(conductance, 0), here - at(field, stride))
+            + TIMES(at(conductance, -stride), here - at(field, -stride));
+    };
+    four total = TIMES(at(matrix.screening, 0), here) + outflow(matrix.to_next_cell, 1)
+        + outflow(matrix.to_next_row, 4 * matrix.shape[2]);
+    if (matrix.shape[0] > 1)
+        total = total + outflow(matrix.to_next_plane, 4 * matrix.begin);
+    return wp::vec4(total[0], total[1], total[2], total[3]);
+    #undef TIMES
+"""
+)
+def product(matrix: Operator, field: wp.array2d[wp.vec4], world: int, pack: int) -> wp.vec4:  # type: ignore[empty-body]
     """Of A and a field. Taking differences first keeps the screening, which float32 would lose in the diagonal."""
-    here = field[world, pack]
-    row, plane = matrix.shape[2], matrix.begin
-    onward = matrix.to_next_cell[world, pack]
-    backward = previous_cells(matrix.to_next_cell[world, pack - 1], onward)
-    total = wp.cw_mul(matrix.screening[world, pack], here)
-    total += wp.cw_mul(onward, here - next_cells(here, field[world, pack + 1]))
-    total += wp.cw_mul(backward, here - previous_cells(field[world, pack - 1], here))
-    total += wp.cw_mul(matrix.to_next_row[world, pack], here - field[world, pack + row])
-    total += wp.cw_mul(matrix.to_next_row[world, pack - row], here - field[world, pack - row])
-    if matrix.shape[0] > 1:
-        total += wp.cw_mul(matrix.to_next_plane[world, pack], here - field[world, pack + plane])
-        total += wp.cw_mul(matrix.to_next_plane[world, pack - plane], here - field[world, pack - plane])
-    return total
+    ...
 
 
 @wp.func
 def invert_diagonal(matrix: Operator, world: int, pack: int) -> None:
     """Needs the conductances of the neighbouring packs."""
     onward = matrix.to_next_cell[world, pack]
-    diagonal = matrix.screening[world, pack] + onward + previous_cells(matrix.to_next_cell[world, pack - 1], onward)
+    backward = wp.vec4(matrix.to_next_cell[world, pack - 1][3], onward[0], onward[1], onward[2])
+    diagonal = matrix.screening[world, pack] + onward + backward
     diagonal += matrix.to_next_row[world, pack] + matrix.to_next_row[world, pack - matrix.shape[2]]
     diagonal += matrix.to_next_plane[world, pack] + matrix.to_next_plane[world, pack - matrix.begin]
     inverse = wp.vec4()
