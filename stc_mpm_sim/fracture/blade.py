@@ -89,6 +89,14 @@ def flank_profile(model: Model, blade: Blade, place: Place, x: float) -> wp.vec3
 
 
 @wp.func
+def edge_distance(model: Model, blade: Blade, point: wp.vec3) -> float:
+    """To the outline."""
+    place = place_on_blade(model, blade, point)
+    beyond_corner = wp.min(wp.max(place.from_edge, place.from_end), 0.0)
+    return wp.length(wp.vec4(point[1], place.depth, beyond_corner, wp.max(place.above, 0.0)))
+
+
+@wp.func
 def _section_distance(blade: Blade, point: wp.vec2) -> wp.vec3:
     """(normal, distance) for a point at (|y|, height over the edge). The section is a polygon with rounded corners."""
     rounding = blade.corner_radius

@@ -19,9 +19,10 @@ from stc_mpm_sim.fracture.blade import (
     standoff_at,
     swept_share,
 )
+from stc_mpm_sim.fracture.degradation import note_first
 from stc_mpm_sim.fracture.edge import Edges
 from stc_mpm_sim.mpm.contact import Contacts, Frame, frame_of, list_contact, listing_margin, relative_motion
-from stc_mpm_sim.mpm.model import TOO_MANY_CUTS, Model, State, Stroke, stop_world
+from stc_mpm_sim.mpm.model import KILL, TOO_MANY_CUTS, Model, State, Stroke, stop_world
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -137,6 +138,9 @@ def _mark_and_list(model: Model, state: State, edges: Edges, contacts: Contacts,
             on_table = _edge_is_on_table(model, frame, float(state.position[world, particle][2]), place, point[1])
             passed = _mark_particle(model, state, edges, stroke, world, index, particle, place, on_table)
         _update_route(model, state, world, index, particle, place, point[1], passed >= 0.5)
+        if blade.edge == KILL and passed >= 0.5 and wp.abs(point[1]) < blade.half_thickness + 0.55 * model.spacing:
+            state.lost[world, particle] = True
+            note_first(state.first_removal, state, world)
 
         margin = listing_margin(model, velocity)
         aside = wp.abs(point[1]) - blade.half_thickness - model.spacing

@@ -2,7 +2,8 @@
 
 import warp as wp
 
-from stc_mpm_sim.mpm.model import NO_DAMAGE, DamageLaw, Model, State
+from stc_mpm_sim.materials.laws import elastic_energy
+from stc_mpm_sim.mpm.model import NO_DAMAGE, DamageLaw, Model, State, law_of, material_of
 
 
 @wp.func
@@ -47,9 +48,13 @@ def note_first(times: wp.array[wp.float64], state: State, world: int) -> None:
 
 
 @wp.func
-def raise_damage(state: State, law: DamageLaw, world: int, particle: int, damage: wp.float64, released: float) -> None:
-    """`released` is the energy in J/m³ that the particle would lose with all its stiffness in tension and shear."""
+def raise_damage(model: Model, state: State, law: DamageLaw, world: int, particle: int, damage: wp.float64) -> None:
+    """And record the stored energy that goes with the stiffness."""
+    material = material_of(model, world, particle)
+    energy = elastic_energy(
+        law_of(model, world, particle), material.shear, material.bulk, state.strain[world, particle]
+    )
     lost_share = degradation(law, float(state.damage[world, particle])) - degradation(law, float(damage))
-    state.dissipated[world, particle] = state.dissipated[world, particle] + lost_share * released
+    state.dissipated[world, particle] = state.dissipated[world, particle] + lost_share * energy[0]
     state.damage[world, particle] = damage
     note_first(state.first_damage, state, world)

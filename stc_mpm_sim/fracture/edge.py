@@ -25,7 +25,7 @@ from stc_mpm_sim.fracture.degradation import damage_of, has_failed
 from stc_mpm_sim.fracture.resistance import mean_resistance
 from stc_mpm_sim.mpm.contact import Frame, frame_of
 from stc_mpm_sim.mpm.grid import NONE
-from stc_mpm_sim.mpm.model import HOLDING, Blade, Model, State
+from stc_mpm_sim.mpm.model import COHESIVE, HOLDING, Blade, Model, State
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -260,6 +260,8 @@ def _bond_resistance(model: Model, state: State, blade: Blade, world: int, bond:
     if blade.edge == HOLDING:
         failed = has_failed(model, state, world, bond.plus) or has_failed(model, state, world, bond.minus)
         return wp.where(failed, 0.0, 1.0)
+    if blade.edge != COHESIVE:
+        return 0.0
     left = 1.0 - 0.5 * (damage_of(model, state, world, bond.plus) + damage_of(model, state, world, bond.minus))
     return intact * left * left
 

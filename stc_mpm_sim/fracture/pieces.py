@@ -55,7 +55,7 @@ def _root(census: Census, world: int, particle: int) -> int:
 
 
 @wp.func
-def _unite(census: Census, world: int, first: int, second: int) -> None:
+def unite(census: Census, world: int, first: int, second: int) -> None:
     a = _root(census, world, first)
     b = _root(census, world, second)
     while a != b:
@@ -110,7 +110,7 @@ def _connect_particle(grid: Grid, census: Census, world: int, particle: int) -> 
     lowest = lowest_node(grid.anchor[world, particle])
     twin = wp.atomic_cas(census.stencil_owner, world, tile, 64 * lowest[0] + 8 * lowest[1] + lowest[2], NONE, particle)
     if twin != NONE:
-        _unite(census, world, twin, particle)
+        unite(census, world, twin, particle)
         return
     for offset in range(27):
         sheet, node = sheet_node(grid, world, tile, lowest + wp.vec3i(offset // 9, (offset // 3) % 3, offset % 3))
@@ -118,7 +118,7 @@ def _connect_particle(grid: Grid, census: Census, world: int, particle: int) -> 
             sheet = grid.holder[world, sheet, node]
         owner = wp.atomic_cas(census.node_owner, world, sheet, node, NONE, particle)
         if owner != NONE and census.parent[world, owner] != census.parent[world, particle]:
-            _unite(census, world, owner, particle)
+            unite(census, world, owner, particle)
 
 
 @wp.func
@@ -130,13 +130,15 @@ CONNECT, TALLY, CLAIM, NAME, RELABEL = (wp.constant(stage) for stage in range(5)
 
 
 @wp.kernel
-def _count(model: Model, state: State, grid: Grid, census: Census, stage: int, lanes: int) -> None:
+def _count(
+    model: Model, state: State, grid: Grid, census: Census, stage: int, start: int, stop: int, lanes: int
+) -> None:
     """Each stage needs all of the one before."""
     world, lane = wp.tid()
     if not census.due[world]:
         return
     live = _live_cuts(state, world)
-    for particle in range(lane, grid.tile.shape[1], lanes):
+    for particle in range(start + lane, stop, lanes):
         if grid.tile[world, particle] == NONE:
             continue
         if model.granular[int(model.body[world, particle])]:
@@ -173,8 +175,20 @@ def schedule_census(state: State, census: Census, *, every: int) -> None:
     wp.launch(_schedule, len(census.due), [state, census, every])
 
 
+def clear_census(grid: Grid, census: Census, lanes: int) -> None:
+    wp.launch(_clear, (len(census.due), lanes), [grid, census, lanes])
+
+
+def name_pieces(model: Model, state: State, grid: Grid, census: Census, particles: range, lanes: int) -> None:
+    """Make a piece of each set that has been united."""
+    for stage in (TALLY, CLAIM, NAME, RELABEL):
+        inputs = [model, state, grid, census, stage, particles.start, particles.stop, lanes]
+        wp.launch(_count, (len(census.due), lanes), inputs)
+
+
 def count_pieces(model: Model, state: State, grid: Grid, census: Census, *, lanes: int) -> None:
     """In the worlds that are due, from the last binning's grid."""
-    wp.launch(_clear, (len(census.due), lanes), [grid, census, lanes])
-    for stage in (CONNECT, TALLY, CLAIM, NAME, RELABEL):
-        wp.launch(_count, (len(census.due), lanes), [model, state, grid, census, stage, lanes])
+    particles = grid.tile.shape[1]
+    clear_census(grid, census, lanes)
+    wp.launch(_count, (len(census.due), lanes), [model, state, grid, census, CONNECT, 0, particles, lanes])
+    name_pieces(model, state, grid, census, range(particles), lanes)

@@ -3,7 +3,7 @@
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
-from stc_mpm_sim.fracture.blade import blade_distance, place_on_blade
+from stc_mpm_sim.fracture.blade import blade_distance, edge_distance
 from stc_mpm_sim.fracture.degradation import damage_law_of
 from stc_mpm_sim.mpm.model import STRAIN_DAMAGE, Blade, DamageLaw, Model, State
 
@@ -15,11 +15,7 @@ def _in_zone(model: Model, state: State, law: DamageLaw, blade: Blade, world: in
     rigid = state.rigids[world, blade.rigid]
     arm = wp.vec3(state.position[world, particle] - rigid.position)
     point = wp.quat_rotate_inv(rigid.rotation, arm) - blade.offset
-    if wp.abs(point[1]) > law.zone_radius:
-        return False
-    place = place_on_blade(model, blade, point)
-    beyond_corner = wp.min(wp.max(place.from_edge, place.from_end), 0.0)
-    if wp.length(wp.vec4(point[1], place.depth, beyond_corner, wp.max(place.above, 0.0))) > law.zone_radius:
+    if wp.abs(point[1]) > law.zone_radius or edge_distance(model, blade, point) > law.zone_radius:
         return False
     return blade_distance(model, blade, point)[3] <= blade.margin + law.zone_depth
 

@@ -3,10 +3,9 @@
 import warp as wp
 
 from stc_mpm_sim.fracture.degradation import note_first, raise_damage
-from stc_mpm_sim.materials.laws import elastic_energy
 from stc_mpm_sim.materials.neo_hookean import volume_change
 from stc_mpm_sim.mpm.grid import NONE, Grid
-from stc_mpm_sim.mpm.model import DamageLaw, Material, Model, State, law_of, material_of
+from stc_mpm_sim.mpm.model import DamageLaw, Material, Model, State, material_of, youngs_modulus_of
 
 MAX_VOID = wp.constant(3.0)  # the expansion, in its own volumes, that retained material must undo before it presses
 
@@ -35,8 +34,7 @@ def largest_eigenvalue(symmetric: wp.mat33, floor: float) -> float:
 
 @wp.func
 def target_damage(law: DamageLaw, material: Material, history: float) -> float:
-    youngs_modulus = 9.0 * material.bulk * material.shear / (3.0 * material.bulk + material.shear)
-    interval = 2.0 * material.toughness / (law.length * youngs_modulus * law.critical_strain)
+    interval = 2.0 * material.toughness / (law.length * youngs_modulus_of(material) * law.critical_strain)
     return wp.clamp((history - law.critical_strain) / wp.max(interval, 1.0e-12), 0.0, 1.0)
 
 
@@ -56,8 +54,9 @@ def _erode(state: State, grid: Grid, world: int, particle: int) -> None:
 
 
 @wp.func
-def _keep_volume_only(state: State, world: int, particle: int, strain: wp.mat33) -> None:
+def _keep_volume_only(state: State, world: int, particle: int) -> None:
     """Move the distortion from the elastic deformation into what has been shed, and leave their product alone."""
+    strain = state.strain[world, particle]
     stretch = wp.cbrt(1.0 + wp.min(volume_change(strain), MAX_VOID))
     identity = wp.identity(3, float)
     state.shed[world, particle] = (identity + strain) * (identity + state.shed[world, particle]) / stretch - identity
@@ -85,15 +84,14 @@ def advance_strain_damage(model: Model, state: State, grid: Grid, law: DamageLaw
     if before == wp.float64(0.0) and not state.in_zone[world, particle]:
         return
 
-    material, strain = material_of(model, world, particle), state.strain[world, particle]
-    damage = limit_rate(before, target_damage(law, material, history), law.rate_limit, model.substep)
+    target = target_damage(law, material_of(model, world, particle), history)
+    damage = limit_rate(before, target, law.rate_limit, model.substep)
     if damage > before:
-        energy = elastic_energy(law_of(model, world, particle), material.shear, material.bulk, strain)
-        raise_damage(state, law, world, particle, damage, energy[0])
+        raise_damage(model, state, law, world, particle, damage)
     if float(damage) < law.failure:
         return
     if law.retained:
-        _keep_volume_only(state, world, particle, strain)
+        _keep_volume_only(state, world, particle)
     elif state.failed_for[world, particle] >= law.erosion_delay:
         _erode(state, grid, world, particle)
     else:

@@ -28,15 +28,16 @@ def _constants(material: MaterialConfig, mass_scale: float) -> tuple[float, ...]
 
 def _damage_law(material: MaterialConfig, cell_size: float) -> tuple[Any, ...]:
     damage = material.damage
+    cells, residual, failure = (2, 1e-4, 0.9) if damage.model == "phase_field" else (1, 0.05, 0.75)
 
     def given(name: str, default: float) -> float:
         return default if getattr(damage, name) is None else float(getattr(damage, name))
 
     return (
         MODELS.index(damage.model),
-        given("length", cell_size),
-        given("residual_stiffness", 0.05),
-        given("failure_threshold", 0.75),
+        given("length", cells * cell_size),
+        given("residual_stiffness", residual),
+        given("failure_threshold", failure),
         given("critical_strain", max(material.value("strength") / material.value("youngs_modulus"), 1e-6)),
         damage.rate_limit,
         given("zone_radius", 3 * cell_size),

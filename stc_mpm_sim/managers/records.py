@@ -23,6 +23,9 @@ def take_records(scene: "Scene") -> dict[str, np.ndarray]:
     records |= dict(zip(ENTRIES, sums.numpy().sum(axis=1).T, strict=True))
     records["removed_mass"] /= scene.config.mass_scale
     records["unexplained_energy"] = sum(records[name] for name in SOURCES) - sum(records[name] for name in SINKS)
+    if scene.solver.phase_fields.fields:
+        names = ("phase_field_solves", "most_iterations", "worst_residual")
+        records |= dict(zip(names, scene.state.solve_log.numpy().T.copy(), strict=True))
     for body in scene.bodies:
         if body.config.cohort:
             records[f"u50_{body.name}"] = _median_travel(scene, body.name, body.cohort)

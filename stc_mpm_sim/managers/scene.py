@@ -8,9 +8,10 @@ import numpy as np
 import warp as wp
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.device import arrays_of, capture, find_device
+from stc_mpm_sim.device import capture, find_device
 from stc_mpm_sim.errors import InputError, SimulationError, require_choice, require_within
 from stc_mpm_sim.geometry.poses import pose_matrices
+from stc_mpm_sim.managers.phase_field_layout import phase_field_settings
 from stc_mpm_sim.managers.records import take_records
 from stc_mpm_sim.managers.scene_config import SceneConfig
 from stc_mpm_sim.managers.scene_layout import lay_out, lay_out_variant, refuse_tools_in_bodies, scene_timing
@@ -68,7 +69,8 @@ class Scene:
         table_friction = config.table.friction if config.table else None
         with wp.ScopedDevice(self.device):
             self.model = make_model(layout, layouts, worlds, self.timing)
-            self.solver = Solver(self.model, tiles=tile_capacity(layout))
+            phase_fields = phase_field_settings(layout, self.timing)
+            self.solver = Solver(self.model, tiles=tile_capacity(layout), phase_fields=phase_fields)
             self.state = self.solver.state
             self.motion = make_motion(
                 self.parts,
@@ -149,7 +151,7 @@ class Scene:
             self._step_graph = capture(self._launch_step)
 
     def _snapshot_arrays(self) -> tuple[dict[str, wp.array], dict[str, np.ndarray]]:
-        changing = dict(arrays_of(self.state)) | (self.arm.state_arrays if self.arm else {})
+        changing = self.solver.state_arrays | (self.arm.state_arrays if self.arm else {})
         changing |= {name: getattr(self.motion, name) for name in ("step_impulse", "impulse")}
         changing |= {name: getattr(self.model, name) for name in ("bodies", "materials")}  # events change these
         return changing, {"rest": self.model.rest.numpy().copy(), "cell_size": np.array(self.config.cell_size)}

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from stc_mpm_sim.errors import InputError, require_choice, require_vector, require_within
-from stc_mpm_sim.geometry.config import ShapeConfig
+from stc_mpm_sim.managers.body_config import BodyConfig
 from stc_mpm_sim.materials.config import MaterialConfig
 from stc_mpm_sim.mpm.model import MAX_MATERIALS
-from stc_mpm_sim.rigid.config import RobotConfig, ToolConfig, Waypoint, check_path, zero_vector
+from stc_mpm_sim.rigid.config import RobotConfig, ToolConfig, zero_vector
 from stc_mpm_sim.rigid.parts import HAND_BODIES
 
 MAX_TOOLS = 32
@@ -31,86 +31,6 @@ class WallConfig:
         require_within(f"{key}.friction", self.friction, 0, 100)
         if not any(self.normal):
             raise InputError(f"{key}.normal must point from the wall towards the material, as [1, 0, 0] does")
-
-
-@dataclass
-class PartConfig:
-    """A shape in a body's own frame."""
-
-    shape: ShapeConfig | None = None
-    position: list[float] = field(default_factory=zero_vector)
-    orientation: list[float] = field(default_factory=zero_vector)
-
-    def check(self, key: str) -> None:
-        require_vector(f"{key}.position", self.position, 3)
-        require_vector(f"{key}.orientation", self.orientation, 3)
-        if self.shape:
-            _check_solid(f"{key}.shape", self.shape)
-
-
-@dataclass
-class RegionConfig(PartConfig):
-    """The part of a body inside a shape, or else within `skin` of its surface."""
-
-    skin: float | None = None  # m
-    material: MaterialConfig = field(default_factory=MaterialConfig)
-
-    def check(self, key: str) -> None:
-        super().check(key)
-        if (self.shape is None) == (self.skin is None):
-            raise InputError(f"{key} needs either a shape or a skin")
-        if self.skin is not None:
-            require_within(f"{key}.skin", self.skin, 1e-6, 1)
-        self.material.check(f"{key}.material")
-
-
-@dataclass
-class BodyGripConfig(PartConfig):
-    """Holds the particles inside a shape. Its path's positions are travel from the start, in world axes."""
-
-    path: list[Waypoint] = field(default_factory=list)
-
-    def check(self, key: str) -> None:
-        super().check(key)
-        check_path(f"{key}.path", self.path)
-        if self.shape is None or any(waypoint.orientation for waypoint in self.path):
-            raise InputError(f"{key} needs a shape, and a path with no orientations: a grip does not turn")
-
-
-def _check_solid(key: str, shape: ShapeConfig) -> None:
-    shape.check(key)
-    if shape.blade:
-        raise InputError(f"{key} cannot be a blade; put blades under scene.tools")
-
-
-@dataclass
-class BodyConfig:
-    shape: ShapeConfig = field(default_factory=ShapeConfig)
-    position: list[float] = field(default_factory=lambda: [0.0, 0.0])  # of its origin; with no z, it rests on z = 0
-    orientation: list[float] = field(default_factory=zero_vector)  # roll, pitch, yaw
-    velocity: list[float] = field(default_factory=zero_vector)
-    fixed_below: float | None = None  # clamp the grid nodes at or under this height
-    material: MaterialConfig = field(default_factory=MaterialConfig)
-    regions: dict[str, RegionConfig] = field(default_factory=dict)
-    grips: dict[str, BodyGripConfig] = field(default_factory=dict)
-    cohort: PartConfig | None = None  # the particles whose median displacement is recorded
-
-    def check(self, key: str) -> None:
-        _check_solid(f"{key}.shape", self.shape)
-        for name, region in self.regions.items():
-            region.check(f"{key}.regions.{name}")
-        for name, grip in self.grips.items():
-            grip.check(f"{key}.grips.{name}")
-        if self.cohort:
-            self.cohort.check(f"{key}.cohort")
-            if self.cohort.shape is None:
-                raise InputError(f"{key}.cohort needs a shape")
-        require_vector(f"{key}.position", self.position, 3, 2)
-        require_vector(f"{key}.orientation", self.orientation, 3)
-        require_vector(f"{key}.velocity", self.velocity, 3)
-        if self.fixed_below is not None:
-            require_within(f"{key}.fixed_below", self.fixed_below, -1e4, 1e4)
-        self.material.check(f"{key}.material")
 
 
 @dataclass
@@ -176,7 +96,7 @@ class SceneConfig:
                     f"{name!r} cannot name a body, tool, grip or wall; use a new name of letters, digits and _"
                 )
         for name, body in self.bodies.items():
-            body.check(f"scene.bodies.{name}")
+            body.check(f"scene.bodies.{name}", self.cell_size)
         for name, wall in self.walls.items():
             wall.check(f"scene.walls.{name}")
         if self.robot:

@@ -11,7 +11,8 @@ from scipy.spatial.transform import Rotation
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.geometry.filling import Filling, contact_radii, fill
 from stc_mpm_sim.geometry.solids import Solid, make_solid
-from stc_mpm_sim.managers.scene_config import BodyConfig, PartConfig, SceneConfig
+from stc_mpm_sim.managers.body_config import BodyConfig, PartConfig
+from stc_mpm_sim.managers.scene_config import SceneConfig
 from stc_mpm_sim.mpm.timing import Timing, choose_timing
 from stc_mpm_sim.rigid.config import Waypoint
 from stc_mpm_sim.rigid.parts import RigidPart, grip_part, hand_parts, plane_part, tool_part

@@ -12,10 +12,11 @@ from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.geometry.distance import Shape
 from stc_mpm_sim.geometry.knife import STATIONS
 from stc_mpm_sim.geometry.solids import SamplePool, Solid
+from stc_mpm_sim.managers.body_config import PlaceConfig
 from stc_mpm_sim.managers.material_rows import material_rows
 from stc_mpm_sim.managers.scene_layout import Layout
 from stc_mpm_sim.mpm.grid import BLOCK_RANGE, count_tiles
-from stc_mpm_sim.mpm.model import Blade, Body, Collider, Held, Inertia, Model, Region
+from stc_mpm_sim.mpm.model import Blade, Body, Collider, Held, Inertia, Model, Notch, Region
 from stc_mpm_sim.mpm.timing import Timing
 from stc_mpm_sim.rigid.edge_config import EDGE_MODELS, EdgeConfig
 
@@ -62,6 +63,8 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
         held += [(particle, index, part.start.position) for particle in part.held]
     model.inertias = wp.array(inertias, dtype=Inertia)
     model.held = wp.array(records(Held, held), dtype=Held)
+    notches = [(index, _from_body(body.notch)) for index, body in enumerate(config.bodies.values()) if body.notch]
+    model.notches = wp.array(records(Notch, notches), dtype=Notch)
     return model
 
 
@@ -82,6 +85,11 @@ def _place_grid(model: Model, layout: Layout) -> np.ndarray:
     return origin
 
 
+def _from_body(place: PlaceConfig) -> list[float]:
+    undo = Rotation.from_euler("xyz", place.orientation).inv()
+    return [*-undo.apply(place.position), *undo.as_quat()]
+
+
 def _body_rows(layout: Layout, origin: np.ndarray, solids: list[Solid]) -> dict[str, np.ndarray]:
     """One world's particles, bodies, regions and materials. Regions' shapes are appended to `solids`."""
     config = layout.config
@@ -96,9 +104,7 @@ def _body_rows(layout: Layout, origin: np.ndarray, solids: list[Solid]) -> dict[
         owners.append(np.full(len(numbers), index))
         materials.append(np.where(numbers < 0, index, len(layout.bodies) + len(regions) + numbers))
         for name, region in body.config.regions.items():
-            undo = Rotation.from_euler("xyz", region.orientation).inv()
-            from_body = [*-undo.apply(region.position), *undo.as_quat()]
-            regions.append((len(layout.bodies) + len(regions), region.skin or 0, len(solids), from_body))
+            regions.append((len(layout.bodies) + len(regions), region.skin or 0, len(solids), _from_body(region)))
             if region.shape:
                 solids.append(body.region_solids[name])
     fillings = [body.filling for body in layout.bodies]

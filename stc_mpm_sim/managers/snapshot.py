@@ -13,7 +13,7 @@ from stc_mpm_sim.mpm.model import State
 
 FORMAT_VERSION = 2
 # Version 1 had no damage, flow or work: its scenes keep these per world, at zero, and these per particle, empty.
-_ADDED_TOTALS = ("tool_work", "contact_loss", "first_damage", "first_removal")
+_ADDED_TOTALS = ("tool_work", "contact_loss", "first_damage", "first_removal", "driven", "cracked", "solve_log")
 _ADDED_FIELDS = ("damage", "history", "in_zone", "failed_for", "memory", "dissipated", "shed")
 
 

@@ -4,25 +4,32 @@ from dataclasses import dataclass
 
 from stc_mpm_sim.errors import InputError, require_choice, require_within
 
-MODELS = ("none", "strain")
+MODELS = ("none", "strain", "phase_field")
+SOLVERS = ("multigrid", "two_level", "jacobi")
 POLICIES = ("erode", "retain")
 
 
 @dataclass
 class DamageConfig:
-    """The fracture energy is the material's toughness. The strain model's defaults are the STC-MPM paper's."""
+    """The fracture energy is the material's toughness. Where two defaults are given, the strain model's is first."""
 
     model: str = "none"
-    length: float | None = None  # ℓ in m; one cell
-    residual_stiffness: float | None = None  # 0.05
-    failure_threshold: float | None = None  # 0.75
+    length: float | None = None  # ℓ in m; one cell, or two
+    residual_stiffness: float | None = None  # 0.05, or 0.0001
+    failure_threshold: float | None = None  # 0.75, or 0.9
 
+    # The strain model's. Its defaults are the STC-MPM paper's.
     critical_strain: float | None = None  # Green–Lagrange; strength / youngs_modulus
     rate_limit: float = 10.0  # of damage, per second
     zone_radius: float | None = None  # m from a blade's edge within which damage may start; three cells
     zone_depth: float | None = None  # m from the blade's surface, beyond its contact margin; 2.5 cells
     policy: str = "erode"  # for failed material
     erosion_delay: float | None = None  # s; 0.0005
+
+    # The phase field's. It starts at the material's strength.
+    solver: str = "multigrid"  # what preconditions conjugate gradients
+    patch: float | None = 5.0  # its half-width beyond the tool, in lengths ℓ; null solves the whole body
+    viscosity: float = 0.0  # η in Pa·s
 
     @property
     def retains(self) -> bool:
@@ -31,6 +38,7 @@ class DamageConfig:
     def check(self, key: str) -> None:
         require_choice(f"{key}.model", self.model, MODELS)
         require_choice(f"{key}.policy", self.policy, POLICIES)
+        require_choice(f"{key}.solver", self.solver, SOLVERS)
         if self.policy == "retain" and self.erosion_delay is not None:
             raise InputError(
                 f"{key} chooses both policies: failed material is either retained, or eroded after erosion_delay. "
@@ -45,6 +53,8 @@ class DamageConfig:
             "zone_radius": (0, 10),
             "zone_depth": (0, 10),
             "erosion_delay": (0, 1e5),
+            "patch": (1, 1e6),
+            "viscosity": (0, 1e9),
         }
         for name, (low, high) in limits.items():
             if (value := getattr(self, name)) is not None:

@@ -4,10 +4,11 @@ import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.fracture.degradation import damage_law_of, degradation, degrade
+from stc_mpm_sim.fracture.phase_drive import update_drive
 from stc_mpm_sim.fracture.strain_damage import advance_strain_damage
 from stc_mpm_sim.materials.laws import respond
 from stc_mpm_sim.mpm.grid import NONE, Grid
-from stc_mpm_sim.mpm.model import STRAIN_DAMAGE, Model, State, law_of, material_of
+from stc_mpm_sim.mpm.model import PHASE_FIELD, STRAIN_DAMAGE, Model, State, law_of, material_of
 from stc_mpm_sim.mpm.transfers import advect, deposit, takes_part
 
 wp.set_module_options(KERNEL_OPTIONS)
@@ -24,6 +25,8 @@ def _stress(model: Model, state: State, world: int, particle: int) -> wp.mat33:
         state.memory[world, particle],
         model.substep,
     )
+    if damage_law_of(model, world, particle).kind == PHASE_FIELD:
+        update_drive(state, material, world, particle, response.stress)
     damage = float(state.damage[world, particle])
     share = wp.where(damage > 0.0, degradation(damage_law_of(model, world, particle), damage), 1.0)
     if response.flowed:

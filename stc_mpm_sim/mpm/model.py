@@ -22,8 +22,8 @@ GRID_FULL = wp.constant(3)
 TOO_MANY_CUTS = wp.constant(4)
 CRUSHED = wp.constant(5)
 
-NO_DAMAGE, STRAIN_DAMAGE = (wp.constant(kind) for kind in range(2))
-COHESIVE, HOLDING, RESOLVED = (wp.constant(kind) for kind in range(3))  # a blade's edge
+NO_DAMAGE, STRAIN_DAMAGE, PHASE_FIELD = (wp.constant(kind) for kind in range(3))
+COHESIVE, HOLDING, RESOLVED, SWEEP, KILL = (wp.constant(kind) for kind in range(5))  # a blade's edge
 
 
 @wp.struct
@@ -71,6 +71,12 @@ class Region:
     skin: float  # its thickness, or zero
     shape: int
     from_body: wp.transform  # to the shape's frame
+
+
+@wp.struct
+class Notch:
+    body: int
+    from_body: wp.transform  # to the frame of a blade that would have cut it
 
 
 @wp.struct
@@ -182,6 +188,7 @@ class Model:
     profiles: wp.array2d[wp.vec2]  # (blade shapes, stations): z of the edge and the spine, evenly along x
     inertias: wp.array[Inertia]
     held: wp.array[Held]
+    notches: wp.array[Notch]
 
 
 @wp.struct
@@ -197,6 +204,9 @@ class State:
     contact_loss: wp.array[wp.float64]  # the part of it spent on friction and at cohesive edges
     first_damage: wp.array[wp.float64]  # its time, or zero
     first_removal: wp.array[wp.float64]
+    driven: wp.array[wp.bool]  # the phase field is due a solve
+    cracked: wp.array[wp.bool]  # it has failed a particle
+    solve_log: wp.array[wp.vec3d]  # its solves, their most iterations and their worst residual
 
     # (worlds, particles). Float32 positions would lose slow motion, so substeps add up a small
     # displacement, and each binning folds it into these.
@@ -213,8 +223,8 @@ class State:
 
     # (worlds, particles) in an inelastic scene, and else empty
     damage: wp.array2d[wp.float64]
-    history: wp.array2d[float]  # the greatest tensile strain, once over the critical one
-    in_zone: wp.array2d[wp.bool]  # damage may start here
+    history: wp.array2d[float]  # the greatest tensile strain, once over the critical one; or the phase field's H
+    in_zone: wp.array2d[wp.bool]  # in a blade's process zone, or in a patch of the phase field
     failed_for: wp.array2d[float]  # s
     memory: wp.array2d[float]  # its law's internal variable
     dissipated: wp.array2d[float]  # J/m³, by damage and flow
@@ -238,6 +248,11 @@ class State:
 @wp.func
 def material_of(model: Model, world: int, particle: int) -> Material:
     return model.materials[world, int(model.material[world, particle])]
+
+
+@wp.func
+def youngs_modulus_of(material: Material) -> float:
+    return 9.0 * material.bulk * material.shear / (3.0 * material.bulk + material.shear)
 
 
 @wp.func
@@ -266,7 +281,7 @@ def allocate_state(model: Model) -> State:
     shapes |= dict.fromkeys(inelastic, (worlds, particles * model.inelastic))
     shapes |= dict.fromkeys(("route", "standoff", "reach", "flank_spring", "edge_spring"), (worlds, blades, particles))
     shapes |= {
-        "passed": (worlds, MAX_CUTS if blades else 0, particles),
+        "passed": (worlds, MAX_CUTS if blades else min(len(model.notches), 1), particles),
         "friction_spring": (worlds, model.colliders.shape[1], particles),
         "shed": (worlds, particles * bool(model.damage_laws.numpy()["retained"].any())),
         "strokes": (worlds, blades),

@@ -6,9 +6,12 @@ import warp as wp
 
 from stc_mpm_sim.device import arrays_of, zero_worlds
 from stc_mpm_sim.fracture.blade_forces import press_blades
+from stc_mpm_sim.fracture.cracks import part_at_cracks
 from stc_mpm_sim.fracture.cut_faces import find_cut_faces
 from stc_mpm_sim.fracture.cuts import record_cuts
 from stc_mpm_sim.fracture.edge import allocate_edges, find_edge_resistance
+from stc_mpm_sim.fracture.notches import cut_notch
+from stc_mpm_sim.fracture.phase_field import PhaseFields, PhaseFieldSettings
 from stc_mpm_sim.fracture.pieces import allocate_census, count_pieces, schedule_census
 from stc_mpm_sim.fracture.process_zone import mark_process_zone
 from stc_mpm_sim.fracture.resolved_blades import press_nodes
@@ -18,21 +21,23 @@ from stc_mpm_sim.mpm.contact import allocate_contacts, list_collider_contacts, p
 from stc_mpm_sim.mpm.grid import allocate_grid, fullness
 from stc_mpm_sim.mpm.grid_update import update_grid
 from stc_mpm_sim.mpm.grips import pull_grips
-from stc_mpm_sim.mpm.model import STRAIN_DAMAGE, Model, allocate_state, place_particles
+from stc_mpm_sim.mpm.model import Model, allocate_state, place_particles
+from stc_mpm_sim.mpm.timing import SUBSTEPS_PER_SOLVE
 
 
 class Solver:
     """Explicit MLS-MPM over a batch of worlds, on Warp's current device."""
 
-    def __init__(self, model: Model, *, tiles: int) -> None:
-        particles = model.volume.shape[1]
+    def __init__(self, model: Model, *, tiles: int, phase_fields: list[PhaseFieldSettings]) -> None:
+        worlds, particles = model.volume.shape
         self.model = model
         self.state = allocate_state(model)
         self.resize(tiles)
         self.contacts = allocate_contacts(model)
         self.edges = allocate_edges(model)
+        self.phase_fields = PhaseFields(phase_fields, worlds)
         self._transfers = inelastic if model.inelastic else transfers
-        self._has_process_zone = STRAIN_DAMAGE in model.damage_laws.numpy()["kind"]
+        self._has_damage = bool(model.damage_laws.numpy()["kind"].any())
         # Threads that stride over all particles, and over one contact list.
         self._particle_lanes = 1 if model.lanes == 1 else particles
         self._contact_lanes = 1 if model.lanes == 1 else max(32, particles // 16)
@@ -51,11 +56,20 @@ class Solver:
                 wp.launch(press_nodes, (*grid.block_keys.shape, model.lanes), [model, state, grid])
             transfer = self._transfers.grid_to_particles_to_grid if remaining else transfers.grid_to_particles
             wp.launch(transfer, grid.tile.shape, [model, state, grid])
+            if self.phase_fields.fields and remaining % SUBSTEPS_PER_SOLVE == 0:
+                self.phase_fields.advance(model, state)
 
     def end_step(self, *, recount_every: int) -> None:
         """After the last `advance` of a rigid step."""
         schedule_census(self.state, self.census, every=recount_every)
         count_pieces(self.model, self.state, self.grid, self.census, lanes=self._particle_lanes)
+        for field in self.phase_fields.fields:
+            part_at_cracks(self.model, self.state, self.grid, self.census, field.lattice, lanes=self._particle_lanes)
+
+    @property
+    def state_arrays(self) -> dict[str, wp.array]:
+        """All that stepping changes and that lasts."""
+        return dict(arrays_of(self.state)) | self.phase_fields.state_arrays
 
     @property
     def crowded(self) -> bool:
@@ -82,10 +96,12 @@ class Solver:
 
     def reset(self, chosen: wp.array) -> None:
         """Put the chosen worlds' particles back, uncut, where `model.bodies` says."""
-        for _, array in arrays_of(self.state):
+        for array in self.state_arrays.values():
             zero_worlds(array, chosen)
         zero_worlds(self.grid.momentum, chosen)  # a world that stopped may have left some
         wp.launch(place_particles, self.grid.tile.shape, [self.model, self.state, chosen])
+        if notches := len(self.model.notches):
+            wp.launch(cut_notch, (len(chosen), notches, self.grid.tile.shape[1]), [self.model, self.state, chosen])
         self._build_grid()
         wp.copy(self.census.due, chosen)
         count_pieces(self.model, self.state, self.grid, self.census, lanes=self._particle_lanes)
@@ -98,8 +114,9 @@ class Solver:
         if model.blades.size:
             find_edge_resistance(model, state, self.edges, lanes)
             record_cuts(model, state, self.edges, contacts, lanes)
-        if self._has_process_zone:
+        if self._has_damage:
             wp.launch(mark_process_zone, state.in_zone.shape, [model, state])
+            self.phase_fields.place_patches(model, state)
 
     def _build_grid(self) -> None:
         bin_particles(self.model, self.state, self.grid)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from stc_mpm_sim.errors import InputError, require_choice, require_vector, require_within
 from stc_mpm_sim.geometry.config import ShapeConfig
 
-EDGE_MODELS = ("cohesive", "holding", "resolved")  # in the order of mpm.model's constants
+EDGE_MODELS = ("cohesive", "holding", "resolved", "sweep", "kill")  # in the order of mpm.model's constants
 
 
 @dataclass

@@ -40,7 +40,7 @@ def draw_frame(axes: Axes, scene: Scene, frame: Frame, camera: np.ndarray, *, to
     normals = np.cross(faces[:, 1] - faces[:, 0], faces[:, 3] - faces[:, 0])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     stain = np.minimum(2 * frame.damage, 1)[:, None]
-    colors = (1 - stain) * piece_colors(scene.pieces[0, frame.particles]) / 255
+    colors = (1 - stain) * piece_colors(scene.state.piece.numpy()[0, frame.particles]) / 255
     colors = np.repeat(colors + stain * DAMAGE_COLORS(frame.damage)[:, :3], len(_CUBE), axis=0)
     colors *= 0.55 + 0.45 * np.clip(normals @ _LIGHT, 0, 1)[:, None]
     shown = np.flatnonzero(normals[:, 2] > 0.02)

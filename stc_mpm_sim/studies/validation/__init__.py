@@ -1,6 +1,6 @@
 """Validation cases. Each runs a task file with overrides, and checks it against an independent reference."""
 
-from stc_mpm_sim.studies.validation import cuts, forces, measurements, mechanics, scalpel
+from stc_mpm_sim.studies.validation import cuts, damage_solver, forces, measurements, mechanics, scalpel
 from stc_mpm_sim.studies.validation.study import Case
 
 CASES: dict[str, Case] = {
@@ -25,8 +25,13 @@ CASES: dict[str, Case] = {
         measurements.recovery,
         measurements.scans,
         scalpel.scalpel,
+        damage_solver.patch_size,
+        damage_solver.crack_matrix,
     )
 }
-LONG_CASES: dict[str, Case] = {"published_curves": measurements.published_curves}
+LONG_CASES: dict[str, Case] = {
+    "published_curves": measurements.published_curves,
+    "solver_speed": damage_solver.solver_speed,
+}
 # These take hours, so they run only by name.
 STUDIES: dict[str, Case] = {"scalpel_table": scalpel.scalpel_table}
