@@ -7,7 +7,7 @@ import pytest
 
 from stc_mpm_sim.api import Task, load_task
 from stc_mpm_sim.envs.episode import run_episode
-from stc_mpm_sim.materials.config import PRESETS
+from stc_mpm_sim.materials.config import COMMON_VALUES, PRESET_LAWS, PRESETS
 
 ROOT = Path(__file__).parents[1]
 
@@ -31,6 +31,10 @@ def test_task_files(text, tmp_path):
 
 
 def test_the_table_of_presets_is_true():
-    rows = [line.split("|") for line in (ROOT / "docs/tasks.md").read_text().splitlines() if line.count("|") == 8]
-    table = {row[1].strip(" `"): list(map(float, row[2:7])) for row in rows[2:]}
-    assert table == {name: list(values.values()) for name, values in PRESETS.items()}
+    lines = (ROOT / "docs/materials.md").read_text().replace("`", "").splitlines()
+    table = {}
+    for line in [line for line in lines if line.count("|") == 10][2:]:
+        name, law, *common, own, _ = (cell.strip() for cell in line.split("|")[1:-1])
+        values = [*zip(COMMON_VALUES, common, strict=True), *(pair.split() for pair in own.split(",") if pair)]
+        table[name] = law, {key: float(value) for key, value in values}
+    assert table == {name: (PRESET_LAWS[name], values) for name, values in PRESETS.items()}

@@ -15,7 +15,7 @@ from stc_mpm_sim.catalog import shipped_tasks
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.geometry.config import SHAPE_KINDS
 from stc_mpm_sim.managers.task_config import FORMAT_VERSION, TaskConfig
-from stc_mpm_sim.materials.config import PRESETS
+from stc_mpm_sim.materials.config import LAW_VALUES, LAWS, MaterialConfig
 
 MAX_FILE_BYTES = 1_000_000
 MAX_YAML_NODES = 100_000  # about 8,000 waypoints
@@ -27,6 +27,7 @@ def load_task(task: str | Path | dict[str, Any], overrides: Sequence[str] = ()) 
     written = _from_dict(task) if isinstance(task, dict) else _read(path)
     try:
         _anchor_meshes(written, path.parent)
+        _drop_replaced_laws(written, overrides)
         for override in overrides:
             _apply(written, override)
         _anchor_meshes(written, Path.cwd())
@@ -48,7 +49,8 @@ def load_task(task: str | Path | dict[str, Any], overrides: Sequence[str] = ()) 
 def with_presets_written_out(config: TaskConfig) -> TaskConfig:
     resolved = copy.deepcopy(config)
     for material in resolved.scene.materials:
-        for name in PRESETS[material.preset]:
+        material.law = material.law_name
+        for name in material.value_names:
             setattr(material, name, material.value(name))
     return resolved
 
@@ -95,17 +97,17 @@ def _misfit(value: Any, keys: list[Any]) -> str | None:
     return None
 
 
-def _shapes(node: Any, key: str = "scene") -> Iterator[tuple[str, DictConfig]]:
-    """Every `shape` block under a key. Whatever is malformed is passed over here, and named by the schema."""
+def _blocks(node: Any, kind: str, key: str = "scene") -> Iterator[tuple[str, DictConfig]]:
+    """Every block of one name under a key. Whatever is malformed is passed over here, and named by the schema."""
     if isinstance(child := node.get(key.rpartition(".")[2]), DictConfig):
-        if key.endswith(".shape"):
+        if key.endswith(f".{kind}"):
             yield key, child
         for name in child:
-            yield from _shapes(child, f"{key}.{name!s}")
+            yield from _blocks(child, kind, f"{key}.{name!s}")
 
 
 def _anchor_meshes(written: DictConfig, folder: Path) -> None:
-    for _, shape in _shapes(written):
+    for _, shape in _blocks(written, "shape"):
         if isinstance(shape.get("mesh"), str):
             shape.mesh = str((folder / Path(shape.mesh).expanduser()).resolve())
 
@@ -114,16 +116,38 @@ def _kinds(shape: DictConfig) -> set[str]:
     return {kind for kind in SHAPE_KINDS if shape.get(kind) is not None}
 
 
+def _drop_replaced_laws(written: DictConfig, overrides: Sequence[str]) -> None:
+    """Another preset brings its own law, and another law has no use for the old one's values.
+
+    Only the file's values go, so the order of the overrides does not matter.
+    """
+    if not any("preset" in override or "law" in override for override in overrides):
+        return
+    overridden = copy.deepcopy(written)
+    for override in overrides:
+        _apply(overridden, override)
+    materials = dict(_blocks(overridden, "material"))
+    for key, old in _blocks(written, "material"):
+        new = materials.get(key, old)
+        stale: set[str] = set()
+        if new.get("preset", MaterialConfig.preset) != old.get("preset", MaterialConfig.preset):
+            stale = {"law", *LAW_VALUES}
+        elif (law := new.get("law")) != old.get("law"):
+            stale = set(LAW_VALUES) - set(LAWS.get(str(law), ()))
+        for name in stale:
+            old.pop(name, None)
+
+
 def _apply(written: DictConfig, override: str) -> None:
     if "=" not in override:
         raise InputError(f"the override {override!r} must look like KEY=VALUE, with no spaces around the =")
-    before = {key: _kinds(shape) for key, shape in _shapes(written)}
+    before = {key: _kinds(shape) for key, shape in _blocks(written, "shape")}
     try:
         written.merge_with_dotlist([override])
     except (yaml.YAMLError, ValueError, TypeError, IndexError) as error:
         raise InputError(f"cannot apply the override {override!r}: {str(error).splitlines()[0]}") from error
     # Naming another kind of shape replaces the old one.
-    for key, shape in _shapes(written):
+    for key, shape in _blocks(written, "shape"):
         old = before.get(key, set())
         if _kinds(shape) - old:
             for name in old | ({"scale"} if "mesh" in old else set()):

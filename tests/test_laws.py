@@ -1,0 +1,201 @@
+"""The constitutive laws at a point, against NumPy in float64."""
+
+import math
+
+import numpy as np
+import pytest
+import warp as wp
+from scipy.optimize import brentq
+from scipy.spatial.transform import Rotation
+
+from stc_mpm_sim.device import KERNEL_OPTIONS, records
+from stc_mpm_sim.materials.config import MaterialConfig
+from stc_mpm_sim.materials.laws import Law, Response, elastic_energy, respond
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+EYE = np.eye(3)
+ELASTIC = {"corotated": MaterialConfig("jelly", law="corotated"), "brittle": MaterialConfig("peanut_brittle")}
+
+
+@wp.kernel
+def evaluate(
+    laws: wp.array[Law],
+    moduli: wp.vec2,
+    strains: wp.array[wp.mat33],
+    memory: wp.array[float],
+    substep: float,
+    responses: wp.array[Response],
+    energies: wp.array[wp.vec2],
+):
+    i = wp.tid()
+    responses[i] = respond(laws[0], moduli[0], moduli[1], strains[i], memory[i], substep)
+    energies[i] = elastic_energy(laws[0], moduli[0], moduli[1], strains[i])
+
+
+def responses(material, strains, memory=0.0, substep=1e-4):
+    """Response's fields, and the split energy of the trial strain."""
+    material.check("material")
+    count = len(strains)
+    out, energies = wp.empty(count, dtype=Response), wp.empty(count, dtype=wp.vec2)
+    laws = wp.array(records(Law, [material.law_row()]), dtype=Law)
+    inputs = [wp.array(strains, dtype=wp.mat33), wp.array(np.full(count, memory), dtype=float), substep]
+    wp.launch(evaluate, count, [laws, wp.vec2(material.shear_modulus, material.bulk_modulus), *inputs, out, energies])
+    return {name: out.numpy()[name].astype(float) for name in Response.vars} | {
+        "energy": energies.numpy().astype(float)
+    }
+
+
+def random_strains(size, *, turned=True, mean=0.0, count=200):
+    """F − I as float32 holds it, with principal Hencky strains within ±size of the mean."""
+    rng = np.random.default_rng(0)
+    axes, turns = (Rotation.random(count, rng).as_matrix() for _ in range(2))
+    stretch = axes * np.exp(mean + rng.uniform(-size, size, (count, 1, 3))) @ axes.swapaxes(1, 2)
+    return ((stretch @ turns if turned else stretch) - EYE).astype(np.float32).astype(float)
+
+
+def hencky(strains):
+    left, stretches, _ = np.linalg.svd(EYE + strains)
+    return left * np.log(stretches)[:, None] @ left.swapaxes(1, 2)
+
+
+def rotation(strains):
+    left, _, right = np.linalg.svd(EYE + strains)
+    return left @ right
+
+
+def trace(tensors):
+    return np.trace(tensors, axis1=1, axis2=2)
+
+
+def deviator(tensors):
+    return tensors - trace(tensors)[:, None, None] * EYE / 3
+
+
+def norm(tensors):
+    return np.linalg.norm(tensors, axis=(1, 2))
+
+
+def shear_stress(stresses):
+    return norm(deviator(stresses)) / math.sqrt(2)
+
+
+def energy(material, strains):
+    stretches, shear = np.linalg.svd(EYE + strains, compute_uv=False), material.shear_modulus
+    lame = material.bulk_modulus - 2 / 3 * shear
+    if material.law_name == "corotated":
+        return shear * ((stretches - 1) ** 2).sum(axis=1) + lame / 2 * (stretches.prod(axis=1) - 1) ** 2
+    return shear * (np.log(stretches) ** 2).sum(axis=1) + lame / 2 * np.log(stretches).sum(axis=1) ** 2
+
+
+def stress_by_differences(material, strains, step=1e-8):
+    """τ = ∂ψ/∂F Fᵀ"""
+    nudges = step * np.eye(9).reshape(9, 3, 3)
+    slopes = [(energy(material, strains + nudge) - energy(material, strains - nudge)) / (2 * step) for nudge in nudges]
+    return np.transpose(slopes).reshape(-1, 3, 3) @ (EYE + strains).swapaxes(1, 2)
+
+
+def assert_is_elastic_stress_of_its_strain(material, out):
+    assert norm(out["stress"] - stress_by_differences(material, out["strain"])).max() < 1e-5 * material.shear_modulus
+
+
+@pytest.mark.parametrize("size", [1e-6, 1e-3, 0.015, 0.04, 0.2, 1.0])
+@pytest.mark.parametrize("law", ELASTIC)
+def test_stress_is_the_energys_gradient_at_any_strain(law, size):
+    material, strains = ELASTIC[law], random_strains(size, turned=size > 0.01)
+    out, expected = responses(material, strains), stress_by_differences(material, strains)
+    assert norm(out["stress"] - expected).max() < 3e-5 * norm(expected).max()
+    assert out["energy"].sum(axis=1) == pytest.approx(energy(material, strains), rel=3e-4, abs=0)
+    assert not out["flowed"].any()
+
+
+@pytest.mark.parametrize("preset", ["wax", "peanut_brittle", "sand", "ice_cream"])
+def test_rigid_rotation_gives_no_stress(preset):
+    material = MaterialConfig(preset)
+    out = responses(material, random_strains(0))
+    assert norm(out["stress"]).max() < 2e-6 * material.value("youngs_modulus")
+    assert out["energy"].max() < 1e-12 * material.value("youngs_modulus")
+
+
+@pytest.mark.parametrize("law", ELASTIC)
+def test_only_volumetric_compression_is_spared_from_the_driving_energy(law):
+    material = ELASTIC[law]
+    squeezed, swollen, sheared = -0.05 * EYE, 0.05 * EYE, np.diag([1.01, 1 / 1.01, 1]) - EYE
+    split = responses(material, [squeezed, swollen, sheared])["energy"]
+    assert split[:, 0] / split.sum(axis=1) == pytest.approx([0, 1, 1], abs=1e-4)
+
+
+def test_brittle_energy_is_split_as_amor_does():
+    material, strains = ELASTIC["brittle"], random_strains(0.05)
+    spared = material.bulk_modulus / 2 * np.minimum(trace(hencky(strains)), 0) ** 2
+    assert responses(material, strains)["energy"][:, 1] == pytest.approx(spared, rel=1e-3, abs=1e-2)
+
+
+@pytest.mark.parametrize("size", [0.02, 0.4])
+def test_wax_returns_to_the_von_mises_surface(size):
+    wax, strains = MaterialConfig("wax"), random_strains(size)
+    out, limit = responses(wax, strains), wax.value("yield_stress") / math.sqrt(3)
+    trial = shear_stress(stress_by_differences(wax, strains))
+    assert np.array_equal(out["flowed"], trial > limit) and out["flowed"].sum() > 20
+    assert shear_stress(out["stress"]) == pytest.approx(np.minimum(trial, limit), rel=2e-4)
+    assert_is_elastic_stress_of_its_strain(wax, out)
+    flow = hencky(strains) - hencky(out["strain"])
+    assert np.abs(trace(flow)).max() < 1e-5
+    assert np.abs(rotation(out["strain"]) - rotation(strains)).max() < 1e-5
+    assert out["dissipated"] == pytest.approx(limit * math.sqrt(2) * norm(flow), rel=0.02, abs=0.01)
+
+
+@pytest.mark.parametrize("size", [1e-5, 0.01, 0.3])
+def test_sand_returns_to_its_cone(size):
+    sand, strains = MaterialConfig("sand"), random_strains(size, mean=-size / 3, turned=size > 1e-3)
+    out, trial = responses(sand, strains), stress_by_differences(sand, strains)
+    tangent = math.tan(sand.value("friction_angle"))
+    pressure = np.maximum(-trace(trial) / 3, 0)
+    kept = np.minimum(1, pressure * 3 * tangent / math.sqrt(9 + 12 * tangent**2) / shear_stress(trial))
+    assert min((kept == 0).sum(), (kept == 1).sum(), ((kept > 0) & (kept < 1)).sum()) > 10
+    expected = deviator(trial) * kept[:, None, None] - pressure[:, None, None] * EYE
+    assert norm(out["stress"] - expected).max() < 1e-4 * norm(expected).max()
+    assert_is_elastic_stress_of_its_strain(sand, out)
+    assert np.abs(rotation(out["strain"]) - rotation(strains)).max() < 1e-5
+    work = (expected * (hencky(strains) - hencky(out["strain"]))).sum(axis=(1, 2))
+    assert out["dissipated"] == pytest.approx(work, abs=1e-3 * work.max())
+
+
+def drive(material, gradients, substep):
+    """Each response of one particle to these velocity gradients."""
+    strain, memory = np.zeros((1, 3, 3)), 0.0
+    for gradient in gradients:
+        out = responses(material, strain + substep * gradient @ (EYE + strain), memory, substep)
+        strain, memory = out["strain"], out["memory"][0]
+        yield out
+
+
+def test_sand_that_was_drawn_apart_presses_only_once_it_has_closed():
+    sand, swelling = MaterialConfig("sand"), [1e-3 * EYE] * 20
+    pressures = [-trace(out["stress"])[0] / 3 for out in drive(sand, swelling + [-1e-3 * EYE] * 25, 1.0)]
+    assert not any(pressures[:39])
+    assert pressures[-1] == pytest.approx(sand.bulk_modulus * 0.015, rel=0.01)
+
+
+def test_sand_in_plane_shear_has_its_friction_angle():
+    sand = MaterialConfig("sand", friction_angle=math.radians(19.8))
+    *_, out = drive(sand, [-1e-3 * EYE] + [np.diag([1e-4, 0, -1e-4])] * 200, 1.0)
+    least, _, most = np.diag(-out["stress"][0])
+    assert math.degrees(math.asin((most - least) / (most + least))) == pytest.approx(19.8, abs=0.5)
+
+
+@pytest.mark.parametrize("power", [0.01, 0.3, 1, 2.5, 10])
+@pytest.mark.parametrize("consistency", [0, 1e-6, 1, 300, 1e6, 1e12])
+def test_viscoplastic_return_solves_backward_euler(consistency, power):
+    cream, substep = MaterialConfig("ice_cream", consistency=consistency, power=power), 1e-4
+    strains, limit = random_strains(0.1, count=30), cream.value("yield_stress") / math.sqrt(3)
+    out, trials = responses(cream, strains, substep=substep), shear_stress(stress_by_differences(cream, strains))
+
+    def miss(stress, trial):
+        return stress - limit - consistency * ((trial - stress) / (cream.shear_modulus * substep)) ** power
+
+    expected = np.array([brentq(miss, limit, trial, (trial,)) if trial > limit else trial for trial in trials])
+    assert 3 < (trials > limit).sum() < 30
+    assert shear_stress(out["stress"]) == pytest.approx(expected, rel=1e-4)
+    assert out["dissipated"] == pytest.approx(expected * (trials - expected) / cream.shear_modulus, rel=1e-3, abs=1e-3)
+    assert_is_elastic_stress_of_its_strain(cream, out)
