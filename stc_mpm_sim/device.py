@@ -1,6 +1,8 @@
 """Small helpers over Warp's arrays and devices."""
 
-from collections.abc import Callable, Iterator
+import math
+import mmap
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -54,19 +56,65 @@ def arrays_of(struct: Any) -> Iterator[tuple[str, wp.array]]:
             yield name, value
 
 
+def with_fields(struct: Any, **changes: Any) -> Any:
+    """A copy of a Warp struct instance. It shares the arrays that are not changed."""
+    changed = struct._cls()
+    for name in struct._cls.vars:
+        setattr(changed, name, changes.get(name, getattr(struct, name)))
+    return changed
+
+
+def world_rows(array: wp.array, worlds: slice) -> wp.array:
+    """A view of some worlds of an array whose first index is the world."""
+    if array.size:
+        return array[worlds]
+    return wp.empty((worlds.stop - worlds.start, *array.shape[1:]), dtype=array.dtype)
+
+
+def worlds_of(struct: Any, worlds: slice, *, least_dimensions: int = 2, shared: Collection[str] = ()) -> Any:
+    """A view of some worlds of a struct. Arrays with fewer dimensions belong to all worlds, as do the `shared`."""
+    batched = {name: a for name, a in arrays_of(struct) if a.ndim >= least_dimensions and name not in shared}
+    return with_fields(struct, **{name: world_rows(array, worlds) for name, array in batched.items()})
+
+
+def sparse_zeros(shape: tuple[int, ...], dtype: Any) -> wp.array:
+    """On the CPU, its pages take no memory until they are written, and a vector may be read past its end."""
+    size = math.prod(shape) * wp.types.type_size_in_bytes(dtype)
+    if wp.get_device().is_cuda or size == 0:
+        return wp.zeros(shape, dtype=dtype)
+    pages = np.frombuffer(mmap.mmap(-1, size + 16, flags=mmap.MAP_PRIVATE), np.uint8)
+    return wp.array(ptr=pages.ctypes.data, shape=shape, dtype=dtype, deleter=lambda *_: pages)
+
+
+@wp.func_native(
+    """
+    wp::uint8* const row = (wp::uint8*)start;
+    for (wp::int64 first = lane * 256ll; first < size; first += lanes * 256ll) {
+        const int count = (int)(size - first < 256 ? size - first : 256);
+        wp::uint8 any = 0;
+        for (int byte = 0; byte < count; ++byte) any |= row[first + byte];
+        for (int byte = 0; any && byte < count; ++byte) row[first + byte] = 0;
+    }
+"""
+)
+def _zero_bytes(start: wp.uint64, size: wp.int64, lane: int, lanes: int) -> None:
+    """Bytes that are zero already are only read, which leaves unwritten pages unwritten."""
+    ...
+
+
 @wp.kernel
-def _zero_rows(chosen: wp.array[wp.bool], rows: wp.array2d[wp.uint8]) -> None:
-    world, byte = wp.tid()
+def _zero_rows(chosen: wp.array[wp.bool], start: wp.uint64, size: wp.int64, lanes: int) -> None:
+    world, lane = wp.tid()
     if chosen[world]:
-        rows[world, byte] = wp.uint8(0)
+        _zero_bytes(start + wp.uint64(size) * wp.uint64(world), size, lane, lanes)
 
 
 def zero_worlds(array: wp.array, chosen: wp.array) -> None:
     """Zero the chosen worlds of an array whose first index is the world."""
     if array.size:
-        shape = (array.shape[0], array.strides[0])
-        rows = wp.array(ptr=array.ptr, shape=shape, dtype=wp.uint8, device=array.device)
-        wp.launch(_zero_rows, shape, [chosen, rows], device=array.device)
+        size = array.strides[0]
+        lanes = -(-size // 256) if array.device.is_cuda else 1
+        wp.launch(_zero_rows, (len(array), lanes), [chosen, array.ptr, size, lanes], device=array.device)
 
 
 @wp.func_native(

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.materials.neo_hookean import kirchhoff_stress
 from stc_mpm_sim.mpm.field_contact import face_gap
-from stc_mpm_sim.mpm.stencil import gather, scatter
+from stc_mpm_sim.mpm.stencil import gather, nodes_of, scatter
 
 wp.set_module_options(KERNEL_OPTIONS)
 SHEAR, BULK = 7e4, 3e5
@@ -53,9 +53,9 @@ def test_rotation_is_free_of_stress():
 def exchange(
     source: wp.array3d[wp.vec4], sink: wp.array3d[wp.vec4], at: wp.vec3, slope: wp.mat33, out: wp.array[wp.mat33]
 ):
-    mean, moments = gather(source, 1, 2, at)
+    mean, moments = gather(nodes_of(source, 1, 2), at)
     out[0] = moments
-    scatter(sink, 1, 2, at, mean, slope, 3.0)
+    scatter(nodes_of(sink, 1, 2), at, mean, slope, 3.0)
 
 
 def spline(distance):

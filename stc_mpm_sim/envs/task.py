@@ -32,11 +32,16 @@ class Task:
     """A world that faults is truncated with no reward, and repeats its last sound observation."""
 
     def __init__(
-        self, config: TaskConfig, *, worlds: int | Sequence[SceneConfig] = 1, device: str | None = None
+        self,
+        config: TaskConfig,
+        *,
+        worlds: int | Sequence[SceneConfig] = 1,
+        device: str | None = None,
+        threads: int = 1,
     ) -> None:
         config.check()
         self.config = config
-        self.scene = Scene(config.scene, worlds=worlds, device=device)
+        self.scene = Scene(config.scene, worlds=worlds, device=device, threads=threads)
         self.context = context = Context(self.scene, config.control_period)
         self.actions = ActionManager(config.actions, context)
         self.observations = ObservationManager(config.observations, context)

@@ -3,19 +3,24 @@
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
-from stc_mpm_sim.fracture.blade import BY_SPINE, flank_profile, place_on_blade, side_of
+from stc_mpm_sim.fracture.blade import BY_SPINE, flank_profile, passed_share, place_on_blade, side_of
 from stc_mpm_sim.fracture.edge import Edges
 from stc_mpm_sim.mpm.contact import (
     Contacts,
+    Load,
     contact_spring,
     frame_of,
+    list_contact,
+    listing_margin,
     load_rigid,
+    own_contacts,
     penalty_force,
     push_particle,
+    reaction_to,
     relative_motion,
     softening,
 )
-from stc_mpm_sim.mpm.grid import NONE, Grid
+from stc_mpm_sim.mpm.grid import NONE, Grid, own_slots
 from stc_mpm_sim.mpm.model import CRUSHED, HOLDING, Blade, Model, State, stop_world
 
 wp.set_module_options(KERNEL_OPTIONS)
@@ -84,16 +89,45 @@ def spine_contact(model: Model, blade: Blade, point: wp.vec3, radius: float) -> 
 
 
 @wp.kernel
-def press_blades(model: Model, state: State, grid: Grid, edges: Edges, contacts: Contacts, lanes: int) -> None:
+def list_blade_contacts(model: Model, state: State, grid: Grid, contacts: Contacts, edges: Edges, lanes: int) -> None:
+    world, index, lane = wp.tid()
+    blade = model.blades[world, index]
+    stroke = state.strokes[world, index]
+    frame = frame_of(state.rigids[world, blade.rigid])
+    normal = frame.axes * wp.vec3(0.0, 1.0, 0.0)
+    reach = blade.half_thickness + 2.0 * model.spacing + 2.0 * model.cell_size  # each moves a cell at most
+    slots = own_slots(model, grid, world)
+    for slot in range(slots[0] + lane, slots[1], lanes):
+        particle = grid.order[world, slot]
+        if wp.abs(wp.dot(wp.vec3(state.position[world, particle] - frame.position), normal) - blade.offset[1]) > reach:
+            continue
+        arm, velocity = relative_motion(state, frame, world, particle, wp.vec3())
+        point = arm - blade.offset
+        place = place_on_blade(model, blade, point)
+        margin = listing_margin(model, velocity)
+        aside = wp.abs(point[1]) - blade.half_thickness - model.spacing
+        beside = aside < margin and place.depth > -margin and place.above < model.spacing + margin
+        if beside or wp.length_sq(edges.bite[world, index, particle]) > 0.0:
+            list_contact(model, grid, contacts, world, model.colliders.shape[1] + index, blade.rigid, particle, arm)
+        else:
+            state.flank_spring[world, index, particle] = wp.vec3()
+            state.edge_spring[world, index, particle] = wp.vec3()
+        if beside and stroke.live and place.depth > 0.0 and passed_share(state, world, stroke.cut, particle) >= 0.5:
+            state.strokes[world, index].buried = True
+
+
+@wp.kernel
+def press_blades(model: Model, state: State, grid: Grid, contacts: Contacts, edges: Edges, lanes: int) -> None:
     world, index, lane = wp.tid()
     listed = model.colliders.shape[1] + index
-    if lane >= contacts.count[world, listed]:
+    entries = own_contacts(model, state, grid, contacts, world, listed)
+    if entries[0] + lane >= entries[1]:
         return
     blade = model.blades[world, index]
     frame = frame_of(state.rigids[world, blade.rigid])
     softness = softening(contacts, world, blade.rigid)
-    reaction, loss = wp.spatial_vector(), float(0.0)
-    for entry in range(lane, contacts.count[world, listed], lanes):
+    load = Load()
+    for entry in range(entries[0] + lane, entries[1], lanes):
         particle = contacts.particles[world, listed, entry]
         if grid.tile[world, particle] == NONE:
             continue
@@ -118,6 +152,7 @@ def press_blades(model: Model, state: State, grid: Grid, edges: Edges, contacts:
         if wp.length(wp.vec2(stuck[0], stuck[1])) > spring[0] * model.spacing:
             stop_world(state, world, CRUSHED)  # it was driven through something too tough to cut
         force = push + wp.vec3(drag[0], 0.0, drag[1])
-        reaction += push_particle(model, grid, frame, world, particle, arm, force)
-        loss -= wp.dot(force, velocity)
-    load_rigid(model, state, frame, world, blade.rigid, reaction, loss)
+        if wp.length_sq(force) > 0.0:
+            push_particle(model, grid, frame, world, particle, force)
+            load += reaction_to(force, arm, velocity)
+    load_rigid(model, contacts, world, blade.rigid, load)

@@ -9,8 +9,7 @@ import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
 from stc_mpm_sim.fracture.blade import live_bit, place_on_blade
-from stc_mpm_sim.fracture.edge import Edges
-from stc_mpm_sim.fracture.node_weights import page_of, union_page, weigh_nodes
+from stc_mpm_sim.fracture.node_weights import page_of, union_page
 from stc_mpm_sim.mpm.field_contact import face_gap
 from stc_mpm_sim.mpm.grid import MEETINGS, NONE, Grid, Meeting, is_shared, node_coordinates
 from stc_mpm_sim.mpm.grid_update import join_leaders, lane_nodes
@@ -211,10 +210,10 @@ def _visit_pairs(model: Model, state: State, grid: Grid, world: int, block: int,
 
 
 @wp.kernel
-def _join_sheets(model: Model, state: State, grid: Grid) -> None:
+def join_sheets(model: Model, state: State, grid: Grid) -> None:
     """A sheet that reaches a node only after the binning is a free field there, with tiny weights."""
     world, block, lane = wp.tid()
-    if not is_shared(grid, world, block):
+    if state.fault[world] != 0 or not is_shared(grid, world, block):
         return
     own = lane_nodes(model, lane)
     nodes = wp.uint64(0)
@@ -239,8 +238,3 @@ def _join_sheets(model: Model, state: State, grid: Grid) -> None:
         join_leaders(grid, world, sheet, own & grid.reached[world, sheet], grid.moment)
         sheet = grid.next_sheet[world, sheet]
     _visit_pairs(model, state, grid, world, block, own, False)
-
-
-def find_cut_faces(model: Model, state: State, grid: Grid, edges: Edges) -> None:
-    weigh_nodes(model, state, grid, edges)
-    wp.launch(_join_sheets, (*grid.block_keys.shape, model.lanes), [model, state, grid])

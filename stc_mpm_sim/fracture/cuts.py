@@ -1,4 +1,4 @@
-"""Record cuts on the particles, and list the particles that a blade may touch.
+"""Record cuts on the particles.
 
 A cut is two marks on each particle: its side, and how far through it the edge has passed. The marks travel
 with the material, so a cut outlasts its blade and turns with its piece.
@@ -21,14 +21,14 @@ from stc_mpm_sim.fracture.blade import (
 )
 from stc_mpm_sim.fracture.degradation import note_first
 from stc_mpm_sim.fracture.edge import Edges
-from stc_mpm_sim.mpm.contact import Contacts, Frame, frame_of, list_contact, listing_margin, relative_motion
-from stc_mpm_sim.mpm.model import KILL, TOO_MANY_CUTS, Model, State, Stroke, stop_world
+from stc_mpm_sim.mpm.contact import Frame, frame_of
+from stc_mpm_sim.mpm.model import KILL, TOO_MANY_CUTS, Model, State, Stroke, own_part, stop_world
 
 wp.set_module_options(KERNEL_OPTIONS)
 
 
 @wp.kernel
-def _open_and_close_cuts(state: State) -> None:
+def open_and_close_cuts(state: State) -> None:
     world = wp.tid()
     for index in range(state.strokes.shape[1]):
         stroke = state.strokes[world, index]
@@ -121,14 +121,14 @@ def _update_route(
 
 
 @wp.kernel
-def _mark_and_list(model: Model, state: State, edges: Edges, contacts: Contacts, index: int, lanes: int) -> None:
+def mark_cuts(model: Model, state: State, edges: Edges, index: int, lanes: int) -> None:
     world, lane = wp.tid()
     blade = model.blades[world, index]
     stroke = state.strokes[world, index]
     frame = frame_of(state.rigids[world, blade.rigid])
-    for particle in range(lane, state.lost.shape[1], lanes):
-        arm, velocity = relative_motion(state, frame, world, particle, wp.vec3())
-        point = arm - blade.offset
+    particles = own_part(model, state.lost.shape[1])
+    for particle in range(particles[0] + lane, particles[1], lanes):
+        point = wp.vec3(state.position[world, particle] - frame.position) * frame.axes - blade.offset
         place = place_on_blade(model, blade, point)
         if state.route[world, index, particle] == BY_EDGE and edges.offset[world, index, particle] != 0.0:
             state.standoff[world, index, particle] = edges.offset[world, index, particle]
@@ -141,21 +141,3 @@ def _mark_and_list(model: Model, state: State, edges: Edges, contacts: Contacts,
         if blade.edge == KILL and passed >= 0.5 and wp.abs(point[1]) < blade.half_thickness + 0.55 * model.spacing:
             state.lost[world, particle] = True
             note_first(state.first_removal, state, world)
-
-        margin = listing_margin(model, velocity)
-        aside = wp.abs(point[1]) - blade.half_thickness - model.spacing
-        beside = aside < margin and place.depth > -margin and place.above < model.spacing + margin
-        if beside or wp.length_sq(edges.bite[world, index, particle]) > 0.0:
-            list_contact(model, contacts, world, model.colliders.shape[1] + index, blade.rigid, particle, arm)
-        else:
-            state.flank_spring[world, index, particle] = wp.vec3()
-            state.edge_spring[world, index, particle] = wp.vec3()
-        if beside and passed >= 0.5 and place.depth > 0.0:
-            state.strokes[world, index].buried = True
-
-
-def record_cuts(model: Model, state: State, edges: Edges, contacts: Contacts, lanes: int) -> None:
-    worlds, blades = state.strokes.shape
-    wp.launch(_open_and_close_cuts, worlds, [state])
-    for index in range(blades):  # in turn, since they write to the same marks
-        wp.launch(_mark_and_list, (worlds, lanes), [model, state, edges, contacts, index, lanes])

@@ -2,14 +2,14 @@
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
-from stc_mpm_sim.fracture.blade import cut_bit, live_bit, most_passed, passed_share
+from stc_mpm_sim.device import KERNEL_OPTIONS, without_lowest_bit
+from stc_mpm_sim.fracture.blade import cut_bit, live_bit, most_passed
 from stc_mpm_sim.fracture.edge import Edges
-from stc_mpm_sim.mpm.grid import BLOCK_NODES, NONE, PAGES, Grid, Sheet, is_shared
-from stc_mpm_sim.mpm.grid_update import collect_tiles, lane_nodes, sheet_nodes
+from stc_mpm_sim.mpm.grid import BLOCK_NODES, NONE, PAGES, Grid, Sheet, is_shared, own_blocks, own_slots
+from stc_mpm_sim.mpm.grid_update import collect_tiles, lane_nodes, link_nodes, sheet_nodes
 from stc_mpm_sim.mpm.model import GRID_FULL, Model, State, mass_of, stop_world
-from stc_mpm_sim.mpm.stencil import lowest_node, scatter, spline_weights
-from stc_mpm_sim.mpm.transfers import touch_planes
+from stc_mpm_sim.mpm.particle import stencil_planes
+from stc_mpm_sim.mpm.stencil import nodes_of, scatter, spread_on_octant
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -33,7 +33,7 @@ def _page_count(contested: wp.uint64) -> int:
 
 
 @wp.kernel
-def _prepare_sheets(state: State, grid: Grid) -> None:
+def prepare_sheets(state: State, grid: Grid) -> None:
     world, sheet = wp.tid()
     if grid.sheet_keys[world, sheet] == wp.int64(0):
         return
@@ -49,8 +49,6 @@ def _prepare_sheets(state: State, grid: Grid) -> None:
     link = grid.first_link[world, sheet]
     while link != NONE:
         grid.tile_shared[world, link >> 3] = True
-        if contested != wp.uint64(0):
-            grid.tile_contested[world, link >> 3] = True
         link = grid.next_link[world, link]
 
     pages = _page_count(contested)
@@ -65,77 +63,69 @@ def _prepare_sheets(state: State, grid: Grid) -> None:
             grid.passed[world, page, node] = wp.vec2()
 
 
-Weights = wp.types.vector(27, float)
-Nodes = wp.types.vector(27, int)
+@wp.kernel
+def scatter_centroids(model: Model, state: State, grid: Grid, lanes: int) -> None:
+    """They borrow the tiles, which are empty until the first substep."""
+    world, lane = wp.tid()
+    slots = own_slots(model, grid, world)
+    for slot in range(slots[0] + lane, wp.where(state.fault[world] == 0, slots[1], 0), lanes):
+        particle = grid.order[world, slot]
+        tile = grid.tile[world, particle]
+        if grid.tile_shared[world, tile]:
+            at, mass = grid.anchor[world, particle], mass_of(model, world, particle)
+            if stencil_planes(at) & ~grid.touched[world, tile] != 0:
+                wp.atomic_or(grid.touched, world, tile, stencil_planes(at))
+            scatter(nodes_of(grid.momentum, world, tile), at, wp.vec3(), wp.diag(wp.vec3(-mass)), mass)
 
 
 @wp.func
-def _scatter_passed(
-    state: State, grid: Grid, edges: Edges, world: int, particle: int, octant: wp.vec3i, mass: float
+def _add_passed(
+    model: Model, state: State, grid: Grid, edges: Edges, world: int, link: int, cuts: wp.uint64, page: int, lane: int
 ) -> None:
-    """Straight to the sheet of one octant of the particle's tile."""
-    link = 8 * grid.tile[world, particle] + 4 * octant[0] + 2 * octant[1] + octant[2]
-    sheet = grid.sheets[world, grid.link_sheet[world, link]]
-    most = most_passed(state, world, particle, sheet.contested)
-    if most == 0.0:
-        return
+    """To a page: the mass of one tile that any of these cuts has passed. For a single cut, also what it just gained."""
+    blade = int(NONE)
+    for index in range(state.strokes.shape[1]):
+        if live_bit(state.strokes[world, index]) == cuts:
+            blade = index
+    corner = wp.vec3(wp.vec3i(link & 4, 2 * (link & 2), 4 * (link & 1)))
+    order, anchors, nodes = grid.order[world], grid.anchor[world], grid.passed[world, page].ptr
+    for slot in range(grid.tile_start[world, link >> 3] + lane, grid.tile_end[world, link >> 3], model.lanes):
+        particle = order[slot]
+        at = anchors[particle] - corner
+        if at[0] >= 4.5 or at[1] >= 4.5 or at[2] >= 4.5 or at[0] <= -1.5 or at[1] <= -1.5 or at[2] <= -1.5:
+            continue
+        marks = wp.vec2(most_passed(state, world, particle, cuts), 0.0)
+        if marks[0] > 0.0:
+            if blade != NONE:
+                marks[1] = edges.gained[world, blade, particle]
+            spread_on_octant(nodes, at, marks * mass_of(model, world, particle))
 
-    at = grid.anchor[world, particle]
-    spline = spline_weights(at - wp.vec3(lowest_node(at)))
-    start = lowest_node(at) - octant * 4
-    weights, nodes, count = Weights(), Nodes(), int(0)
-    for i in range(wp.max(start[0], 0), wp.min(start[0] + 3, 4)):
-        for j in range(wp.max(start[1], 0), wp.min(start[1] + 3, 4)):
-            for k in range(wp.max(start[2], 0), wp.min(start[2] + 3, 4)):
-                weights[count] = mass * spline[i - start[0], 0] * spline[j - start[1], 1] * spline[k - start[2], 2]
-                nodes[count] = 16 * i + 4 * j + k
-                count += 1
 
-    todo = wp.uint64(sheet.contested)
-    for page in range(sheet.first_page, sheet.first_page + _page_count(sheet.contested)):
-        marks = wp.vec2(most, 0.0)
-        if todo != wp.uint64(0):
-            marks[0] = passed_share(state, world, lowest_bit(todo), particle)
-            for index in range(state.strokes.shape[1]):
-                if live_bit(state.strokes[world, index]) == cut_bit(lowest_bit(todo)):
-                    marks[1] = edges.gained[world, index, particle]
+@wp.func
+def _weigh_sheet(model: Model, state: State, grid: Grid, edges: Edges, world: int, sheet: int, lane: int) -> None:
+    nodes = sheet_nodes(grid, world, sheet)
+    collect_tiles(model, grid, world, sheet, nodes & lane_nodes(model, lane), grid.moment)
+    if lane == 0:
+        grid.reached[world, sheet] = nodes
+    own = grid.sheets[world, sheet]
+    todo = wp.uint64(own.contested)
+    for page in range(own.first_page, own.first_page + _page_count(own.contested)):
+        cuts = wp.where(todo == wp.uint64(0), own.contested, todo & ~without_lowest_bit(todo))
         todo = without_lowest_bit(todo)
-        for index in range(count):
-            wp.atomic_add(grid.passed, world, page, nodes[index], marks * weights[index])
+        link = grid.first_link[world, sheet]
+        while link != NONE:
+            if link_nodes(grid, world, link) != wp.uint64(0):
+                _add_passed(model, state, grid, edges, world, link, cuts, page, lane)
+            link = grid.next_link[world, link]
 
 
 @wp.kernel
-def _scatter_weights(model: Model, state: State, grid: Grid, edges: Edges) -> None:
-    """The centroids borrow the tiles, which are empty until the first substep."""
-    world, particle = wp.tid()
-    tile = grid.tile[world, particle]
-    if tile == NONE or state.fault[world] != 0 or not grid.tile_shared[world, tile]:
-        return
-    at = grid.anchor[world, particle]
-    mass = mass_of(model, world, particle)
-    touch_planes(grid, world, tile, at)
-    scatter(grid.momentum, world, tile, at, wp.vec3(), wp.diag(wp.vec3(-mass)), mass)
-    if not grid.tile_contested[world, tile]:
-        return
-    lowest = lowest_node(at)
-    for x in range(lowest[0] >> 2, ((lowest[0] + 2) >> 2) + 1):
-        for y in range(lowest[1] >> 2, ((lowest[1] + 2) >> 2) + 1):
-            for z in range(lowest[2] >> 2, ((lowest[2] + 2) >> 2) + 1):
-                _scatter_passed(state, grid, edges, world, particle, wp.vec3i(x, y, z), mass)
-
-
-@wp.kernel
-def _collect_centroids(model: Model, grid: Grid) -> None:
+def collect_weights(model: Model, state: State, grid: Grid, edges: Edges, stride: int) -> None:
     """This also empties the tiles."""
-    world, sheet, lane = wp.tid()
-    if grid.sheet_keys[world, sheet] != wp.int64(0):
-        nodes = sheet_nodes(grid, world, sheet)
-        collect_tiles(grid, world, sheet, nodes & lane_nodes(model, lane), grid.moment)
-        if lane == 0:
-            grid.reached[world, sheet] = nodes
-
-
-def weigh_nodes(model: Model, state: State, grid: Grid, edges: Edges) -> None:
-    wp.launch(_prepare_sheets, grid.sheet_keys.shape, [state, grid])
-    wp.launch(_scatter_weights, grid.tile.shape, [model, state, grid, edges])
-    wp.launch(_collect_centroids, (*grid.sheet_keys.shape, model.lanes), [model, grid])
+    world, first, lane = wp.tid()
+    blocks = own_blocks(model, grid, world)
+    for index in range(blocks[0] + first, wp.where(state.fault[world] == 0, blocks[1], 0), stride):
+        sheet = grid.first_sheet[world, grid.block_order[world, index]]
+        while sheet != NONE:
+            _weigh_sheet(model, state, grid, edges, world, sheet, lane)
+            sheet = grid.next_sheet[world, sheet]

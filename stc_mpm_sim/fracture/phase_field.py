@@ -25,6 +25,21 @@ class PhaseFieldSettings:
     method: str
     patches: dict[int, tuple[int, int, int]]  # shapes, by the rigid body that each follows
 
+    @property
+    def grid(self) -> list[int]:
+        return [-(-cells // self.lattice.per_voxel) for cells in self.lattice.occupant.shape]
+
+
+def allocate_phase_state(fields: list[PhaseFieldSettings], worlds: int) -> dict[str, wp.array]:
+    """What a reset zeroes and a snapshot keeps."""
+    arrays = {}
+    for index, field in enumerate(fields):
+        arrays[f"phase_field_{index}"] = wp.zeros((worlds, *field.grid), dtype=float)
+        for rigid in field.patches:
+            arrays[f"phase_field_{index}_corner_{rigid}"] = wp.zeros(worlds, dtype=wp.vec3i)
+            arrays[f"phase_field_{index}_placed_{rigid}"] = wp.zeros(worlds, dtype=wp.bool)
+    return arrays
+
 
 @wp.func
 def _takes_part(model: Model, state: State, world: int, particle: int) -> bool:
@@ -89,8 +104,9 @@ def _damage_particles(
 
 
 @wp.kernel
-def _choose_worlds(state: State, follower: Follower, due: wp.array[wp.bool]) -> None:
+def _choose_worlds(state: State, follower: Follower, due: wp.array[wp.bool], corner: wp.array[wp.vec3i]) -> None:
     world = wp.tid()
+    corner[world] = follower.corner[world]
     due[world] = state.driven[world] and state.fault[world] == 0 and follower.placed[world]
 
 
@@ -113,12 +129,11 @@ def _find_driven(state: State, any_driven: wp.array[int]) -> None:
 
 
 class PhaseField:
-    def __init__(self, settings: PhaseFieldSettings, worlds: int) -> None:
+    def __init__(self, settings: PhaseFieldSettings, arrays: dict[str, wp.array], name: str) -> None:
         self.lattice, self.damped = settings.lattice, settings.damping > 0
-        grid = [-(-cells // self.lattice.per_voxel) for cells in self.lattice.occupant.shape]
-        self.voxels = Voxels()
-        for name in Voxels.__annotations__:
-            setattr(self.voxels, name, wp.zeros((worlds, *grid), dtype=float))
+        self.voxels = voxels = Voxels()
+        voxels.damage = arrays[name]
+        voxels.history, voxels.fill, voxels.toughness = (wp.zeros_like(voxels.damage) for _ in range(3))
         self.patches: list[tuple[Follower, PatchSolver]] = []
         for rigid, shape in settings.patches.items():
             solver = PatchSolver(
@@ -130,9 +145,10 @@ class PhaseField:
                 method=settings.method,
             )
             follower = Follower()
-            follower.rigid, follower.shape, follower.corner = rigid, wp.vec3i(*solver.shape), solver.corner
-            follower.last_corner = wp.vec3i(*grid) - follower.shape
-            follower.placed, follower.span = wp.zeros(worlds, dtype=wp.bool), wp.zeros((worlds, 2), dtype=wp.vec3i)
+            follower.rigid, follower.shape = rigid, wp.vec3i(*solver.shape)
+            follower.last_corner = wp.vec3i(*settings.grid) - follower.shape
+            follower.corner, follower.placed = arrays[f"{name}_corner_{rigid}"], arrays[f"{name}_placed_{rigid}"]
+            follower.span = wp.zeros((len(voxels.damage), 2), dtype=wp.vec3i)
             self.patches.append((follower, solver))
 
     def solve(self, model: Model, state: State, unsettled: wp.array) -> None:
@@ -143,7 +159,7 @@ class PhaseField:
         wp.launch(_sum_particles, (worlds, len(self.lattice.place)), [model, state, self.lattice, voxels])
         wp.launch(_take_means, voxels.fill.shape, [voxels])
         for follower, solver in self.patches:
-            wp.launch(_choose_worlds, worlds, [state, follower, solver.due])
+            wp.launch(_choose_worlds, worlds, [state, follower, solver.due, solver.corner])
             solver.solve()
             wp.launch(_log_solve, worlds, [state, solver.due, solver.iterations, solver.residual])
         wp.launch(_damage_particles, (worlds, len(self.lattice.place)), [model, state, self.lattice, voxels, unsettled])
@@ -152,20 +168,10 @@ class PhaseField:
 class PhaseFields:
     """Of all the bodies that have one."""
 
-    def __init__(self, settings: list[PhaseFieldSettings], worlds: int) -> None:
-        self.fields = [PhaseField(one, worlds) for one in settings]
+    def __init__(self, settings: list[PhaseFieldSettings], state_arrays: dict[str, wp.array], worlds: int) -> None:
+        self.fields = [PhaseField(one, state_arrays, f"phase_field_{index}") for index, one in enumerate(settings)]
+        self.state_arrays = state_arrays
         self._any_driven, self._unsettled = wp.zeros(1, dtype=int), wp.zeros(worlds, dtype=wp.bool)
-
-    @property
-    def state_arrays(self) -> dict[str, wp.array]:
-        """What a reset zeroes and a snapshot keeps."""
-        arrays = {}
-        for index, field in enumerate(self.fields):
-            arrays[f"phase_field_{index}"] = field.voxels.damage
-            for number, (follower, _) in enumerate(field.patches):
-                arrays[f"patch_corner_{index}_{number}"] = follower.corner
-                arrays[f"patch_placed_{index}_{number}"] = follower.placed
-        return arrays
 
     def place_patches(self, model: Model, state: State) -> None:
         for field in self.fields:

@@ -9,11 +9,14 @@ import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.fracture.blade import live_bit
-from stc_mpm_sim.mpm.grid import BLOCK_NODES, NONE, TILE_NODES, Grid, sheet_node
+from stc_mpm_sim.mpm.grid import BLOCK_NODES, NONE, TILES, Grid, sheet_node
 from stc_mpm_sim.mpm.model import Model, State
 from stc_mpm_sim.mpm.stencil import lowest_node
 
 wp.set_module_options(KERNEL_OPTIONS)
+
+
+STENCILS = wp.constant(64)  # that a particle can have at a binning: its lowest node is 1 to 4 on each axis
 
 
 @wp.struct
@@ -37,7 +40,7 @@ def allocate_census(grid: Grid) -> Census:
     census = Census()
     census.due = wp.zeros(len(grid.tile), dtype=wp.bool)
     census.node_owner = wp.empty(grid.field.shape, dtype=int)
-    census.stencil_owner = wp.empty(grid.momentum.shape, dtype=int)
+    census.stencil_owner = wp.empty((*grid.touched.shape, STENCILS), dtype=int)
     census.parent, census.size, census.label = (wp.empty_like(grid.tile) for _ in range(3))
     census.plus_faces, census.minus_faces = (wp.empty(grid.tile.shape, dtype=wp.uint64) for _ in range(2))
     census.heir = wp.empty(grid.tile.shape, dtype=wp.int64)
@@ -92,15 +95,11 @@ def _clear(grid: Grid, census: Census, lanes: int) -> None:
         return
     for particle in range(lane, grid.tile.shape[1], lanes):
         census.parent[world, particle] = particle
-        census.size[world, particle] = 0
-        census.plus_faces[world, particle] = wp.uint64(0)
-        census.minus_faces[world, particle] = wp.uint64(0)
-        census.heir[world, particle] = wp.int64(0)
     for sheet in range(lane, grid.sheet_keys.shape[1], lanes):
         for node in range(wp.where(grid.sheet_keys[world, sheet] != wp.int64(0), BLOCK_NODES, 0)):
             census.node_owner[world, sheet, node] = NONE
-    for tile in range(lane, grid.tile_keys.shape[1], lanes):
-        for node in range(wp.where(grid.tile_keys[world, tile] != wp.int64(0), TILE_NODES, 0)):
+    for tile in range(lane, wp.min(grid.used[world, TILES], grid.touched.shape[1]), lanes):
+        for node in range(STENCILS):
             census.stencil_owner[world, tile, node] = NONE
 
 
@@ -108,7 +107,8 @@ def _clear(grid: Grid, census: Census, lanes: int) -> None:
 def _connect_particle(grid: Grid, census: Census, world: int, particle: int) -> None:
     tile = grid.tile[world, particle]
     lowest = lowest_node(grid.anchor[world, particle])
-    twin = wp.atomic_cas(census.stencil_owner, world, tile, 64 * lowest[0] + 8 * lowest[1] + lowest[2], NONE, particle)
+    stencil = wp.dot(wp.min(lowest, wp.vec3i(4)) - wp.vec3i(1), wp.vec3i(16, 4, 1))
+    twin = wp.atomic_cas(census.stencil_owner, world, tile, stencil, NONE, particle)
     if twin != NONE:
         unite(census, world, twin, particle)
         return
@@ -122,11 +122,18 @@ def _connect_particle(grid: Grid, census: Census, world: int, particle: int) -> 
 
 
 @wp.func
+def _keep_cuts(state: State, world: int, particle: int, kept: wp.uint64) -> None:
+    if (state.sides[world, particle] | state.faces[world, particle]) & ~kept != wp.uint64(0):
+        state.sides[world, particle] = state.sides[world, particle] & kept
+        state.faces[world, particle] = state.faces[world, particle] & kept
+
+
+@wp.func
 def _claim_on_label(census: Census, world: int, root: int) -> wp.int64:
     return (wp.int64(census.size[world, root]) << wp.int64(32)) - wp.int64(root)
 
 
-CONNECT, TALLY, CLAIM, NAME, RELABEL = (wp.constant(stage) for stage in range(5))
+CONNECT, OPEN, TALLY, CLAIM, NAME, RELABEL = (wp.constant(stage) for stage in range(6))
 
 
 @wp.kernel
@@ -142,8 +149,7 @@ def _count(
         if grid.tile[world, particle] == NONE:
             continue
         if model.granular[int(model.body[world, particle])]:
-            state.sides[world, particle] = state.sides[world, particle] & live
-            state.faces[world, particle] = state.faces[world, particle] & live
+            _keep_cuts(state, world, particle, live)
             continue
         if stage == CONNECT:
             _connect_particle(grid, census, world, particle)
@@ -152,7 +158,12 @@ def _count(
         old = state.piece[world, particle]
         sides = state.sides[world, particle]
         faces = state.faces[world, particle]
-        if stage == TALLY:
+        if stage == OPEN and root == particle:  # only roots are written, so most of these arrays take no memory
+            census.size[world, root] = 0
+            census.plus_faces[world, root] = wp.uint64(0)
+            census.minus_faces[world, root] = wp.uint64(0)
+            census.heir[world, old] = wp.int64(0)
+        elif stage == TALLY:
             wp.atomic_add(census.size, world, root, 1)
             wp.atomic_or(census.plus_faces, world, root, faces & sides)
             wp.atomic_or(census.minus_faces, world, root, faces & ~sides)
@@ -166,8 +177,7 @@ def _count(
         elif stage == RELABEL:
             kept = live | (census.plus_faces[world, root] & census.minus_faces[world, root])
             state.piece[world, particle] = census.label[world, root]
-            state.sides[world, particle] = sides & kept
-            state.faces[world, particle] = faces & kept
+            _keep_cuts(state, world, particle, kept)
 
 
 def schedule_census(state: State, census: Census, *, every: int) -> None:
@@ -181,7 +191,7 @@ def clear_census(grid: Grid, census: Census, lanes: int) -> None:
 
 def name_pieces(model: Model, state: State, grid: Grid, census: Census, particles: range, lanes: int) -> None:
     """Make a piece of each set that has been united."""
-    for stage in (TALLY, CLAIM, NAME, RELABEL):
+    for stage in (OPEN, TALLY, CLAIM, NAME, RELABEL):
         inputs = [model, state, grid, census, stage, particles.start, particles.stop, lanes]
         wp.launch(_count, (len(census.due), lanes), inputs)
 

@@ -5,7 +5,7 @@ import warp as wp
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.fracture.blade import blade_distance, edge_distance
 from stc_mpm_sim.fracture.degradation import damage_law_of
-from stc_mpm_sim.mpm.model import STRAIN_DAMAGE, Blade, DamageLaw, Model, State
+from stc_mpm_sim.mpm.model import STRAIN_DAMAGE, Blade, DamageLaw, Model, State, own_part
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -21,13 +21,15 @@ def _in_zone(model: Model, state: State, law: DamageLaw, blade: Blade, world: in
 
 
 @wp.kernel
-def mark_process_zone(model: Model, state: State) -> None:
-    world, particle = wp.tid()
-    law = damage_law_of(model, world, particle)
-    inside = bool(False)
-    if law.kind == STRAIN_DAMAGE:
-        for index in range(model.blades.shape[1]):
-            inside = inside or _in_zone(model, state, law, model.blades[world, index], world, particle)
-        for index in range(model.resolved_blades.shape[1]):
-            inside = inside or _in_zone(model, state, law, model.resolved_blades[world, index], world, particle)
-    state.in_zone[world, particle] = inside
+def mark_process_zone(model: Model, state: State, lanes: int) -> None:
+    world, lane = wp.tid()
+    particles = own_part(model, state.lost.shape[1])
+    for particle in range(particles[0] + lane, particles[1], lanes):
+        law = damage_law_of(model, world, particle)
+        inside = bool(False)
+        if law.kind == STRAIN_DAMAGE:
+            for index in range(model.blades.shape[1]):
+                inside = inside or _in_zone(model, state, law, model.blades[world, index], world, particle)
+            for index in range(model.resolved_blades.shape[1]):
+                inside = inside or _in_zone(model, state, law, model.resolved_blades[world, index], world, particle)
+        state.in_zone[world, particle] = inside

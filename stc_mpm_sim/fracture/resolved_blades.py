@@ -4,9 +4,9 @@ import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
 from stc_mpm_sim.fracture.blade import blade_distance
-from stc_mpm_sim.mpm.contact import Frame, frame_of, load_rigid
+from stc_mpm_sim.mpm.contact import Contacts, Frame, Load, frame_of, load_rigid, reaction_to
 from stc_mpm_sim.mpm.field_contact import clamped_layers, coulomb_change
-from stc_mpm_sim.mpm.grid import BLOCKS, NONE, Grid, node_coordinates
+from stc_mpm_sim.mpm.grid import NONE, Grid, node_coordinates, own_blocks
 from stc_mpm_sim.mpm.grid_update import distribute, is_follower, lane_nodes, sheet_nodes
 from stc_mpm_sim.mpm.model import Blade, Model, State
 
@@ -33,11 +33,10 @@ def _velocity_change(model: Model, blade: Blade, point: wp.vec3, relative: wp.ve
 
 
 @wp.func
-def _press_sheet(model: Model, state: State, grid: Grid, blade: Blade, world: int, sheet: int, own: wp.uint64) -> None:
+def _press_sheet(model: Model, grid: Grid, frame: Frame, blade: Blade, world: int, sheet: int, own: wp.uint64) -> Load:
     block = grid.sheets[world, sheet].block
-    frame = frame_of(state.rigids[world, blade.rigid])
     clamped = clamped_layers(model, grid, world, block, sheet)
-    reaction, loss, changed = wp.spatial_vector(), float(0.0), wp.uint64(0)
+    load, changed = Load(), wp.uint64(0)
     todo = own & sheet_nodes(grid, world, sheet)
     while todo != wp.uint64(0):
         node = lowest_bit(todo)
@@ -52,27 +51,26 @@ def _press_sheet(model: Model, state: State, grid: Grid, blade: Blade, world: in
         grid.field[world, sheet, node] = field + wp.vec4(turned[0], turned[1], turned[2], 0.0)
         changed |= wp.uint64(1) << wp.uint64(node)
         if not is_follower(grid, world, sheet, node):  # whose mass its leader holds
-            force = change * (field[3] / model.substep)
-            reaction += wp.spatial_vector(-force, wp.cross(force, arm * frame.axes))
-            loss -= wp.dot(force, relative + change)
-    if changed != wp.uint64(0):
-        distribute(grid, world, sheet, changed)
-        load_rigid(model, state, frame, world, blade.rigid, reaction, loss)
+            load += reaction_to(change * (field[3] / model.substep), arm * frame.axes, relative + change)
+    distribute(model, grid, world, sheet, changed)
+    return load
 
 
 @wp.kernel
-def press_nodes(model: Model, state: State, grid: Grid) -> None:
-    world, index, lane = wp.tid()
-    if index >= grid.used[world, BLOCKS] or state.fault[world] != 0:
-        return
-    block = grid.block_order[world, index]
-    for number in range(model.resolved_blades.shape[1]):
+def press_nodes(model: Model, state: State, grid: Grid, contacts: Contacts, stride: int) -> None:
+    world, first, lane = wp.tid()
+    blocks = own_blocks(model, grid, world)
+    for number in range(wp.where(state.fault[world] == 0, model.resolved_blades.shape[1], 0)):
         blade = model.resolved_blades[world, number]
         frame = frame_of(state.rigids[world, blade.rigid])
-        middle = _node_arm(model, grid, frame, world, block, 0) + wp.vec3(1.5 * model.cell_size)
-        if blade_distance(model, blade, middle * frame.axes - blade.offset)[3] > blade.margin + 2.7 * model.cell_size:
-            continue
-        sheet = grid.first_sheet[world, block]
-        while sheet != NONE:
-            _press_sheet(model, state, grid, blade, world, sheet, lane_nodes(model, lane))
-            sheet = grid.next_sheet[world, sheet]
+        for index in range(blocks[0] + first, blocks[1], stride):
+            block = grid.block_order[world, index]
+            middle = (_node_arm(model, grid, frame, world, block, 0) + wp.vec3(1.5 * model.cell_size)) * frame.axes
+            if blade_distance(model, blade, middle - blade.offset)[3] > blade.margin + 2.7 * model.cell_size:
+                continue
+            sheet = grid.first_sheet[world, block]
+            while sheet != NONE:
+                load = _press_sheet(model, grid, frame, blade, world, sheet, lane_nodes(model, lane))
+                if wp.length_sq(load) > wp.float64(0.0):
+                    load_rigid(model, contacts, world, blade.rigid, load)
+                sheet = grid.next_sheet[world, sheet]

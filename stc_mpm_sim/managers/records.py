@@ -23,7 +23,7 @@ def take_records(scene: "Scene") -> dict[str, np.ndarray]:
     records |= dict(zip(ENTRIES, sums.numpy().sum(axis=1).T, strict=True))
     records["removed_mass"] /= scene.config.mass_scale
     records["unexplained_energy"] = sum(records[name] for name in SOURCES) - sum(records[name] for name in SINKS)
-    if scene.solver.phase_fields.fields:
+    if any(body.config.phase_field for body in scene.bodies):
         names = ("phase_field_solves", "most_iterations", "worst_residual")
         records |= dict(zip(names, scene.state.solve_log.numpy().T.copy(), strict=True))
     for body in scene.bodies:

@@ -8,7 +8,7 @@ import numpy as np
 import warp as wp
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.device import capture, find_device
+from stc_mpm_sim.device import find_device
 from stc_mpm_sim.errors import InputError, SimulationError, require_choice, require_within
 from stc_mpm_sim.geometry.poses import pose_matrices
 from stc_mpm_sim.managers.phase_field_layout import phase_field_settings
@@ -17,11 +17,11 @@ from stc_mpm_sim.managers.scene_config import SceneConfig
 from stc_mpm_sim.managers.scene_layout import lay_out, lay_out_variant, refuse_tools_in_bodies, scene_timing
 from stc_mpm_sim.managers.scene_model import make_model, tile_capacity
 from stc_mpm_sim.managers.snapshot import Snapshot, restore_snapshot, take_snapshot
+from stc_mpm_sim.managers.stepper import Stepper
 from stc_mpm_sim.managers.variants import check_variant
 from stc_mpm_sim.mpm.ledger import measure_tensile_strain
-from stc_mpm_sim.mpm.model import CRUSHED, DIVERGED, GRID_FULL, MAX_CUTS, TOO_FAST, TOO_MANY_CUTS
-from stc_mpm_sim.mpm.solver import Solver
-from stc_mpm_sim.rigid.motion import move_rigids, place_rigids
+from stc_mpm_sim.mpm.model import CRUSHED, DIVERGED, GRID_FULL, MAX_CUTS, TOO_FAST, TOO_MANY_CUTS, allocate_state
+from stc_mpm_sim.rigid.motion import place_rigids
 from stc_mpm_sim.rigid.parts import HAND_BODIES
 from stc_mpm_sim.rigid.upload import make_motion
 
@@ -36,8 +36,6 @@ _FAULTS = {
     TOO_MANY_CUTS: f"stopped: a world holds at most {MAX_CUTS} cuts that have not parted their piece",
 }
 
-RECOUNT_PERIOD = 0.02  # s between counts of the pieces, and between looks at the grid's memory
-
 
 def _nan_for_zero(times: wp.array) -> np.ndarray:
     return np.where(times.numpy() > 0, times.numpy(), np.nan)
@@ -47,15 +45,24 @@ class Scene:
     """Every array that it returns is a NumPy copy whose first index is the world, in SI units and world axes."""
 
     def __init__(
-        self, config: SceneConfig, *, worlds: int | Sequence[SceneConfig] = 1, device: str | None = None
+        self,
+        config: SceneConfig,
+        *,
+        worlds: int | Sequence[SceneConfig] = 1,
+        device: str | None = None,
+        threads: int = 1,
     ) -> None:
-        """`worlds` is a count, or one variant of `config` per world, with other materials, frictions or sizes."""
+        """`worlds` is a count, or one variant of `config` per world, with other materials, frictions or sizes.
+
+        `threads` is the most that the CPU may use.
+        """
         if not isinstance(config, SceneConfig):
             raise InputError(f"Scene takes the `scene` of a loaded task, not a {type(config).__name__}")
         config.check()
         variants = worlds if isinstance(worlds, Sequence) else []
         self.worlds = worlds = len(worlds) if isinstance(worlds, Sequence) else operator.index(worlds)
         require_within("worlds", worlds, 1, 1e5)
+        require_within("threads", operator.index(threads), 1, 1e4)
         for variant in variants:
             check_variant(variant, config)
         self.config = config
@@ -64,14 +71,10 @@ class Scene:
         self.bodies, self.parts = layout.bodies, layout.parts
         self.timing = scene_timing(layouts)
         self.device = find_device(device)
-        self._recount_every = max(1, round(RECOUNT_PERIOD / config.rigid_step))
-        self._steps = 0
         table_friction = config.table.friction if config.table else None
         with wp.ScopedDevice(self.device):
             self.model = make_model(layout, layouts, worlds, self.timing)
-            phase_fields = phase_field_settings(layout, self.timing)
-            self.solver = Solver(self.model, tiles=tile_capacity(layout), phase_fields=phase_fields)
-            self.state = self.solver.state
+            self.state = allocate_state(self.model)
             self.motion = make_motion(
                 self.parts,
                 carried=(config.robot.holds, *HAND_BODIES) if config.robot else (),
@@ -91,35 +94,24 @@ class Scene:
                     gravity=config.gravity,
                     table_friction=table_friction,
                 )
+            self._stepper = Stepper(
+                self.model,
+                self.state,
+                self.motion,
+                self.arm,
+                timing=self.timing,
+                tiles=tile_capacity(layout),
+                phase_fields=phase_field_settings(layout, self.timing),
+                threads=threads,
+            )
+            self.threads = self._stepper.threads
             self.reset()
             refuse_tools_in_bodies(layout, [self.tool_pose(part.name)[0] for part in self.parts])
-            self._step_graph = capture(self._launch_step)
-
-    def _launch_step(self) -> None:
-        if self.arm:
-            self.arm.begin_step(self.model, self.state, self.motion)
-        for substeps in self.timing.batches:
-            self.solver.advance(substeps, self._move_rigids)
-        self.solver.end_step(recount_every=self._recount_every)
-        if self.arm:
-            self.arm.end_step(self.state, self.motion)
-
-    def _move_rigids(self) -> None:
-        wp.launch(move_rigids, self.worlds, [self.model, self.state, self.motion])
+            self._stepper.capture()
 
     def step(self, rigid_steps: int = 1) -> None:
         """A world that faults stops where it is, and the others go on; see `faults`."""
-        for _ in range(rigid_steps):
-            wp.capture_launch(self._step_graph)
-            self._steps += 1
-            if self._steps % self._recount_every == 0:
-                self._make_room()
-
-    def _make_room(self) -> None:
-        if self.solver.crowded:
-            with wp.ScopedDevice(self.device):
-                self.solver.resize(2 * self.solver.tiles)
-                self._step_graph = capture(self._launch_step)
+        self._stepper.step(rigid_steps)
 
     def mask(self, chosen: np.ndarray | None) -> np.ndarray:
         """Checked; None chooses every world."""
@@ -132,7 +124,7 @@ class Scene:
         """Restart all worlds, or those of a (worlds,) mask."""
         with wp.ScopedDevice(self.device):
             mask = wp.array(self.mask(chosen), dtype=wp.bool)
-            self.solver.reset(mask)
+            self._stepper.reset(self.mask(chosen))
             wp.launch(place_rigids, self.state.rigids.shape, [self.model, self.state, self.motion, mask])
             if self.arm:
                 self.arm.reset(self.state, mask)
@@ -147,11 +139,10 @@ class Scene:
             restore_snapshot(snapshot, *self._snapshot_arrays())
             if self.arm:
                 self.arm.refresh()
-            self.solver.fit_grid()
-            self._step_graph = capture(self._launch_step)
+            self._stepper.fit_grids()
 
     def _snapshot_arrays(self) -> tuple[dict[str, wp.array], dict[str, np.ndarray]]:
-        changing = self.solver.state_arrays | (self.arm.state_arrays if self.arm else {})
+        changing = self._stepper.state_arrays | (self.arm.state_arrays if self.arm else {})
         changing |= {name: getattr(self.motion, name) for name in ("step_impulse", "impulse")}
         changing |= {name: getattr(self.model, name) for name in ("bodies", "materials")}  # events change these
         return changing, {"rest": self.model.rest.numpy().copy(), "cell_size": np.array(self.config.cell_size)}

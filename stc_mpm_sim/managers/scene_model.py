@@ -41,6 +41,7 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
     model.inelastic = config.has_damage or not all(material.is_neo_hookean for material in config.materials)
     model.granular = wp.array([body.material.is_granular for body in config.bodies.values()], dtype=wp.bool)
     model.lanes = 64 if wp.get_device().is_cuda else 1
+    model.workers = 1
     origin = _place_grid(model, reference)
 
     pool = SamplePool()

@@ -7,32 +7,42 @@ listed at each binning, and substeps visit only the lists.
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
-from stc_mpm_sim.geometry.distance import PLANE, shape_distance
-from stc_mpm_sim.mpm.grid import NONE, Grid
-from stc_mpm_sim.mpm.model import CRUSHED, Model, Rigid, State, material_of, stop_world
-from stc_mpm_sim.mpm.stencil import scatter
-from stc_mpm_sim.mpm.transfers import tile_position
+from stc_mpm_sim.device import KERNEL_OPTIONS, sparse_zeros
+from stc_mpm_sim.geometry.distance import shape_distance
+from stc_mpm_sim.mpm.grid import NONE, Grid, own_slots
+from stc_mpm_sim.mpm.model import CRUSHED, Collider, Model, Rigid, State, material_of, stop_world
+from stc_mpm_sim.mpm.particle import tile_position
+from stc_mpm_sim.mpm.stencil import nodes_of, spread
 
 wp.set_module_options(KERNEL_OPTIONS)
 
 
+class Load(wp.types.vector(8, wp.float64)):  # type: ignore[misc]
+    """On a rigid body, in its axes: force, torque, and the power in W that does not reach the material.
+
+    Sums of float32 terms are all but exact in float64, so they do not depend on how workers share the terms.
+    """
+
+
 @wp.struct
 class Contacts:
-    """One list of particles per collider, then one per blade."""
+    """One list of particles per collider, then one per blade. A worker's part of a list starts at its first slot."""
 
     particles: wp.array3d[int]  # (worlds, lists, particles)
-    count: wp.array2d[int]
-    crowding: wp.array2d[float]  # (worlds, rigids): a bound on (ω Δt)² of the body on all its springs
+    count: wp.array3d[int]  # (workers, worlds, lists)
+    # (workers, worlds, rigids)
+    crowding: wp.array3d[wp.float64]  # a bound on (ω Δt)² of the body on all its springs
+    loads: wp.array3d[Load]
 
 
-def allocate_contacts(model: Model) -> Contacts:
+def allocate_contacts(model: Model, workers: int) -> Contacts:
     worlds, particles = model.volume.shape
     lists = model.colliders.shape[1] + model.blades.shape[1]
     contacts = Contacts()
-    contacts.particles = wp.empty((worlds, lists, particles), dtype=int)
-    contacts.count = wp.zeros((worlds, lists), dtype=int)
-    contacts.crowding = wp.zeros((worlds, len(model.inertias)), dtype=float)
+    contacts.particles = sparse_zeros((worlds, lists, particles), int)
+    contacts.count = wp.zeros((workers, worlds, lists), dtype=int)
+    contacts.crowding = wp.zeros((workers, worlds, len(model.inertias)), dtype=wp.float64)
+    contacts.loads = sparse_zeros(contacts.crowding.shape, Load)
     return contacts
 
 
@@ -71,7 +81,10 @@ def contact_spring(model: Model, world: int, particle: int) -> wp.vec2:
 @wp.func
 def softening(contacts: Contacts, world: int, rigid: int) -> float:
     """Below one only for a body so light that its springs would outrun the substep."""
-    return 1.0 / wp.max(1.0, contacts.crowding[world, rigid])
+    crowding = wp.float64(0.0)
+    for worker in range(contacts.crowding.shape[0]):
+        crowding += contacts.crowding[worker, world, rigid]
+    return 1.0 / wp.max(1.0, float(crowding))
 
 
 @wp.func
@@ -94,27 +107,50 @@ def penalty_force(
 
 
 @wp.func
-def push_particle(
-    model: Model, grid: Grid, frame: Frame, world: int, particle: int, arm: wp.vec3, force: wp.vec3
-) -> wp.spatial_vector:
-    """Apply a force given in the body's axes. Returns the reaction, in those axes."""
-    if wp.length_sq(force) > 0.0:
-        at = tile_position(model, grid, world, particle)
-        impulse = frame.axes * force * model.substep
-        scatter(grid.momentum, world, grid.tile[world, particle], at, impulse, wp.mat33(), 0.0)
-    return wp.spatial_vector(-force, wp.cross(force, arm))
+def reaction_to(force: wp.vec3, arm: wp.vec3, velocity: wp.vec3) -> Load:
+    """Of a force on material that moves past the body at this velocity."""
+    torque = wp.cross(force, arm)
+    power = -wp.dot(force, velocity)
+    return Load(wp.vector(-force[0], -force[1], -force[2], torque[0], torque[1], torque[2], power, 0.0))
 
 
 @wp.func
-def load_rigid(
-    model: Model, state: State, frame: Frame, world: int, rigid: int, reaction: wp.spatial_vector, loss: float
-) -> None:
-    """`loss` is the power in W that goes into the contact, and does not reach the material."""
-    force, torque = frame.axes * wp.spatial_top(reaction), frame.axes * wp.spatial_bottom(reaction)
-    wp.atomic_add(state.load, world, rigid, wp.spatial_vector(force, torque))
-    power = -wp.dot(force, frame.velocity) - wp.dot(torque, frame.spin)
+def push_particle(model: Model, grid: Grid, frame: Frame, world: int, particle: int, force: wp.vec3) -> None:
+    """The force is in the body's axes."""
+    impulse = frame.axes * force * model.substep
+    nodes = nodes_of(grid.momentum, world, grid.tile[world, particle])
+    spread(nodes, tile_position(model, grid, world, particle), wp.vec4(impulse[0], impulse[1], impulse[2], 0.0))
+
+
+@wp.func
+def load_rigid(model: Model, contacts: Contacts, world: int, rigid: int, load: Load) -> None:
+    wp.atomic_add(contacts.loads, model.worker, world, rigid, load)
+
+
+@wp.kernel
+def sum_loads(model: Model, state: State, contacts: Contacts) -> None:
+    """Into `state.load`, and into the records of work."""
+    world, index = wp.tid()
+    total = Load()
+    for worker in range(contacts.loads.shape[0]):
+        total += contacts.loads[worker, world, index]
+        contacts.loads[worker, world, index] = Load()
+    if wp.length_sq(total) == wp.float64(0.0) or state.fault[world] != 0:
+        return
+    rigid = state.rigids[world, index]
+    force = wp.quat_rotate(rigid.rotation, wp.vec3(wp.vec3d(total[0], total[1], total[2])))
+    torque = wp.quat_rotate(rigid.rotation, wp.vec3(wp.vec3d(total[3], total[4], total[5])))
+    state.load[world, index] = state.load[world, index] + wp.spatial_vector(force, torque)
+    power = -wp.dot(force, wp.vec3(rigid.velocity)) - wp.dot(torque, rigid.spin)
     wp.atomic_add(state.tool_work, world, wp.float64(power * model.substep))
-    wp.atomic_add(state.contact_loss, world, wp.float64(loss * model.substep))
+    wp.atomic_add(state.contact_loss, world, wp.float64(float(total[6]) * model.substep))
+
+
+@wp.func
+def own_contacts(model: Model, state: State, grid: Grid, contacts: Contacts, world: int, index: int) -> wp.vec2i:
+    """The start and end of this worker's part of a list."""
+    start = own_slots(model, grid, world)[0]
+    return wp.vec2i(start, start + wp.where(state.fault[world] == 0, contacts.count[model.worker, world, index], 0))
 
 
 @wp.func
@@ -125,16 +161,19 @@ def listing_margin(model: Model, velocity: wp.vec3) -> float:
 
 @wp.func
 def list_contact(
-    model: Model, contacts: Contacts, world: int, index: int, rigid: int, particle: int, arm: wp.vec3
+    model: Model, grid: Grid, contacts: Contacts, world: int, index: int, rigid: int, particle: int, arm: wp.vec3
 ) -> None:
-    contacts.particles[world, index, wp.atomic_add(contacts.count, world, index, 1)] = particle
+    entry = own_slots(model, grid, world)[0] + wp.atomic_add(contacts.count, model.worker, world, index, 1)
+    contacts.particles[world, index, entry] = particle
     inertia = model.inertias[rigid]
     if inertia.inverse_mass > wp.float64(0.0):
         turning = -wp.trace(wp.skew(arm) * inertia.inverse_tensor * wp.skew(arm))
         spring = contact_spring(model, world, particle)
         # Stable up to 4, which is shared with the particles' own motion.
         rate = (spring[0] * model.substep + 2.0 * spring[1]) * model.substep / 3.0
-        wp.atomic_add(contacts.crowding, world, rigid, rate * (float(inertia.inverse_mass) + turning))
+        wp.atomic_add(
+            contacts.crowding, model.worker, world, rigid, wp.float64(rate * (float(inertia.inverse_mass) + turning))
+        )
 
 
 @wp.func
@@ -144,37 +183,53 @@ def _clamp_is_floor(model: Model, world: int, particle: int) -> bool:
     return float(model.origin[2]) + (float(layer) + 1.0e-3) * model.cell_size > 0.0
 
 
+@wp.func
+def _tile_is_near(
+    model: Model, state: State, grid: Grid, frame: Frame, collider: Collider, world: int, tile: int
+) -> bool:
+    """Or was at the last binning. A tile is four cells wide, and tool and particle each move a cell at most."""
+    particle = grid.order[world, grid.tile_start[world, tile]]
+    to_middle = (wp.vec3(3.5) - grid.anchor[world, particle]) * model.cell_size
+    middle = (wp.vec3(state.position[world, particle] - frame.position) + to_middle) * frame.axes - collider.offset
+    distance = shape_distance(model.shapes[world, collider.shape], model.shape_samples, middle)[3]
+    return distance < 6.0 * model.cell_size + model.spacing
+
+
 @wp.kernel
-def list_collider_contacts(model: Model, state: State, contacts: Contacts, lanes: int) -> None:
-    world, index, lane = wp.tid()
+def list_collider_contacts(model: Model, state: State, grid: Grid, contacts: Contacts, stride: int) -> None:
+    world, index, first, lane = wp.tid()
     collider = model.colliders[world, index]
     shape = model.shapes[world, collider.shape]
     frame = frame_of(state.rigids[world, collider.rigid])
-    center = frame.axes * collider.offset
-    reach = shape.radius + model.spacing + 2.0 * model.cell_size  # tool and particle each move a cell at most
-    for particle in range(lane, state.lost.shape[1], lanes):
-        offset = wp.vec3(state.position[world, particle] - frame.position)
-        near = shape.kind == PLANE or wp.length_sq(offset - center) < reach * reach
-        if near and not (collider.rigid == model.table and _clamp_is_floor(model, world, particle)):
+    for tile in range(grid.shares[world, model.worker][0] + first, grid.shares[world, model.worker + 1][0], stride):
+        if not _tile_is_near(model, state, grid, frame, collider, world, tile):
+            continue
+        if collider.rigid == model.table and _clamp_is_floor(
+            model, world, grid.order[world, grid.tile_start[world, tile]]
+        ):
+            continue
+        for slot in range(grid.tile_start[world, tile] + lane, grid.tile_end[world, tile], model.lanes):
+            particle = grid.order[world, slot]
             arm, velocity = relative_motion(state, frame, world, particle, wp.vec3())
             gap = shape_distance(shape, model.shape_samples, arm - collider.offset)[3] - state.radius[world, particle]
             if gap < listing_margin(model, velocity):
-                list_contact(model, contacts, world, index, collider.rigid, particle, arm)
-                continue
-        state.friction_spring[world, index, particle] = wp.vec3()
+                list_contact(model, grid, contacts, world, index, collider.rigid, particle, arm)
+            elif wp.length_sq(state.friction_spring[world, index, particle]) > 0.0:
+                state.friction_spring[world, index, particle] = wp.vec3()
 
 
 @wp.kernel
 def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, lanes: int) -> None:
     world, index, lane = wp.tid()
-    if lane >= contacts.count[world, index]:
+    entries = own_contacts(model, state, grid, contacts, world, index)
+    if entries[0] + lane >= entries[1]:
         return
     collider = model.colliders[world, index]
     shape = model.shapes[world, collider.shape]
     frame = frame_of(state.rigids[world, collider.rigid])
     softness = softening(contacts, world, collider.rigid)
-    reaction, loss = wp.spatial_vector(), float(0.0)
-    for entry in range(lane, contacts.count[world, index], lanes):
+    load = Load()
+    for entry in range(entries[0] + lane, entries[1], lanes):
         particle = contacts.particles[world, index, entry]
         if grid.tile[world, particle] == NONE:
             continue
@@ -192,6 +247,7 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
             model.substep,
         )
         state.friction_spring[world, index, particle] = held
-        reaction += push_particle(model, grid, frame, world, particle, arm, force)
-        loss -= wp.dot(force, velocity)
-    load_rigid(model, state, frame, world, collider.rigid, reaction, loss)
+        if wp.length_sq(force) > 0.0:
+            push_particle(model, grid, frame, world, particle, force)
+            load += reaction_to(force, arm, velocity)
+    load_rigid(model, contacts, world, collider.rigid, load)

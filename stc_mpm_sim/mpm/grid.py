@@ -8,13 +8,16 @@ Particles read and write only their tile, at fixed strides, and know nothing of 
 tiles into sheets, joins the sheets that no cut separates, and writes velocities back. A tile's spare layer
 of nodes lets a particle travel one cell between binnings.
 
-Blocks, sheets and tiles live in hash tables, and an entry's slot is its index into the arrays below.
+Blocks and sheets live in hash tables, and an entry's slot is its index into the arrays below. Tiles are numbered as
+the particles claim them.
 """
 
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.device import element_type
+from stc_mpm_sim.device import element_type, sparse_zeros
+from stc_mpm_sim.mpm.batches import BATCH_FLOATS
+from stc_mpm_sim.mpm.model import Model, own_part
 
 BLOCK_NODES = wp.constant(64)
 TILE_NODES = wp.constant(512)
@@ -23,8 +26,8 @@ NONE = wp.constant(-1)
 
 
 # Columns of Grid.used
-BLOCKS, SHEETS, TILES, PAGES, MEETINGS = (wp.constant(column) for column in range(5))
-ENTRIES_PER_TILE = np.array([2, 3, 1, 6, 128])
+BLOCKS, SHEETS, TILES, PAGES, MEETINGS, SORTED = (wp.constant(column) for column in range(6))
+ENTRIES_PER_TILE = np.array([2, 3, 1, 6, 128])  # of each table; the last column counts particles
 
 
 @wp.struct
@@ -54,6 +57,7 @@ class Grid:
     tile: wp.array2d[int]  # NONE for a particle that takes no part
     anchor: wp.array2d[wp.vec3]  # where it was binned, in cells from its tile's corner
     travel: wp.array2d[wp.vec3]  # metres since then
+    order: wp.array2d[int]  # the particles, sorted by tile; an index into this is a *slot*
 
     # (worlds, blocks)
     block_keys: wp.array2d[wp.int64]
@@ -65,13 +69,15 @@ class Grid:
     next_sheet: wp.array2d[int]
     first_link: wp.array2d[int]  # a link is 8 × tile + octant
     sheets: wp.array2d[Sheet]
+    corner_tile: wp.array2d[int]  # the tile whose lowest octant this is, or NONE
+    corner_particles: wp.array2d[int]  # how many that tile has
     reached: wp.array2d[wp.uint64]  # its nodes that had mass at the binning
 
     # (worlds, tiles) and (worlds, links)
-    tile_keys: wp.array2d[wp.int64]
+    tile_start: wp.array2d[int]  # its slots
+    tile_end: wp.array2d[int]
     touched: wp.array2d[int]  # 8 bits per axis: the node planes that its particles have reached
     tile_shared: wp.array2d[wp.bool]  # whether it overlaps a block with more than one sheet
-    tile_contested: wp.array2d[wp.bool]  # whether any of its sheets has a contested cut
     link_sheet: wp.array2d[int]
     next_link: wp.array2d[int]
 
@@ -92,41 +98,55 @@ class Grid:
     passed: wp.array3d[wp.vec2]  # (worlds, pages, 64): a sheet's mass that an edge has passed, ever and just now
 
     used: wp.array2d[int]  # (worlds, tables)
+    shares: wp.array2d[wp.vec2i]  # (worlds, workers + 1): each worker's first tile and first slot
+    batches: wp.array2d[float]  # (workers, …): see mpm.batches
 
 
-def allocate_grid(worlds: int, particles: int, tiles: int) -> Grid:
+def allocate_grid(worlds: int, particles: int, tiles: int, workers: int) -> Grid:
     blocks, sheets, _, pages, meetings = (tiles * ENTRIES_PER_TILE).tolist()
     layout: dict[tuple[str, ...], tuple[int, ...]] = {
-        ("tile", "anchor", "travel"): (particles,),
+        ("tile", "anchor", "travel", "order"): (particles,),
         ("block_keys", "first_sheet", "block_order"): (blocks,),
-        ("sheet_keys", "next_sheet", "first_link", "sheets", "reached"): (sheets,),
-        ("tile_keys", "touched", "tile_shared", "tile_contested"): (tiles,),
+        ("sheet_keys", "next_sheet", "first_link", "sheets", "corner_tile", "corner_particles", "reached"): (sheets,),
+        ("tile_start", "tile_end", "touched", "tile_shared"): (tiles,),
         ("link_sheet", "next_link"): (8 * tiles,),
         ("momentum", "velocity"): (tiles, TILE_NODES),
         ("field", "leader", "moment", "holder", "beside"): (sheets, BLOCK_NODES),
         ("first_meeting",): (blocks, BLOCK_NODES),
         ("meetings",): (meetings,),
         ("passed",): (pages, BLOCK_NODES),
-        ("used",): (len(ENTRIES_PER_TILE),),
+        ("used",): (SORTED + 1,),
+        ("shares",): (workers + 1,),
     }
     grid = Grid()
     for names, shape in layout.items():
         for name in names:
-            # Unwritten memory costs nothing on the CPU, and only these are read before they are written.
-            allocate = wp.zeros if name in ("momentum", "used") else wp.empty
-            setattr(grid, name, allocate((worlds, *shape), dtype=element_type(Grid, name)))
+            setattr(grid, name, sparse_zeros((worlds, *shape), element_type(Grid, name)))
+    grid.batches = sparse_zeros((workers, BATCH_FLOATS), float)
     return grid
 
 
 def fullness(grid: Grid) -> float:
     """Of the fullest table in any world, at the last binning."""
-    return float((grid.used.numpy() / ENTRIES_PER_TILE).max()) / grid.tile_keys.shape[1]
+    return float((grid.used.numpy()[:, :SORTED] / ENTRIES_PER_TILE).max()) / grid.touched.shape[1]
 
 
 def count_tiles(positions: np.ndarray, cell_size: float) -> int:
     """About how many tiles one strand at these (n, 3) positions needs."""
     blocks = np.floor((positions - positions.min(axis=0)) / (4 * cell_size) + 0.5).astype(np.int64)
     return len(np.unique(np.ravel_multi_index(tuple(blocks.T), blocks.max(axis=0) + 1)))
+
+
+@wp.func
+def own_slots(model: Model, grid: Grid, world: int) -> wp.vec2i:
+    """The start and end of those in this worker's tiles."""
+    return wp.vec2i(grid.shares[world, model.worker][1], grid.shares[world, model.worker + 1][1])
+
+
+@wp.func
+def own_blocks(model: Model, grid: Grid, world: int) -> wp.vec2i:
+    """The start and end of this worker's part of `block_order`."""
+    return own_part(model, grid.used[world, BLOCKS])
 
 
 @wp.func

@@ -8,14 +8,15 @@ import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
 from stc_mpm_sim.mpm.field_contact import clamped_layers, resolve_fields
-from stc_mpm_sim.mpm.grid import BLOCKS, NONE, Grid
+from stc_mpm_sim.mpm.grid import NONE, Grid, own_blocks
 from stc_mpm_sim.mpm.model import Model
+from stc_mpm_sim.mpm.stencil import QUADS, nodes_of
 
 wp.set_module_options(KERNEL_OPTIONS)
 
 
 @wp.func
-def _link_nodes(grid: Grid, world: int, link: int) -> wp.uint64:
+def link_nodes(grid: Grid, world: int, link: int) -> wp.uint64:
     """The nodes of one octant of a tile that its particles have reached."""
     touched = grid.touched[world, link >> 3]
     x = wp.uint64((touched >> (link & 4)) & 15)
@@ -27,10 +28,43 @@ def _link_nodes(grid: Grid, world: int, link: int) -> wp.uint64:
     return x & (y * wp.uint64(0xF000F000F000F)) & (z * wp.uint64(0x1111111111111111))
 
 
+@wp.func_native(
+    QUADS
+    + """
+    quad* const sheet = (quad*)sheet_nodes;
+    quad* const octant = (quad*)tile_nodes + (((link & 4) << 6) | ((link & 2) << 4) | ((link & 1) << 2));
+    const auto move = [&](int node, int offset) {
+        quad& own = sheet[node + offset];
+        quad& tile = octant[(((node & 48) << 2) | ((node & 12) << 1) | (node & 3)) + offset];
+        if (collects) own = own + tile, tile = all(0.0f);
+        else tile = own;
+    };
+    if (width == 4) nodes = (nodes | nodes >> 1 | nodes >> 2 | nodes >> 3) & 0x1111111111111111ull;
+    for (; nodes; nodes &= nodes - 1) {
+    #if defined(__CUDA_ARCH__)
+        const int node = __ffsll((long long)nodes) - 1;
+    #else
+        const int node = __builtin_ctzll(nodes);
+    #endif
+        move(node, 0);
+        if (width == 4) move(node, 1), move(node, 2), move(node, 3);
+    }
+"""
+)
+def _exchange(
+    sheet_nodes: wp.uint64, tile_nodes: wp.uint64, link: int, nodes: wp.uint64, width: int, collects: bool
+) -> None:
+    """Move a tile's sums to a sheet, or copy the sheet to the tile. With a `width` of 4, whole rows along z go."""
+    ...
+
+
+@wp.func_native(QUADS + "for (int node = 0; node < 64; ++node) ((quad*)address)[node] = all(0.0f);")
+def _zero_nodes(address: wp.uint64) -> None: ...
+
+
 @wp.func
-def _tile_node(link: int, node: int) -> int:
-    corner = ((link & 4) << 6) | ((link & 2) << 4) | ((link & 1) << 2)
-    return corner + (((node & 48) << 2) | ((node & 12) << 1) | (node & 3))
+def _row_width(model: Model) -> int:
+    return wp.where(model.lanes == 1, 4, 1)
 
 
 @wp.func
@@ -39,39 +73,36 @@ def sheet_nodes(grid: Grid, world: int, sheet: int) -> wp.uint64:
     nodes = wp.uint64(0)
     link = grid.first_link[world, sheet]
     while link != NONE:
-        nodes |= _link_nodes(grid, world, link)
+        nodes |= link_nodes(grid, world, link)
         link = grid.next_link[world, link]
     return nodes
 
 
 @wp.func
-def collect_tiles(grid: Grid, world: int, sheet: int, nodes: wp.uint64, sums: wp.array3d[wp.vec4]) -> None:
+def collect_tiles(
+    model: Model, grid: Grid, world: int, sheet: int, nodes: wp.uint64, sums: wp.array3d[wp.vec4]
+) -> None:
     """Move what was scattered on a sheet's tiles into `sums`, at these nodes."""
-    todo = wp.uint64(nodes)
-    while todo != wp.uint64(0):
-        sums[world, sheet, lowest_bit(todo)] = wp.vec4()
-        todo = without_lowest_bit(todo)
+    if nodes == wp.uint64(0):
+        return
+    own = sums[world, sheet]
+    if model.lanes == 1:
+        _zero_nodes(own.ptr)
+    else:
+        own[lowest_bit(nodes)] = wp.vec4()
     link = grid.first_link[world, sheet]
     while link != NONE:
-        todo = nodes & _link_nodes(grid, world, link)
-        while todo != wp.uint64(0):
-            node = lowest_bit(todo)
-            source = _tile_node(link, node)
-            sums[world, sheet, node] = sums[world, sheet, node] + grid.momentum[world, link >> 3, source]
-            grid.momentum[world, link >> 3, source] = wp.vec4()
-            todo = without_lowest_bit(todo)
+        tile = nodes_of(grid.momentum, world, link >> 3)
+        _exchange(own.ptr, tile, link, nodes & link_nodes(grid, world, link), _row_width(model), True)
         link = grid.next_link[world, link]
 
 
 @wp.func
-def distribute(grid: Grid, world: int, sheet: int, nodes: wp.uint64) -> None:
+def distribute(model: Model, grid: Grid, world: int, sheet: int, nodes: wp.uint64) -> None:
     link = grid.first_link[world, sheet]
     while link != NONE:
-        todo = nodes & _link_nodes(grid, world, link)
-        while todo != wp.uint64(0):
-            node = lowest_bit(todo)
-            grid.velocity[world, link >> 3, _tile_node(link, node)] = grid.field[world, sheet, node]
-            todo = without_lowest_bit(todo)
+        own, tile = nodes_of(grid.field, world, sheet), nodes_of(grid.velocity, world, link >> 3)
+        _exchange(own, tile, link, nodes & link_nodes(grid, world, link), _row_width(model), False)
         link = grid.next_link[world, link]
 
 
@@ -80,15 +111,17 @@ def _find_velocities(model: Model, grid: Grid, world: int, block: int, sheet: in
     if nodes == wp.uint64(0):
         return
     clamped = clamped_layers(model, grid, world, block, sheet)
+    field = grid.field[world, sheet]
+    free = wp.vec4(model.free_axes[0], model.free_axes[1], model.free_axes[2], 0.0)
+    fall = wp.vec4(model.gravity[0], model.gravity[1], model.gravity[2], 0.0) * model.substep
     todo = wp.uint64(nodes)
     while todo != wp.uint64(0):
         node = lowest_bit(todo)
-        total = grid.field[world, sheet, node]
-        velocity = wp.vec3()
+        total = wp.vec4(field[node])
+        velocity = wp.vec4()
         if total[3] > 1.0e-30 and node & 3 >= clamped:
-            velocity = wp.vec3(total[0], total[1], total[2]) / total[3] + model.gravity * model.substep
-            velocity = wp.cw_mul(velocity, model.free_axes)
-        grid.field[world, sheet, node] = wp.vec4(velocity[0], velocity[1], velocity[2], total[3])
+            velocity = wp.cw_mul(total * (1.0 / total[3]) + fall, free)
+        field[node] = wp.vec4(velocity[0], velocity[1], velocity[2], total[3])
         todo = without_lowest_bit(todo)
 
 
@@ -130,7 +163,7 @@ def _update_shared_block(model: Model, grid: Grid, world: int, block: int, own: 
     while sheet != NONE:  # a leader comes before its followers
         nodes = own & sheet_nodes(grid, world, sheet)
         if nodes != wp.uint64(0):  # most of a small piece's sheets are spare
-            collect_tiles(grid, world, sheet, nodes, grid.field)
+            collect_tiles(model, grid, world, sheet, nodes, grid.field)
             join_leaders(grid, world, sheet, own & grid.reached[world, sheet], grid.field)
             meeting |= own & grid.reached[world, sheet]
         sheet = grid.next_sheet[world, sheet]
@@ -146,7 +179,7 @@ def _update_shared_block(model: Model, grid: Grid, world: int, block: int, own: 
     sheet = first
     while sheet != NONE:
         _follow_leaders(grid, world, sheet, own & grid.reached[world, sheet])
-        distribute(grid, world, sheet, own)
+        distribute(model, grid, world, sheet, own)
         sheet = grid.next_sheet[world, sheet]
 
 
@@ -156,18 +189,18 @@ def lane_nodes(model: Model, lane: int) -> wp.uint64:
 
 
 @wp.kernel
-def update_grid(model: Model, grid: Grid) -> None:
-    world, index, lane = wp.tid()
-    if index >= grid.used[world, BLOCKS]:
-        return
-    block = grid.block_order[world, index]
-    first = grid.first_sheet[world, block]
-    if first == NONE:
-        return
-    if grid.next_sheet[world, first] != NONE:
-        _update_shared_block(model, grid, world, block, lane_nodes(model, lane))
-        return
-    nodes = sheet_nodes(grid, world, first) & lane_nodes(model, lane)
-    collect_tiles(grid, world, first, nodes, grid.field)
-    _find_velocities(model, grid, world, block, first, nodes)
-    distribute(grid, world, first, nodes)
+def update_grid(model: Model, grid: Grid, stride: int) -> None:
+    world, first, lane = wp.tid()
+    blocks = own_blocks(model, grid, world)
+    for index in range(blocks[0] + first, blocks[1], stride):
+        block = grid.block_order[world, index]
+        sheet = grid.first_sheet[world, block]
+        if sheet == NONE:
+            continue
+        if grid.next_sheet[world, sheet] != NONE:
+            _update_shared_block(model, grid, world, block, lane_nodes(model, lane))
+            continue
+        nodes = sheet_nodes(grid, world, sheet) & lane_nodes(model, lane)
+        collect_tiles(model, grid, world, sheet, nodes, grid.field)
+        _find_velocities(model, grid, world, block, sheet, nodes)
+        distribute(model, grid, world, sheet, nodes)

@@ -3,18 +3,31 @@
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
-from stc_mpm_sim.mpm.contact import contact_spring, frame_of, load_rigid, push_particle, relative_motion
-from stc_mpm_sim.mpm.grid import NONE, Grid
+from stc_mpm_sim.mpm.contact import (
+    Contacts,
+    contact_spring,
+    frame_of,
+    load_rigid,
+    push_particle,
+    reaction_to,
+    relative_motion,
+)
+from stc_mpm_sim.mpm.grid import Grid
 from stc_mpm_sim.mpm.model import Model, State
 
 wp.set_module_options(KERNEL_OPTIONS)
 
 
 @wp.kernel
-def pull_grips(model: Model, state: State, grid: Grid) -> None:
+def pull_grips(model: Model, state: State, grid: Grid, contacts: Contacts) -> None:
     world, index = wp.tid()
     held = model.held[index]
-    if grid.tile[world, held.particle] == NONE:
+    tile = grid.tile[world, held.particle]
+    if (
+        tile < grid.shares[world, model.worker][0]
+        or tile >= grid.shares[world, model.worker + 1][0]
+        or state.fault[world] != 0
+    ):
         return
     body = model.bodies[world, int(model.body[world, held.particle])]
     anchor = wp.vec3(body.position - held.origin) + wp.quat_rotate(body.rotation, model.rest[world, held.particle])
@@ -22,5 +35,5 @@ def pull_grips(model: Model, state: State, grid: Grid) -> None:
     arm, velocity = relative_motion(state, frame, world, held.particle, grid.travel[world, held.particle])
     spring = contact_spring(model, world, held.particle)
     force = (anchor - arm) * spring[0] - velocity * spring[1]
-    reaction = push_particle(model, grid, frame, world, held.particle, arm, force)
-    load_rigid(model, state, frame, world, held.rigid, reaction, -wp.dot(force, velocity))
+    push_particle(model, grid, frame, world, held.particle, force)
+    load_rigid(model, contacts, world, held.rigid, reaction_to(force, arm, velocity))

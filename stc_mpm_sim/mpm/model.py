@@ -6,7 +6,7 @@ An all-zero `State` is an uncut world at time zero, which keeps resetting simple
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, element_type
+from stc_mpm_sim.device import KERNEL_OPTIONS, element_type, sparse_zeros
 from stc_mpm_sim.geometry.distance import Shape
 from stc_mpm_sim.materials.laws import Law
 
@@ -164,6 +164,8 @@ class Model:
     lower: wp.vec3d  # material beyond these bounds is lost
     upper: wp.vec3d
     lanes: int  # threads that share one block or contact list: 1 on the CPU, 64 on CUDA
+    worker: int  # which of the CPU threads that share each world this is
+    workers: int
 
     # (worlds, particles)
     rest: wp.array2d[wp.vec3]  # in the body's frame
@@ -266,6 +268,12 @@ def mass_of(model: Model, world: int, particle: int) -> float:
 
 
 @wp.func
+def own_part(model: Model, count: int) -> wp.vec2i:
+    """The start and end of this worker's even share of so many things."""
+    return wp.vec2i(count * model.worker / model.workers, count * (model.worker + 1) / model.workers)
+
+
+@wp.func
 def stop_world(state: State, world: int, fault: int) -> None:
     """Keeps the first cause."""
     wp.atomic_cas(state.fault, world, 0, fault)
@@ -290,7 +298,7 @@ def allocate_state(model: Model) -> State:
     }
     state = State()
     for name in State.__annotations__:
-        setattr(state, name, wp.zeros(shapes.get(name, (worlds, particles)), dtype=element_type(State, name)))
+        setattr(state, name, sparse_zeros(shapes.get(name, (worlds, particles)), element_type(State, name)))
     return state
 
 

@@ -4,72 +4,75 @@ from collections.abc import Callable
 
 import warp as wp
 
-from stc_mpm_sim.device import arrays_of, zero_worlds
-from stc_mpm_sim.fracture.blade_forces import press_blades
+from stc_mpm_sim.device import arrays_of, with_fields, zero_worlds
+from stc_mpm_sim.fracture.blade_forces import list_blade_contacts, press_blades
 from stc_mpm_sim.fracture.cracks import part_at_cracks
-from stc_mpm_sim.fracture.cut_faces import find_cut_faces
-from stc_mpm_sim.fracture.cuts import record_cuts
+from stc_mpm_sim.fracture.cut_faces import join_sheets
+from stc_mpm_sim.fracture.cuts import mark_cuts, open_and_close_cuts
 from stc_mpm_sim.fracture.edge import allocate_edges, find_edge_resistance
+from stc_mpm_sim.fracture.node_weights import collect_weights, prepare_sheets, scatter_centroids
 from stc_mpm_sim.fracture.notches import cut_notch
-from stc_mpm_sim.fracture.phase_field import PhaseFields, PhaseFieldSettings
+from stc_mpm_sim.fracture.phase_field import PhaseFields
 from stc_mpm_sim.fracture.pieces import allocate_census, count_pieces, schedule_census
 from stc_mpm_sim.fracture.process_zone import mark_process_zone
 from stc_mpm_sim.fracture.resolved_blades import press_nodes
-from stc_mpm_sim.mpm import inelastic, transfers
 from stc_mpm_sim.mpm.binning import bin_particles
-from stc_mpm_sim.mpm.contact import allocate_contacts, list_collider_contacts, press_colliders
+from stc_mpm_sim.mpm.contact import allocate_contacts, list_collider_contacts, press_colliders, sum_loads
+from stc_mpm_sim.mpm.cpu_transfer import cpu_transfer
+from stc_mpm_sim.mpm.crew import ALONE, Worker
+from stc_mpm_sim.mpm.cuda_transfer import cuda_transfer
 from stc_mpm_sim.mpm.grid import allocate_grid, fullness
 from stc_mpm_sim.mpm.grid_update import update_grid
 from stc_mpm_sim.mpm.grips import pull_grips
-from stc_mpm_sim.mpm.model import Model, allocate_state, place_particles
+from stc_mpm_sim.mpm.model import Model, State, place_particles
 from stc_mpm_sim.mpm.timing import SUBSTEPS_PER_SOLVE
 
 
 class Solver:
-    """Explicit MLS-MPM over a batch of worlds, on Warp's current device."""
+    """Explicit MLS-MPM over a batch of worlds, on Warp's current device.
 
-    def __init__(self, model: Model, *, tiles: int, phase_fields: list[PhaseFieldSettings]) -> None:
-        worlds, particles = model.volume.shape
-        self.model = model
-        self.state = allocate_state(model)
+    Each of its `workers` launches the whole step, and does its share of it.
+    """
+
+    def __init__(self, model: Model, state: State, phase_fields: PhaseFields, *, tiles: int, workers: int) -> None:
+        self.model, self.state, self.phase_fields, self.workers = model, state, phase_fields, workers
+        self.worlds, particles = model.volume.shape
         self.resize(tiles)
-        self.contacts = allocate_contacts(model)
+        self.contacts = allocate_contacts(model, workers)
         self.edges = allocate_edges(model)
-        self.phase_fields = PhaseFields(phase_fields, worlds)
-        self._transfers = inelastic if model.inelastic else transfers
         self._has_damage = bool(model.damage_laws.numpy()["kind"].any())
         # Threads that stride over all particles, and over one contact list.
         self._particle_lanes = 1 if model.lanes == 1 else particles
         self._contact_lanes = 1 if model.lanes == 1 else max(32, particles // 16)
 
-    def advance(self, substeps: int, move_rigids: Callable[[], None]) -> None:
+    def advance(self, worker: Worker, substeps: int, move_rigids: Callable[[], None]) -> None:
         """Bin the particles, then take substeps. `move_rigids` takes `state.load` and moves the bodies by one."""
-        model, state, grid = self.model, self.state, self.grid
-        self._meet_tools()
-        self._build_grid()
-        wp.launch(self._transfers.particles_to_grid, grid.tile.shape, [model, state, grid])
+        model = with_fields(self.model, worker=worker.rank, workers=self.workers)
+        self._meet_blades(model, worker)
+        self._build_grid(model, worker)
+        self._list_contacts(model)
+        self._transfer(model, gathers=False, scatters=True)
+        worker.wait()
         for remaining in reversed(range(substeps)):
-            self._press_tools()
-            move_rigids()
-            wp.launch(update_grid, (*grid.block_keys.shape, model.lanes), [model, grid])
-            if model.resolved_blades.size:
-                wp.launch(press_nodes, (*grid.block_keys.shape, model.lanes), [model, state, grid])
-            transfer = self._transfers.grid_to_particles_to_grid if remaining else transfers.grid_to_particles
-            wp.launch(transfer, grid.tile.shape, [model, state, grid])
+            self._press_tools(model)
+            worker.wait()
+            if worker.leads:
+                self._sum_loads()
+                move_rigids()
+            self._update_grid(model, worker)
+            worker.wait()
+            self._transfer(model, gathers=True, scatters=remaining > 0)
             if self.phase_fields.fields and remaining % SUBSTEPS_PER_SOLVE == 0:
-                self.phase_fields.advance(model, state)
+                self._advance_phase_fields(worker)
+        worker.wait()
 
     def end_step(self, *, recount_every: int) -> None:
-        """After the last `advance` of a rigid step."""
+        """By the leader, after the last `advance` of a rigid step."""
+        self._sum_loads()
         schedule_census(self.state, self.census, every=recount_every)
         count_pieces(self.model, self.state, self.grid, self.census, lanes=self._particle_lanes)
         for field in self.phase_fields.fields:
             part_at_cracks(self.model, self.state, self.grid, self.census, field.lattice, lanes=self._particle_lanes)
-
-    @property
-    def state_arrays(self) -> dict[str, wp.array]:
-        """All that stepping changes and that lasts."""
-        return dict(arrays_of(self.state)) | self.phase_fields.state_arrays
 
     @property
     def crowded(self) -> bool:
@@ -78,17 +81,18 @@ class Solver:
 
     def resize(self, tiles: int) -> None:
         """The state and the results stay the same, but graphs must be captured anew."""
-        worlds, particles = self.model.volume.shape
         self.tiles = tiles
-        self.grid = allocate_grid(worlds, particles, tiles)
+        self.grid = allocate_grid(*self.model.volume.shape, tiles, self.workers)
         self.census = allocate_census(self.grid)
+        # Threads that stride over the blocks.
+        self._block_lanes = 1 if self.model.lanes == 1 else self.grid.block_keys.shape[1]
 
     def fit_grid(self) -> None:
         """Resize to suit a state that was set from outside."""
         faults = wp.clone(self.state.fault)
         self.resize(self.tiles)
         while True:
-            self._build_grid()
+            self._build_grid(self.model, ALONE)
             wp.copy(self.state.fault, faults)
             if not self.crowded:
                 return
@@ -96,36 +100,84 @@ class Solver:
 
     def reset(self, chosen: wp.array) -> None:
         """Put the chosen worlds' particles back, uncut, where `model.bodies` says."""
-        for array in self.state_arrays.values():
+        for array in (*dict(arrays_of(self.state)).values(), *self.phase_fields.state_arrays.values()):
             zero_worlds(array, chosen)
         zero_worlds(self.grid.momentum, chosen)  # a world that stopped may have left some
         wp.launch(place_particles, self.grid.tile.shape, [self.model, self.state, chosen])
         if notches := len(self.model.notches):
-            wp.launch(cut_notch, (len(chosen), notches, self.grid.tile.shape[1]), [self.model, self.state, chosen])
-        self._build_grid()
+            wp.launch(cut_notch, (self.worlds, notches, self.grid.tile.shape[1]), [self.model, self.state, chosen])
+        self._build_grid(self.model, ALONE)
         wp.copy(self.census.due, chosen)
         count_pieces(self.model, self.state, self.grid, self.census, lanes=self._particle_lanes)
 
-    def _meet_tools(self) -> None:
-        model, state, contacts, lanes = self.model, self.state, self.contacts, self._particle_lanes
-        contacts.count.zero_()
-        contacts.crowding.zero_()
-        wp.launch(list_collider_contacts, (*state.friction_spring.shape[:2], lanes), [model, state, contacts, lanes])
-        if model.blades.size:
+    def _meet_blades(self, model: Model, worker: Worker) -> None:
+        state, lanes = self.state, self._particle_lanes
+        if worker.leads and model.blades.size:
             find_edge_resistance(model, state, self.edges, lanes)
-            record_cuts(model, state, self.edges, contacts, lanes)
+            wp.launch(open_and_close_cuts, self.worlds, [state])
+        worker.wait()
+        for index in range(model.blades.shape[1]):  # in turn, since they write to the same marks
+            wp.launch(mark_cuts, (self.worlds, lanes), [model, state, self.edges, index, lanes])
         if self._has_damage:
-            wp.launch(mark_process_zone, state.in_zone.shape, [model, state])
+            wp.launch(mark_process_zone, (self.worlds, lanes), [model, state, lanes])
+        worker.wait()
+        if worker.leads:
             self.phase_fields.place_patches(model, state)
 
-    def _build_grid(self) -> None:
-        bin_particles(self.model, self.state, self.grid)
-        find_cut_faces(self.model, self.state, self.grid, self.edges)
+    def _build_grid(self, model: Model, worker: Worker) -> None:
+        state, grid, lanes = self.state, self.grid, self._particle_lanes
+        if worker.leads:
+            bin_particles(model, state, grid, lanes)
+            wp.launch(prepare_sheets, grid.sheet_keys.shape, [state, grid])
+        worker.wait()
+        wp.launch(scatter_centroids, (self.worlds, lanes), [model, state, grid, lanes])
+        worker.wait()
+        self._launch_on_blocks(collect_weights, model, state, grid, self.edges)
+        worker.wait()
+        if worker.leads:
+            wp.launch(join_sheets, (*grid.block_keys.shape, model.lanes), [model, state, grid])
 
-    def _press_tools(self) -> None:
-        model, state, grid, contacts, lanes = self.model, self.state, self.grid, self.contacts, self._contact_lanes
-        wp.launch(press_colliders, (*state.friction_spring.shape[:2], lanes), [model, state, grid, contacts, lanes])
+    def _list_contacts(self, model: Model) -> None:
+        inputs, lanes = [model, self.state, self.grid, self.contacts], self._particle_lanes
+        if not self.contacts.count.size:
+            return
+        self.contacts.count[model.worker].zero_()
+        self.contacts.crowding[model.worker].zero_()
+        stride = 1 if model.lanes == 1 else self.tiles
+        wp.launch(list_collider_contacts, (*model.colliders.shape, stride, model.lanes), [*inputs, stride])
         if model.blades.size:
-            wp.launch(press_blades, (*state.strokes.shape, lanes), [model, state, grid, self.edges, contacts, lanes])
+            wp.launch(list_blade_contacts, (*model.blades.shape, lanes), [*inputs, self.edges, lanes])
+
+    def _transfer(self, model: Model, *, gathers: bool, scatters: bool) -> None:
+        inputs = [model, self.state, self.grid, gathers, scatters]
+        if model.lanes == 1:
+            wp.launch(cpu_transfer(bool(model.inelastic)), self.worlds, inputs)
+        else:
+            threads = (*self.grid.touched.shape, model.lanes)
+            wp.launch(cuda_transfer(bool(model.inelastic)), threads, inputs, block_dim=model.lanes)
+
+    def _press_tools(self, model: Model) -> None:
+        inputs, lanes = [model, self.state, self.grid, self.contacts], self._contact_lanes
+        wp.launch(press_colliders, (*model.colliders.shape, lanes), [*inputs, lanes])
+        if model.blades.size:
+            wp.launch(press_blades, (*model.blades.shape, lanes), [*inputs, self.edges, lanes])
         if model.held.size:
-            wp.launch(pull_grips, (len(state.time), len(model.held)), [model, state, grid])
+            wp.launch(pull_grips, (self.worlds, len(model.held)), inputs)
+
+    def _sum_loads(self) -> None:
+        wp.launch(sum_loads, self.state.load.shape, [self.model, self.state, self.contacts])
+
+    def _update_grid(self, model: Model, worker: Worker) -> None:
+        self._launch_on_blocks(update_grid, model, self.grid)
+        if model.resolved_blades.size:
+            worker.wait()  # for the blades to have moved
+            self._launch_on_blocks(press_nodes, model, self.state, self.grid, self.contacts)
+
+    def _advance_phase_fields(self, worker: Worker) -> None:
+        worker.wait()
+        if worker.leads:
+            self.phase_fields.advance(self.model, self.state)
+        worker.wait()
+
+    def _launch_on_blocks(self, kernel: wp.Kernel, *inputs: object) -> None:
+        wp.launch(kernel, (self.worlds, self._block_lanes, self.model.lanes), [*inputs, self._block_lanes])

@@ -1,140 +1,169 @@
-"""The 27-node quadratic B-spline stencil on a tile: four-wide vectors on the CPU, atomics on CUDA."""
+"""The 27-node quadratic B-spline stencil on a tile: four-wide vectors on the CPU, atomics on CUDA.
+
+Points are in cells from the tile's corner. A tile's nodes are given by their address, since on CUDA they may be
+in shared memory. The fragments of C++ here are also the inner loops of `batches`.
+"""
 
 import warp as wp
+
+# A `quad` is one node, or a 3-vector with a spare lane.
+QUADS = """
+#if defined(__CUDA_ARCH__)
+    typedef wp::vec4 quad;
+    const auto times = [](quad a, quad b) { return wp::cw_mul(a, b); };
+    const auto whole = [](quad a) { return quad(floorf(a[0]), floorf(a[1]), floorf(a[2]), 0.0f); };
+    const auto add_times = [](quad a, quad b, float c) { return a + b * c; };
+    const auto add_to = [](quad* node, quad b, float c) { wp::atomic_add(node, b * c); };
+#else
+    typedef float quad __attribute__((ext_vector_type(4), aligned(4), may_alias));
+    const auto times = [](quad a, quad b) { return a * b; };
+    const auto whole = [](quad a) { return __builtin_elementwise_floor(a); };
+    const auto add_times = [](quad a, quad b, float c) { return __builtin_elementwise_fma(b, quad{c, c, c, c}, a); };
+    const auto add_to = [](quad* node, quad b, float c) { *node += b * c; };
+#endif
+    const auto all = [](float a) { return quad{a, a, a, a}; };
+"""
+
+# From `at`: the stencil's lowest node `corner`, its weights `w[node][axis]`, and `at` from its middle node.
+WEIGHTS = """
+    const quad corner = whole(at - all(0.5f));
+    const quad centred = at - corner - all(1.0f);
+    const quad below = all(0.5f) - centred, above = all(0.5f) + centred;
+    const quad w[3] = {times(below, below) * 0.5f, all(0.75f) - times(centred, centred), times(above, above) * 0.5f};
+"""
+
+# With those, that node's index `lowest` and `address`: `mean` = Σ w v, and `x`, `y` and `z` = Σ w v (node − at) along each axis.
+GATHER = """
+    const auto reduce = [&](const quad* v, int axis, quad& sum, quad& fall) {  // fall = Σ w v (middle − node)
+        const quad low = v[0] * w[0][axis];
+        sum = add_times(add_times(low, v[2], w[2][axis]), v[1], w[1][axis]);
+        fall = add_times(low, -v[2], w[2][axis]);
+    };
+    const auto weigh = [&](const quad* v, int axis) {
+        return add_times(add_times(v[0] * w[0][axis], v[2], w[2][axis]), v[1], w[1][axis]);
+    };
+    quad plane[3], fall_y[3], fall_z[3], mean, fall_x;
+    #pragma unroll
+    for (int i = 0; i < 3; ++i) {
+        quad line[3], fall[3];
+        #pragma unroll
+        for (int j = 0; j < 3; ++j) reduce((const quad*)address + lowest + i * 64 + j * 8, 2, line[j], fall[j]);
+        reduce(line, 1, plane[i], fall_y[i]);
+        fall_z[i] = weigh(fall, 1);
+    }
+    reduce(plane, 0, mean, fall_x);
+    const quad x = -add_times(fall_x, mean, centred[0]);
+    const quad y = -add_times(weigh(fall_y, 0), mean, centred[1]);
+    const quad z = -add_times(weigh(fall_z, 0), mean, centred[2]);
+"""
+
+# Adds w (`value` + [`x` `y` `z`] (node − at)) to each node.
+SCATTER = """
+    const quad middle = value - x * centred[0] - y * centred[1] - z * centred[2];
+    const quad level[3] = {(middle - z) * w[0][2], middle * w[1][2], (middle + z) * w[2][2]};
+    const quad across = {w[0][1], w[1][1], w[2][1], 0.0f};
+    const quad weights[3] = {across * w[0][0], across * w[1][0], across * w[2][0]};
+    #pragma unroll
+    for (int k = 0; k < 3; ++k) {
+        const quad along_x = x * w[k][2], along_y = y * w[k][2];
+        #pragma unroll
+        for (int i = 0; i < 3; ++i) {
+            const quad line = i == 0 ? level[k] - along_x : i == 1 ? level[k] : level[k] + along_x;
+            quad* const nodes = (quad*)address + lowest + i * 64 + k;
+            add_to(nodes, line - along_y, weights[i][0]);
+            add_to(nodes + 8, line, weights[i][1]);
+            add_to(nodes + 16, line + along_y, weights[i][2]);
+        }
+    }
+"""
+
+_AT = QUADS + "const quad at = {point[0], point[1], point[2], 0.0f};" + WEIGHTS
+_AT += "const int lowest = (int)(corner[0] * 64.0f + corner[1] * 8.0f + corner[2]);"
 
 
 @wp.func
 def lowest_node(at: wp.vec3) -> wp.vec3i:
-    """Of the stencil of a point that is `at` cells from its tile's corner."""
     return wp.vec3i(at - wp.vec3(0.5))
 
 
 @wp.func
-def spline_weights(offset: wp.vec3) -> wp.mat33:
-    """[node, axis] for a point at `offset` in [0.5, 1.5)³ cells from the lowest node."""
-    below = wp.vec3(1.5) - offset
-    above = offset - wp.vec3(0.5)
-    first = 0.5 * wp.cw_mul(below, below)
-    last = 0.5 * wp.cw_mul(above, above)
-    return wp.matrix_from_rows(first, wp.vec3(1.0) - first - last, last)
-
-
-_SETUP = """
-#if defined(__CUDA_ARCH__)
-    typedef wp::vec4 lanes;
-    #define LANES(v) (v)
-#else
-    typedef float lanes __attribute__((ext_vector_type(4), aligned(4)));
-    #define LANES(v) lanes{(v).c[0], (v).c[1], (v).c[2], (v).c[3]}
-#endif
-    lanes* nodes = (lanes*)((char*)tiles.data + (size_t)world * tiles.strides[0]) + (size_t)tile * 512
-        + lowest[0] * 64 + lowest[1] * 8 + lowest[2];
-    const auto& w = weights.data;
-"""
+def nodes_of(tiles: wp.array3d[wp.vec4], world: int, tile: int) -> wp.uint64:
+    """The address of a tile's nodes, or of a sheet's."""
+    return tiles[world, tile].ptr
 
 
 @wp.func_native(
-    _SETUP
+    _AT
+    + GATHER
     + """
-    lanes sum[3], along_y[3], along_z[3];
-    #pragma unroll
-    for (int i = 0; i < 3; ++i) {
-        lanes line[3], tilt[3];
-        #pragma unroll
-        for (int j = 0; j < 3; ++j) {
-            const lanes* n = nodes + i * 64 + j * 8;
-            const lanes low = n[0] * w[0][2], high = n[2] * w[2][2];
-            line[j] = n[1] * w[1][2] + (low + high);
-            tilt[j] = high - low;
-        }
-        const lanes low = line[0] * w[0][1], high = line[2] * w[2][1];
-        sum[i] = line[1] * w[1][1] + (low + high);
-        along_y[i] = high - low;
-        along_z[i] = tilt[0] * w[0][1] + tilt[1] * w[1][1] + tilt[2] * w[2][1];
-    }
-    const lanes low = sum[0] * w[0][0], high = sum[2] * w[2][0];
-    const lanes mean = sum[1] * w[1][0] + (low + high);
-    const lanes x = high - low - mean * centred[0];
-    const lanes y = along_y[0] * w[0][0] + along_y[1] * w[1][0] + along_y[2] * w[2][0] - mean * centred[1];
-    const lanes z = along_z[0] * w[0][0] + along_z[1] * w[1][0] + along_z[2] * w[2][0] - mean * centred[2];
-    return wp::mat_t<4, 4, float>(mean[0], mean[1], mean[2], mean[3], x[0], x[1], x[2], x[3],
-                                  y[0], y[1], y[2], y[3], z[0], z[1], z[2], z[3]);
-    #undef LANES
+    return wp::mat44(x[0], y[0], z[0], mean[0], x[1], y[1], z[1], mean[1], x[2], y[2], z[2], mean[2], 0, 0, 0, 0);
 """
 )
-def _gather(
-    tiles: wp.array3d[wp.vec4], world: int, tile: int, lowest: wp.vec3i, weights: wp.mat33, centred: wp.vec3
-) -> wp.mat44: ...
+def _gather(address: wp.uint64, point: wp.vec3) -> wp.mat44: ...
+
+
+@wp.func
+def gather(address: wp.uint64, at: wp.vec3) -> tuple[wp.vec3, wp.mat33]:
+    """Σ w v, and Σ w v (node − at)ᵀ."""
+    sums = _gather(address, at)
+    return sums[0:3, 3], sums[0:3, 0:3]
 
 
 @wp.func_native(
-    _SETUP
+    _AT
     + """
-    const lanes x = LANES(per_x), y = LANES(per_y), z = LANES(per_z);
-    const lanes middle = LANES(value) - x * centred[0] - y * centred[1] - z * centred[2];
-    const lanes y_low = y * -w[0][1], y_high = y * w[2][1], z_low = z * -w[0][2], z_high = z * w[2][2];
+    const auto column = [&](int c) { return quad{slope.data[0][c], slope.data[1][c], slope.data[2][c], 0.0f}; };
+    const quad value = {momentum[0], momentum[1], momentum[2], mass}, x = column(0), y = column(1), z = column(2);
+"""
+    + SCATTER
+)
+def scatter(address: wp.uint64, point: wp.vec3, momentum: wp.vec3, slope: wp.mat33, mass: float) -> None:
+    """Add w (momentum + slope (node − point), mass) to each node."""
+    ...
+
+
+@wp.func_native(
+    _AT
+    + """
+    const quad value = {amount[0], amount[1], amount[2], amount[3]};
+    const quad level[3] = {value * w[0][2], value * w[1][2], value * w[2][2]};
+    const quad across = {w[0][1], w[1][1], w[2][1], 0.0f};
     #pragma unroll
-    for (int i = 0; i < 3; ++i) {
-        const lanes plane = (i == 0 ? middle - x : i == 1 ? middle : middle + x) * w[i][0];
-        #pragma unroll
-        for (int j = 0; j < 3; ++j) {
-            const lanes line = j == 1 ? plane * w[j][1] : plane * w[j][1] + (j == 0 ? y_low : y_high) * w[i][0];
-            const float weight = w[i][0] * w[j][1];
-            lanes* n = nodes + i * 64 + j * 8;
-#if defined(__CUDA_ARCH__)
-            wp::atomic_add(n, line * w[0][2] + z_low * weight);
-            wp::atomic_add(n + 1, line * w[1][2]);
-            wp::atomic_add(n + 2, line * w[2][2] + z_high * weight);
-#else
-            n[0] += line * w[0][2] + z_low * weight;
-            n[1] += line * w[1][2];
-            n[2] += line * w[2][2] + z_high * weight;
-#endif
-        }
+    for (int n = 0; n < 27; ++n) {
+        const int i = n / 9, j = n / 3 % 3, k = n % 3;
+        add_to((quad*)address + lowest + i * 64 + j * 8 + k, level[k], (across * w[i][0])[j]);
     }
-    #undef LANES
 """
 )
-def _scatter(
-    tiles: wp.array3d[wp.vec4],
-    world: int,
-    tile: int,
-    lowest: wp.vec3i,
-    weights: wp.mat33,
-    centred: wp.vec3,
-    value: wp.vec4,
-    per_x: wp.vec4,
-    per_y: wp.vec4,
-    per_z: wp.vec4,
-) -> None: ...
+def spread(address: wp.uint64, point: wp.vec3, amount: wp.vec4) -> None:
+    """Add w × amount to each node."""
+    ...
 
 
-@wp.func
-def gather(tiles: wp.array3d[wp.vec4], world: int, tile: int, at: wp.vec3) -> tuple[wp.vec3, wp.mat33]:
-    """Σ w v, and Σ w v (node − point)ᵀ with offsets in cells."""
-    lowest = lowest_node(at)
-    offset = at - wp.vec3(lowest)
-    s = _gather(tiles, world, tile, lowest, spline_weights(offset), offset - wp.vec3(1.0))
-    moments = wp.mat33(s[1, 0], s[2, 0], s[3, 0], s[1, 1], s[2, 1], s[3, 1], s[1, 2], s[2, 2], s[3, 2])
-    return wp.vec3(s[0, 0], s[0, 1], s[0, 2]), moments
-
-
-@wp.func
-def scatter(
-    tiles: wp.array3d[wp.vec4], world: int, tile: int, at: wp.vec3, value: wp.vec3, slope: wp.mat33, mass: float
-) -> None:
-    """Add w (value + slope (node − point), mass) to each node, with offsets in cells."""
-    lowest = lowest_node(at)
-    offset = at - wp.vec3(lowest)
-    _scatter(
-        tiles,
-        world,
-        tile,
-        lowest,
-        spline_weights(offset),
-        offset - wp.vec3(1.0),
-        wp.vec4(value[0], value[1], value[2], mass),
-        wp.vec4(slope[0, 0], slope[1, 0], slope[2, 0], 0.0),
-        wp.vec4(slope[0, 1], slope[1, 1], slope[2, 1], 0.0),
-        wp.vec4(slope[0, 2], slope[1, 2], slope[2, 2], 0.0),
-    )
+@wp.func_native(
+    QUADS
+    + """
+    const auto weights = [&](float at) {  // of the four nodes along one axis
+        quad w;
+        for (int n = 0; n < 4; ++n) {
+            const float distance = wp::abs(at - n), outer = wp::max(1.5f - distance, 0.0f);
+            w[n] = distance < 0.5f ? 0.75f - distance * distance : 0.5f * outer * outer;
+        }
+        return w;
+    };
+    const quad x = weights(point[0]), y = weights(point[1]), z = weights(point[2]);
+    const quad pairs = {amount[0], amount[1], amount[0], amount[1]};
+    const quad low = times(quad{z[0], z[0], z[1], z[1]}, pairs), high = times(quad{z[2], z[2], z[3], z[3]}, pairs);
+    for (int i = 0; i < 4; ++i) {
+        if (x[i] == 0.0f) continue;
+        #pragma unroll
+        for (int j = 0; j < 4; ++j) {
+            add_to((quad*)address + 8 * i + 2 * j, low, (y * x[i])[j]);
+            add_to((quad*)address + 8 * i + 2 * j + 1, high, (y * x[i])[j]);
+        }
+    }
+"""
+)
+def spread_on_octant(address: wp.uint64, point: wp.vec3, amount: wp.vec2) -> None:
+    """As `spread`, on the 4³ pairs of numbers of a block. The point is from the block's corner."""
+    ...

@@ -1,0 +1,249 @@
+"""On the CPU, a tile's particles pass through the transfer in batches, which fit in the first-level cache.
+
+The stencil is fastest with one particle's node in a vector, and the stress with one entry of several particles in
+a vector. So a batch is gathered, turned into rows, worked on by loops that the compiler vectorises, turned back,
+and scattered. This file only moves the data.
+"""
+
+import warp as wp
+
+from stc_mpm_sim.mpm.stencil import GATHER, QUADS, SCATTER, WEIGHTS
+
+BATCH = wp.constant(32)  # particles
+
+# The first row of each quantity. A matrix whose columns are quads takes twelve rows, and F − I takes nine.
+MOMENTS, STRESS, MATERIAL, STRAIN = (wp.constant(row) for row in (0, 12, 24, 28))
+_ROWS, _QUADS_EACH = 37, 10
+BATCH_FLOATS = BATCH * (_ROWS + 1 + 4 * _QUADS_EACH)
+
+
+# Stencils are found in a loop of their own, so that the long loops need not wait for them.
+_SAVE_STENCIL = f"""{WEIGHTS}
+    own[5] = w[0], own[6] = w[1], own[7] = w[2], own[8] = centred;
+    *(indices*)&own[9] = __builtin_convertvector(corner, indices);
+"""
+_LOAD_STENCIL = """
+    const quad w[3] = {own[5], own[6], own[7]}, centred = own[8];
+    const int* const corner = (const int*)&own[9];
+    const int lowest = corner[0] * 64 + corner[1] * 8 + corner[2];
+"""
+
+
+def _on_cpu(code: str) -> str:
+    return f"""
+#if !defined(__CUDA_ARCH__)
+    {QUADS}
+    constexpr int BATCH = {BATCH}, MOMENTS = {MOMENTS}, MATERIAL = {MATERIAL}, STRAIN = {STRAIN};
+    typedef int indices __attribute__((ext_vector_type(4), aligned(4), may_alias));
+    typedef float Row[BATCH];
+    Row* const rows = (Row*)batch;
+    int* const ids = (int*)rows[{_ROWS}];
+    const auto quads = (quad (*)[{_QUADS_EACH}])rows[{_ROWS + 1}];  // three columns, velocity, `at`, a stencil
+    const auto load3 = [](const void* from) {{ return *(const quad*)from; }};  // `sparse_zeros` pads its arrays
+    const auto store3 = [](void* to, quad q) {{ __builtin_memcpy(to, &q, 12); }};
+    const auto transpose = [](quad* q) {{
+        const auto low = [](quad a, quad b) {{ return __builtin_shufflevector(a, b, 0, 4, 1, 5); }};
+        const auto high = [](quad a, quad b) {{ return __builtin_shufflevector(a, b, 2, 6, 3, 7); }};
+        const quad a = low(q[0], q[2]), b = low(q[1], q[3]), c = high(q[0], q[2]), d = high(q[1], q[3]);
+        q[0] = low(a, b), q[1] = high(a, b), q[2] = low(c, d), q[3] = high(c, d);
+    }};
+    // Four particles from `first`, to or from `height` rows. The last particle stands in for any beyond it.
+    const auto to_rows = [&](int row, int height, int first, int count, auto read) {{
+        quad q[4];
+        for (int n = 0; n < 4; ++n) q[n] = read(wp::min(first + n, count - 1));
+        transpose(q);
+        for (int n = 0; n < height; ++n) *(quad*)&rows[row + n][first] = q[n];
+    }};
+    const auto from_rows = [&](int row, int first, int count, auto write) {{
+        quad q[4];
+        for (int n = 0; n < 4; ++n) q[n] = *(quad*)&rows[row + n][first];
+        transpose(q);
+        for (int n = 3; n >= 0; --n) write(wp::min(first + n, count - 1), q[n]);
+    }};
+    {code}
+#else
+    return 0;
+#endif
+"""
+
+
+@wp.func_native(f"return ((float*)batch + row * {BATCH})[member];")
+def entry(batch: wp.uint64, row: int, member: int) -> float: ...  # type: ignore[empty-body]
+
+
+@wp.func_native(f"((float*)batch + row * {BATCH})[member] = value;")
+def set_entry(batch: wp.uint64, row: int, member: int, value: float) -> None: ...
+
+
+@wp.func_native(f"return ((int*)batch + {_ROWS * BATCH})[member];")
+def particle_in(batch: wp.uint64, member: int) -> int: ...  # type: ignore[empty-body]
+
+
+@wp.func_native(f"((int*)batch + {_ROWS * BATCH})[member] = particle;")
+def enlist(batch: wp.uint64, member: int, particle: int) -> None: ...
+
+
+@wp.func
+def vector_entry(batch: wp.uint64, row: int, member: int) -> wp.vec3:
+    return wp.vec3(entry(batch, row, member), entry(batch, row + 1, member), entry(batch, row + 2, member))
+
+
+@wp.func
+def set_vector_entry(batch: wp.uint64, row: int, member: int, value: wp.vec3) -> None:
+    for axis in range(3):
+        set_entry(batch, row + axis, member, value[axis])
+
+
+@wp.func
+def matrix_entry(batch: wp.uint64, row: int, member: int) -> wp.mat33:
+    """MOMENTS or STRESS."""
+    x = vector_entry(batch, row, member)
+    return wp.matrix_from_cols(x, vector_entry(batch, row + 4, member), vector_entry(batch, row + 8, member))
+
+
+@wp.func
+def set_matrix_entry(batch: wp.uint64, row: int, member: int, value: wp.mat33) -> None:
+    for column in range(3):
+        set_vector_entry(batch, row + 4 * column, member, wp.transpose(value)[column])
+
+
+@wp.func
+def strain_entry(batch: wp.uint64, member: int) -> wp.mat33:
+    x = vector_entry(batch, STRAIN, member)
+    return wp.matrix_from_rows(x, vector_entry(batch, STRAIN + 3, member), vector_entry(batch, STRAIN + 6, member))
+
+
+@wp.func
+def set_strain_entry(batch: wp.uint64, member: int, value: wp.mat33) -> None:
+    for row in range(3):
+        set_vector_entry(batch, STRAIN + 3 * row, member, value[row])
+
+
+@wp.func_native(
+    _on_cpu(f"""
+    for (int member = 0; member < count; ++member) {{
+        quad* const own = quads[member];
+        own[3] = load3(travels.data + ids[member]), own[4] = load3(anchors.data + ids[member]);
+        const quad at = own[4] + own[3] * per_cell;
+        {_SAVE_STENCIL}
+    }}
+    for (int member = 0; member < count; ++member) {{
+        quad* const own = quads[member];
+        {_LOAD_STENCIL}
+        {GATHER}
+        const quad travel = own[3] + mean * substep;
+        own[0] = x, own[1] = y, own[2] = z, own[3] = mean, own[4] += travel * per_cell;
+        store3(travels.data + ids[member], travel);
+        store3(velocities.data + ids[member], mean);
+    }}
+    for (int first = 0; first < count; first += 4)
+        for (int column = 0; column < 3; ++column)
+            to_rows(MOMENTS + 4 * column, 3, first, count, [&](int member) {{ return quads[member][column]; }});
+    return 0;
+""")
+)
+def gather_batch(  # type: ignore[empty-body]
+    batch: wp.uint64,
+    count: int,
+    address: wp.uint64,
+    anchors: wp.array[wp.vec3],
+    travels: wp.array[wp.vec3],
+    velocities: wp.array[wp.vec3],
+    per_cell: float,
+    substep: float,
+) -> int:
+    """Move the particles with the tile's velocity, and fill MOMENTS."""
+    ...
+
+
+@wp.func_native(
+    _on_cpu("""
+    for (int member = 0; member < count; ++member)
+        quads[member][3] = load3(velocities.data + ids[member]), quads[member][4] = load3(anchors.data + ids[member]);
+    return 0;
+""")
+)
+def resume_batch(  # type: ignore[empty-body]
+    batch: wp.uint64, count: int, anchors: wp.array[wp.vec3], velocities: wp.array[wp.vec3]
+) -> int:
+    """In place of `gather_batch`, just after a binning. The caller fills MOMENTS."""
+    ...
+
+
+@wp.func_native(
+    _on_cpu("""
+    for (int first = 0; first < count; first += 4) {
+        const auto strain = [&](int member) { return (const float*)(strains.data + ids[member]); };
+        to_rows(STRAIN, 4, first, count, [&](int member) { return *(const quad*)strain(member); });
+        to_rows(STRAIN + 4, 4, first, count, [&](int member) { return *(const quad*)(strain(member) + 4); });
+        to_rows(MATERIAL, 3, first, count, [&](int member) {
+            return *(const quad*)(constants + stride * materials.data[ids[member]]);
+        });
+    }
+    for (int member = 0; member < count; ++member) {
+        rows[STRAIN + 8][member] = strains.data[ids[member]].data[2][2];
+        rows[MATERIAL + 3][member] = volumes.data[ids[member]];
+    }
+    return 0;
+""")
+)
+def load_batch(  # type: ignore[empty-body]
+    batch: wp.uint64,
+    count: int,
+    strains: wp.array[wp.mat33],
+    volumes: wp.array[float],
+    materials: wp.array[wp.uint8],
+    constants: wp.uint64,
+    stride: int,
+) -> int:
+    """Fill STRAIN, and MATERIAL with the shear and bulk moduli, the density and the volume."""
+    ...
+
+
+@wp.func_native(
+    _on_cpu("""
+    for (int first = 0; first < count; first += 4) {
+        const auto strain = [&](int member) { return (float*)(strains.data + ids[member]); };
+        from_rows(STRAIN, first, count, [&](int member, quad q) { *(quad*)strain(member) = q; });
+        from_rows(STRAIN + 4, first, count, [&](int member, quad q) { *(quad*)(strain(member) + 4) = q; });
+    }
+    for (int member = 0; member < count; ++member) strains.data[ids[member]].data[2][2] = rows[STRAIN + 8][member];
+    return 0;
+""")
+)
+def store_strains(batch: wp.uint64, count: int, strains: wp.array[wp.mat33]) -> int: ...  # type: ignore[empty-body]
+
+
+@wp.func_native(
+    _on_cpu(f"""
+    for (int first = 0; first < count; first += 4)
+        for (int column = 0; column < 3; ++column)
+            from_rows(MOMENTS + 4 * column, first, count, [&](int member, quad q) {{ quads[member][column] = q; }});
+    quad least = all(6.0f), most = all(1.0f), sum = all(0.0f);
+    for (int member = 0; member < count; ++member) {{
+        quad* const own = quads[member];
+        const quad at = own[4];
+        {_SAVE_STENCIL}
+        least = __builtin_elementwise_min(least, at), most = __builtin_elementwise_max(most, at), sum += at;
+    }}
+    if (!(sum[0] + sum[1] + sum[2] > 0.0f)) return -2;
+    int planes = 0;
+    for (int axis = 0; axis < 3; ++axis) {{
+        if (!(least[axis] > 0.5f && most[axis] < 6.5f)) return -1;
+        planes |= ((8 << (int)(most[axis] - 0.5f)) - (1 << (int)(least[axis] - 0.5f))) << 8 * axis;
+    }}
+    for (int member = 0; member < count; ++member) {{
+        const quad* const own = quads[member];
+        const quad x = own[0], y = own[1], z = own[2];
+        {_LOAD_STENCIL}
+        quad value = own[3];
+        value[3] = 1.0f;
+        value *= rows[MATERIAL + 2][member] * rows[MATERIAL + 3][member];
+        {SCATTER}
+    }}
+    return planes;
+""")
+)
+def scatter_batch(batch: wp.uint64, count: int, address: wp.uint64) -> int:  # type: ignore[empty-body]
+    """With the slopes in MOMENTS. Returns the planes touched; or −1 if a particle left the tile, or −2 for a NaN."""
+    ...

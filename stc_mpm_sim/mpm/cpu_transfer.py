@@ -1,0 +1,157 @@
+"""The transfer on the CPU: a worker takes its tiles one by one, and their particles in batches.
+
+Between binnings it gathers, updates the stress and scatters in one pass, so a particle is read once per substep and
+its velocity gradient never goes to memory. Loops that must be vectorised are `while` loops: the compiler cannot
+see through Warp's `range`.
+"""
+
+from functools import cache
+
+import warp as wp
+
+from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.fracture.strain_damage import green_strain
+from stc_mpm_sim.materials.neo_hookean import kirchhoff_stress, volume_change
+from stc_mpm_sim.mpm.batches import (
+    BATCH,
+    MATERIAL,
+    MOMENTS,
+    STRESS,
+    enlist,
+    entry,
+    gather_batch,
+    load_batch,
+    matrix_entry,
+    particle_in,
+    resume_batch,
+    scatter_batch,
+    set_entry,
+    set_matrix_entry,
+    set_strain_entry,
+    store_strains,
+    strain_entry,
+)
+from stc_mpm_sim.mpm.grid import NONE, Grid
+from stc_mpm_sim.mpm.inelastic import inelastic_stress, is_plainly_elastic
+from stc_mpm_sim.mpm.model import DIVERGED, TOO_FAST, Material, Model, State, stop_world
+from stc_mpm_sim.mpm.particle import deform, momentum_slope, settle, velocity_gradient
+from stc_mpm_sim.mpm.stencil import nodes_of
+
+_MATERIAL_BYTES = wp.constant(wp.types.type_size_in_bytes(Material))
+_SPARE = wp.constant(STRESS + 3)  # a row for what one loop tells the next
+
+
+@wp.func(inline=True)
+def _enlist(grid: Grid, world: int, batch: wp.uint64, start: int, end: int, may_erode: bool) -> int:
+    order, tiles = grid.order[world], grid.tile[world]
+    slot, count = int(start), int(0)
+    while slot < end:
+        enlist(batch, count, order[slot])
+        count += 1
+        if may_erode:
+            count -= wp.where(tiles[order[slot]] == NONE, 1, 0)
+        slot += 1
+    return count
+
+
+@wp.func(inline=True)
+def _load(model: Model, state: State, world: int, batch: wp.uint64, count: int) -> None:
+    constants = model.materials[world].ptr
+    load_batch(
+        batch, count, state.strain[world], model.volume[world], model.material[world], constants, _MATERIAL_BYTES
+    )
+
+
+@wp.func(inline=True)
+def _advect(model: Model, state: State, grid: Grid, world: int, tile: int, batch: wp.uint64, count: int) -> None:
+    """Move and deform with the tile's velocity. MOMENTS then holds the velocity gradient."""
+    cell_size, substep = float(model.cell_size), float(model.substep)
+    nodes = nodes_of(grid.velocity, world, tile)
+    gather_batch(
+        batch, count, nodes, grid.anchor[world], grid.travel[world], state.velocity[world], 1.0 / cell_size, substep
+    )
+    member = int(0)
+    while member < _padded(count):
+        affine = velocity_gradient(matrix_entry(batch, MOMENTS, member), cell_size)
+        strain = deform(strain_entry(batch, member), affine, substep)
+        set_matrix_entry(batch, MOMENTS, member, affine)
+        set_strain_entry(batch, member, strain)
+        set_entry(batch, _SPARE, member, volume_change(strain))
+        member += 1
+    store_strains(batch, count, state.strain[world])
+
+
+@wp.func
+def _padded(count: int) -> int:
+    """So that no loop over a batch ends in a scalar tail. What the extra members hold is never read."""
+    return (count + 7) & ~7
+
+
+@wp.func(inline=True)
+def _find_elastic_stress(batch: wp.uint64, count: int, bound_strain: bool) -> None:
+    member = int(0)
+    while member < _padded(count):
+        strain = strain_entry(batch, member)
+        stress = kirchhoff_stress(strain, entry(batch, MATERIAL, member), entry(batch, MATERIAL + 1, member))
+        set_matrix_entry(batch, STRESS, member, stress)
+        if bound_strain:
+            set_entry(batch, _SPARE, member, wp.ddot(green_strain(strain), green_strain(strain)))
+        member += 1
+
+
+@wp.func(inline=True)
+def _correct_stress(model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int) -> None:
+    for member in range(count):
+        particle = particle_in(batch, member)
+        if not is_plainly_elastic(model, state, world, particle, entry(batch, _SPARE, member)):
+            set_matrix_entry(batch, STRESS, member, inelastic_stress(model, state, grid, world, particle))
+            if grid.tile[world, particle] == NONE:  # it has just eroded
+                set_entry(batch, MATERIAL + 3, member, 0.0)
+
+
+@wp.func(inline=True)
+def _deposit(model: Model, state: State, grid: Grid, world: int, tile: int, batch: wp.uint64, count: int) -> None:
+    cell_size, substep = float(model.cell_size), float(model.substep)
+    member = int(0)
+    while member < _padded(count):
+        affine, stress = matrix_entry(batch, MOMENTS, member), matrix_entry(batch, STRESS, member)
+        density, volume = entry(batch, MATERIAL + 2, member), entry(batch, MATERIAL + 3, member)
+        set_matrix_entry(batch, MOMENTS, member, momentum_slope(affine, stress, density, volume, cell_size, substep))
+        member += 1
+    planes = scatter_batch(batch, count, nodes_of(grid.momentum, world, tile))
+    if planes < 0:
+        stop_world(state, world, wp.where(planes == -1, TOO_FAST, DIVERGED))
+    elif planes & ~grid.touched[world, tile] != 0:
+        grid.touched[world, tile] = grid.touched[world, tile] | planes
+
+
+@cache
+def cpu_transfer(inelastic: bool) -> wp.Kernel:
+    @wp.kernel(module="unique", module_options=KERNEL_OPTIONS)
+    def transfer_batches(model: Model, state: State, grid: Grid, gathers: bool, scatters: bool) -> None:
+        world = wp.tid()
+        batch = grid.batches[model.worker].ptr
+        for tile in range(grid.shares[world, model.worker][0], grid.shares[world, model.worker + 1][0]):
+            end = grid.tile_end[world, tile]
+            for start in range(grid.tile_start[world, tile], end, BATCH):
+                if state.fault[world] != 0:
+                    return
+                count = _enlist(grid, world, batch, start, wp.min(start + BATCH, end), wp.static(inelastic))
+                _load(model, state, world, batch, count)
+                if gathers:
+                    _advect(model, state, grid, world, tile, batch, count)
+                else:
+                    resume_batch(batch, count, grid.anchor[world], state.velocity[world])
+                    for member in range(count):
+                        set_matrix_entry(batch, MOMENTS, member, state.affine[world, particle_in(batch, member)])
+                if not scatters:
+                    for member in range(count):
+                        affine, change = matrix_entry(batch, MOMENTS, member), entry(batch, _SPARE, member)
+                        settle(model, state, grid, world, particle_in(batch, member), affine, change)
+                elif count > 0:
+                    _find_elastic_stress(batch, count, wp.static(inelastic))
+                    if wp.static(inelastic):
+                        _correct_stress(model, state, grid, world, batch, count)
+                    _deposit(model, state, grid, world, tile, batch, count)
+
+    return transfer_batches

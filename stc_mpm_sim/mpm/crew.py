@@ -1,0 +1,59 @@
+"""CPU threads that each replay their own graph, and meet at barriers inside it."""
+
+import ctypes
+from dataclasses import dataclass
+
+import warp as wp
+
+from stc_mpm_sim.device import KERNEL_OPTIONS
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+_YIELD = ctypes.cast(ctypes.CDLL(None).sched_yield, ctypes.c_void_p).value
+
+
+@wp.func_native(
+    """
+#if !defined(__CUDA_ARCH__)
+    const auto count = [&](int worker) { return (unsigned*)((char*)arrivals.data + worker * arrivals.strides[0]); };
+    const unsigned round = *count(rank) + 1;
+    __atomic_store_n(count(rank), round, __ATOMIC_RELEASE);
+    for (int other = 0; other < arrivals.shape[0]; ++other)
+        // A wait is mostly a few microseconds. A long one may be for a thread that needs this core.
+        for (unsigned spins = 0; (int)(__atomic_load_n(count(other), __ATOMIC_ACQUIRE) - round) < 0; ++spins)
+            if (spins > 20000) ((void (*)())give_way)();
+#endif
+"""
+)
+def _arrive(arrivals: wp.array2d[wp.uint32], rank: int, give_way: wp.uint64) -> None: ...
+
+
+@wp.kernel
+def _meet(arrivals: wp.array2d[wp.uint32], rank: int, give_way: wp.uint64) -> None:
+    _arrive(arrivals, rank, give_way)
+
+
+@dataclass(frozen=True)
+class Worker:
+    rank: int
+    arrivals: wp.array | None  # each worker's count of barriers, on a cache line of its own; None when alone
+
+    @property
+    def leads(self) -> bool:
+        """The leader does what is not worth sharing."""
+        return self.rank == 0
+
+    def wait(self) -> None:
+        """For the rest of the crew."""
+        if self.arrivals is not None:
+            wp.launch(_meet, 1, [self.arrivals, self.rank, _YIELD])
+
+
+ALONE = Worker(0, None)
+
+
+def make_crew(size: int) -> list[Worker]:
+    if size == 1:
+        return [ALONE]
+    arrivals = wp.zeros((size, 32), dtype=wp.uint32)
+    return [Worker(rank, arrivals) for rank in range(size)]
