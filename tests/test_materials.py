@@ -101,7 +101,7 @@ def test_squeezed_wax_turns_the_tools_work_into_heat_at_its_yield_stress(mass_sc
         for name, side in (("top", 1), ("bottom", -1))
     }
     wax = block([0.03] * 3, position=[0, 0, 0], material=dict(preset="wax"))
-    scene = make_scene(**WEIGHTLESS, mass_scale=mass_scale, bodies=dict(wax=wax), tools=plates)
+    scene = make_scene(**WEIGHTLESS, cell_size=0.005, mass_scale=mass_scale, bodies=dict(wax=wax), tools=plates)
     height = scene.positions[0, :, 2].std()
     run(scene, 0.1)
     records, yield_stress = scene.records(), PRESETS["wax"]["yield_stress"]

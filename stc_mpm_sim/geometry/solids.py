@@ -12,6 +12,8 @@ from stc_mpm_sim.device import records
 from stc_mpm_sim.geometry import distance
 from stc_mpm_sim.geometry.config import ShapeConfig
 from stc_mpm_sim.geometry.meshes import DistanceField, enclosed_volume, read_mesh, sample_distance
+from stc_mpm_sim.geometry.shovel import last_hole, shovel_surface
+from stc_mpm_sim.geometry.spoon import spoon_rim, spoon_surface
 
 
 @dataclass
@@ -21,6 +23,8 @@ class Solid:
     volume: float  # m³
     particle_spacing: float  # m
     key: str  # where the task file gives it
+    bowl: tuple[Any, ...] = (0, 0, 0)  # a row of distance.Bowl
+    holes: tuple[Any, ...] = (0, 0, 0)  # a row of distance.Holes
 
     @cached_property
     def field(self) -> DistanceField:
@@ -39,6 +43,12 @@ class Solid:
 
 def make_solid(config: ShapeConfig, particle_spacing: float, key: str) -> Solid:
     """Any shape but a blade, which is thinner than the grid and has its own model."""
+    if spoon := config.spoon:
+        surface, bowl = spoon_surface(spoon), (spoon.radius, spoon_rim(spoon), spoon.thickness / 2)
+        return Solid(distance.SPOON, surface, surface.volume, particle_spacing, key, bowl=bowl)
+    if shovel := config.shovel:
+        surface, holes = shovel_surface(shovel), (shovel.hole_size / 2, shovel.hole_pitch, last_hole(shovel))
+        return Solid(distance.SHOVEL, surface, surface.volume, particle_spacing, key, holes=holes)
     if config.box is not None:
         kind, surface, volume = distance.BOX, trimesh.creation.box(config.box), float(np.prod(config.box))
     elif config.sphere is not None:
@@ -74,9 +84,9 @@ class SamplePool:
         """A row of `distance.Shape`."""
         sizes = (solid.kind, solid.surface.extents / 2, np.linalg.norm(solid.surface.vertices, axis=1).max())
         if solid.kind != distance.FIELD:
-            return (*sizes, 0, 0, 0, 0)
+            return (*sizes, 0, 0, 0, 0, solid.bowl, solid.holes)
         field = solid.field
         if field not in self._fields:
             self._fields.append(field)
         first = sum(earlier.samples.size for earlier in self._fields[: self._fields.index(field)])
-        return (*sizes, field.corner, field.spacing, field.samples.shape, first)
+        return (*sizes, field.corner, field.spacing, field.samples.shape, first, solid.bowl, solid.holes)

@@ -18,6 +18,7 @@ from stc_mpm_sim.rigid.parts import RigidPart, grip_part, hand_parts, plane_part
 
 MAX_PARTICLES = 10_000_000  # over all worlds
 MAX_LATTICE_CELLS = 40_000_000  # in one body's bounds
+SMALLEST_HOLE = 2.0  # cells
 DEFAULT_MAX_SPEED = 5.0  # m/s: over an FR3's tip at full speed, and a fall of one metre
 
 
@@ -74,6 +75,7 @@ class Layout:
 
 
 def lay_out(config: SceneConfig, worlds: int) -> Layout:
+    _refuse_small_holes(config)
     solids = {name: _body_solid(config, name) for name in config.bodies}
     _refuse_too_many_particles(list(solids.values()), config, worlds)
     bodies = [
@@ -131,6 +133,18 @@ def _make_parts(config: SceneConfig, bodies: list[PlacedBody]) -> list[RigidPart
     if config.table:
         parts.append(plane_part("table", config.table.friction, [0, 0, 0], [0, 0, 1]))
     return parts
+
+
+def _refuse_small_holes(config: SceneConfig) -> None:
+    """The bars on either side hold all the grid nodes of a narrower hole, so it acts as if it were closed."""
+    smallest = SMALLEST_HOLE * config.cell_size
+    for name, tool in config.tools.items():
+        hole = tool.shape.shovel.hole_size if tool.shape.shovel else 0
+        if 0 < hole < smallest * (1 - 1e-9) and any(material.flows for material in config.materials):
+            raise InputError(
+                f"scene.tools.{name}.shape.shovel.hole_size is under {SMALLEST_HOLE:g} cells ({smallest:g} m), "
+                "so nothing could pass; raise it, lower scene.cell_size, or set it to 0 for a plate with no holes"
+            )
 
 
 def _refuse_too_many_particles(solids: list[Solid], config: SceneConfig, worlds: int) -> None:

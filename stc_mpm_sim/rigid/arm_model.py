@@ -9,6 +9,7 @@ from stc_mpm_sim.geometry.knife import Box
 from stc_mpm_sim.geometry.poses import pose_matrix
 from stc_mpm_sim.rigid.config import RobotConfig
 from stc_mpm_sim.rigid.fr3 import FINGER_JOINTS, Kinematics, Part, load_fr3
+from stc_mpm_sim.rigid.handles import Handle
 from stc_mpm_sim.rigid.parts import HAND_BODIES, RigidPart
 
 TOOL_BODY = "tool"
@@ -18,19 +19,19 @@ PRELOAD = 1e-4  # m that the pads start inside the handle, so that the grip hold
 _TABLE, _GRIP = 1, 2
 
 
-def _handle(robot: RobotConfig, tool: RigidPart) -> Box:
-    if tool.knife is None or (handle := tool.knife.handle) is None:
+def _handle(robot: RobotConfig, tool: RigidPart) -> Handle:
+    if (handle := tool.handle) is None:
         raise InputError(f"scene.tools.{tool.name}.handle is needed for the robot to hold it")
-    require_within("scene.robot.grip.setback", robot.grip.setback, 0, handle.size[0])
-    require_within(f"the width of scene.tools.{tool.name}.handle", handle.size[1], 0.002, 2 * load_fr3().finger.travel)
+    require_within("scene.robot.grip.setback", robot.grip.setback, 0, handle.length)
+    width = handle.box.size[1]
+    require_within(f"the width of scene.tools.{tool.name}.handle", width, 0.002, 2 * load_fr3().finger.travel)
     return handle
 
 
 def tool_kinematics(robot: RobotConfig, tool: RigidPart) -> Kinematics:
-    """To the tool's origin as first gripped: edge down, and pointing along the hand's x."""
-    handle = _handle(robot, tool)
-    grip = [handle.center[0] + handle.size[0] / 2 - robot.grip.setback, *handle.center[1:]]
-    in_hand = pose_matrix([0, 0, load_fr3().hand.tcp], roll=np.pi) @ pose_matrix(-np.array(grip))
+    """To the tool's origin as first gripped: its z towards the wrist, and its x along the hand's."""
+    grip = _handle(robot, tool).grip_point(robot.grip.setback)
+    in_hand = pose_matrix([0, 0, load_fr3().hand.tcp], roll=np.pi) @ pose_matrix(-grip)
     return Kinematics(pose_matrix(robot.position), in_hand)
 
 
@@ -58,7 +59,7 @@ def build_arm_model(
     _add_tool(spec, tool)
 
     pose = tool_kinematics(robot, tool).forward(np.array([robot.home]))[0][0]
-    opening = handle.size[1] / 2 - PRELOAD
+    opening = handle.box.size[1] / 2 - PRELOAD
     turn = Rotation.from_matrix(pose[:3, :3]).as_quat(scalar_first=True)
     spec.add_key(qpos=[*robot.home, opening, opening, *pose[:3, 3], *turn], ctrl=[*robot.home, 0, 0])
     return spec.compile()
@@ -118,8 +119,7 @@ def _add_hand(spec: mujoco.MjSpec, wrist: mujoco.MjsBody, robot: RobotConfig) ->
 
 
 def _add_tool(spec: mujoco.MjSpec, part: RigidPart) -> None:
-    blade = part.knife
-    assert blade and blade.handle
+    assert part.handle
     body = spec.worldbody.add_body(
         name=TOOL_BODY,
         explicitinertial=True,
@@ -128,5 +128,11 @@ def _add_tool(spec: mujoco.MjSpec, part: RigidPart) -> None:
         fullinertia=part.inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]],
     )
     body.add_freejoint()
-    _add_box(body, Box([0, 0, blade.height / 2], [blade.length, blade.thickness, blade.height]))
-    _add_box(body, blade.handle).conaffinity = _TABLE | _GRIP
+    if blade := part.knife:
+        _add_box(body, Box([0, 0, blade.height / 2], [blade.length, blade.thickness, blade.height]))
+    elif plate := part.start.shape.shovel:
+        _add_box(body, Box([0, 0, plate.height / 2], [plate.width, plate.thickness, plate.height]))
+    else:  # the table meets only a bowl's convex hull
+        spec.add_mesh(name=TOOL_BODY, uservert=part.surfaces[0].convex_hull.vertices.ravel())
+        body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=TOOL_BODY)
+    _add_box(body, part.handle.box).conaffinity = _TABLE | _GRIP

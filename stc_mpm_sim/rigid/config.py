@@ -42,11 +42,15 @@ class ToolConfig:
     path: list[Waypoint] = field(default_factory=list)
     mass: float | None = None  # kg
     velocity: list[float] = field(default_factory=zero_vector)  # of a free tool at the start
-    handle: list[float] | None = None  # full sizes of a box behind a blade's −x end, level with its spine
+    handle: list[float] | None = None  # full sizes of a box; see rigid.handles, and geometry.knife
 
     @property
     def is_knife(self) -> bool:
         return self.shape.blade is not None or self.edge is not None
+
+    @property
+    def takes_handle(self) -> bool:
+        return self.is_knife or self.shape.spoon is not None or self.shape.shovel is not None
 
     def check(self, key: str, *, held: bool) -> None:
         self.shape.check(f"{key}.shape")
@@ -60,10 +64,13 @@ class ToolConfig:
             require_within(f"{key}.mass", self.mass, 1e-6, 1e6)
         if self.handle is not None:
             check_sizes(f"{key}.handle", self.handle, 3)
-            if not self.is_knife:
-                raise InputError(f"{key}.handle goes with a knife only")
-        if held and (not self.is_knife or self.mass is None or self.path):
-            raise InputError(f"{key} is held by the robot, so it must be a knife with a handle and a mass, and no path")
+            if not self.takes_handle:
+                raise InputError(f"{key}.handle goes with a knife, a spoon or a shovel only")
+        if held and (not self.takes_handle or self.mass is None or self.path):
+            raise InputError(
+                f"{key} is held by the robot, so it must be a knife, a spoon or a shovel with a handle and a mass, "
+                "and no path"
+            )
         if self.path and self.mass is not None:
             raise InputError(f"{key} has a path and a mass; keep the path to prescribe it, or the mass to free it")
         if (held or self.path) and any(self.position):
@@ -77,7 +84,7 @@ class GripConfig:
     force: float = 70.0  # N per finger
     friction: float = 2.0
     pad_length: float = 0.0175  # m along the handle; the default is the stock pad's
-    setback: float = 0.025  # m from the blade's heel to the middle of the pads
+    setback: float = 0.025  # m along the handle, from the tool's end of it to the middle of the pads
 
 
 @dataclass

@@ -13,6 +13,7 @@ from stc_mpm_sim.geometry.meshes import read_surface
 from stc_mpm_sim.geometry.solids import Solid, make_plane, make_solid
 from stc_mpm_sim.rigid.config import ToolConfig, Waypoint
 from stc_mpm_sim.rigid.fr3 import Finger, Hand, load_fr3
+from stc_mpm_sim.rigid.handles import Handle, fit_handle
 
 HAND_FRICTION = 0.5  # against the material
 HAND_BODIES = ("fr3_hand", "fr3_leftfinger", "fr3_rightfinger")
@@ -24,6 +25,7 @@ class RigidPart:
     friction: float = 0.0
     solids: list[tuple[Solid, np.ndarray]] = field(default_factory=list)  # each with its offset in the body's frame
     knife: Knife | None = None
+    handle: Handle | None = None  # it is also the last of the solids
     held: list[int] = field(default_factory=list)  # a grip's particles
     start: ToolConfig = field(default_factory=ToolConfig)  # its pose, velocity and path
     mass: float | None = None  # None where the material cannot move it
@@ -79,10 +81,12 @@ def tool_part(name: str, tool: ToolConfig, spacing: float) -> RigidPart:
         part.knife = _knife(tool, key)
         if tool.handle:
             part.knife.fit_handle(tool.handle)
-        if part.knife.handle:
-            part.solids.append(_box(part.knife.handle, spacing))
+        part.handle = Handle(part.knife.handle) if part.knife.handle else None
     else:
         part.solids.append((make_solid(tool.shape, spacing, f"{key}.shape"), np.zeros(3)))
+        part.handle = fit_handle(tool.shape, tool.handle) if tool.handle else None
+    if part.handle:
+        part.solids.append(_box(part.handle.box, spacing))
     if tool.mass is not None:  # of uniform density
         surface = part.surface
         part.center = surface.center_mass
