@@ -1,0 +1,94 @@
+"""A scripted policy that moves the held tool through waypoints."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from stc_mpm_sim.errors import InputError, require_vector
+from stc_mpm_sim.geometry.poses import rotation_vectors
+from stc_mpm_sim.managers.context import Context
+from stc_mpm_sim.terms.actions import CartesianIncrements
+
+ARRIVED = np.array([0.0005, 0.005])  # m and rad
+
+
+@dataclass
+class Leg:
+    """A straight move of the tool's origin, turning as it goes."""
+
+    position: Sequence[float]
+    orientation: Sequence[float] = (0.0, 0.0, 0.0)  # roll, pitch, yaw; the last leg's if left out
+    speed: float = np.inf  # m/s; the action's own limits hold too
+    wait: float = 0.0  # s to stay at its end, where the arm catches up with its target
+
+
+def read_legs(key: str, waypoints: object) -> list[Leg]:
+    if not (isinstance(waypoints, list | tuple) and waypoints):
+        raise InputError(f"{key} must be a list of one or more {{position: [x, y, z]}}")
+    legs: list[Leg] = []
+    for index, waypoint in enumerate(waypoints):
+        own = f"{key}[{index}]"
+        try:
+            leg = Leg(**{"orientation": legs[-1].orientation if legs else Leg.orientation, **waypoint})
+        except TypeError as error:
+            raise InputError(f"{own} must have a position, and may have an orientation, a speed and a wait") from error
+        require_vector(f"{own}.position", leg.position, 3)
+        require_vector(f"{own}.orientation", leg.orientation, 3)
+        if not (isinstance(leg.speed, int | float) and leg.speed > 0):
+            raise InputError(f"{own}.speed must be a number above zero, not {leg.speed!r}")
+        if not (isinstance(leg.wait, int | float) and leg.wait >= 0):
+            raise InputError(f"{own}.wait must be a number of seconds, not {leg.wait!r}")
+        legs.append(leg)
+    return legs
+
+
+class FollowWaypoints:
+    """Waypoints go with a body's placement: x and y are from its origin and turn with its yaw; z is from the table."""
+
+    def __init__(self, context: Context, *, body: str, waypoints: Sequence[Mapping[str, Any]]) -> None:
+        legs = read_legs("script.params.waypoints", waypoints)
+        drives = [name for name, term in context.action_terms.items() if isinstance(term, CartesianIncrements)]
+        if not drives:
+            raise InputError(
+                "script: FollowWaypoints needs a CartesianIncrements action; add one, or set script to null"
+            )
+        self._context, self._body, self._drive = context, body, drives[0]
+        self._poses = np.tile(np.eye(4), (len(legs), 1, 1))
+        self._poses[:, :3, :3] = Rotation.from_euler("xyz", [leg.orientation for leg in legs]).as_matrix()
+        self._poses[:, :3, 3] = [leg.position for leg in legs]
+        self._strides = np.array([leg.speed for leg in legs]) * context.period
+        self._waits = np.array([leg.wait for leg in legs]) / context.period
+        worlds = context.scene.worlds
+        self._frames = np.tile(np.eye(4), (worlds, 1, 1))
+        self._leg, self._waited = np.zeros(worlds, int), np.zeros(worlds, int)
+
+    def reset(self, chosen: np.ndarray) -> None:
+        start = self._context.scene.body_start_pose(self._body)[chosen]
+        yaws = np.arctan2(start[:, 1, 0], start[:, 0, 0])
+        self._frames[chosen, :3, :3] = Rotation.from_rotvec(np.outer(yaws, [0, 0, 1])).as_matrix()
+        self._frames[chosen, :2, 3] = start[:, :2, 3]
+        self._leg[chosen], self._waited[chosen] = 0, 0
+
+    def __call__(self) -> dict[str, np.ndarray]:
+        drive = self._context.action_terms[self._drive]
+        target = drive.target
+        arrived = (np.linalg.norm(self._remaining(target).reshape(-1, 2, 3), axis=2) < ARRIVED).all(axis=1)
+        done = arrived & (self._waited >= self._waits[self._leg]) & (self._leg + 1 < len(self._poses))
+        self._waited = np.where(done, 0, self._waited + arrived)
+        self._leg += done
+
+        remaining = self._remaining(target)
+        action = remaining / drive.scale
+        # All of the action is scaled alike, which keeps the move straight and ends the turn with it.
+        periods = np.linalg.norm(remaining[:, :3], axis=1) / self._strides[self._leg]
+        periods = np.maximum(periods, np.abs(action).max(axis=1, initial=1))
+        return {self._drive: action / periods[:, None]}
+
+    def _remaining(self, target: np.ndarray) -> np.ndarray:
+        """(worlds, 6): the move and the turn from the arm's target to the leg's end."""
+        end = self._frames @ self._poses[self._leg]
+        turn = rotation_vectors(end[:, :3, :3] @ target[:, :3, :3].swapaxes(1, 2))
+        return np.concatenate([end[:, :3, 3] - target[:, :3, 3], turn], axis=1)
