@@ -26,10 +26,15 @@ def summary_of(*arguments, out):
 
 def test_list():
     assert [line.split()[0] for line in stc_mpm("list").stdout.splitlines()] == [
+        "cut_jelly",
+        "cut_peanut_brittle",
         "cut_tofu",
+        "cut_wax",
         "dice_potato",
         "knife_test",
         "scalpel",
+        "scoop_icecream",
+        "shovel_sand",
     ]
 
 

@@ -3,7 +3,7 @@ import pytest
 import trimesh
 from scenes import WEIGHTLESS, block, knife, make_scene, mean_wrench, path, run, wrenches
 
-from stc_mpm_sim.studies.validation.mechanics import momenta
+from stc_mpm_sim.studies.validation.mechanics import total_momenta
 
 G = 9.81
 WEIGHT = 0.064 * G
@@ -16,9 +16,9 @@ def test_an_impact_on_a_light_box_conserves_both_momenta(offset, mass):
         tools=dict(box=dict(shape=dict(box=[0.1, 0.12, 0.08]), position=[0, 0, 0.1], mass=mass, friction=0.5)),
         **WEIGHTLESS,
     )
-    before = momenta(scene, "box")
+    before = total_momenta(scene)
     run(scene, 0.05)
-    errors = [np.linalg.norm(b - a) / np.linalg.norm(a) for a, b in zip(before, momenta(scene, "box"), strict=True)]
+    errors = [np.linalg.norm(b - a) / np.linalg.norm(a) for a, b in zip(before, total_momenta(scene), strict=True)]
     assert max(errors) < 1e-5
     box = scene.state.rigids.numpy()[0, 0]
     inelastic = 1.5 * 0.064 / (0.064 + mass)

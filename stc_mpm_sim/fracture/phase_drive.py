@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from stc_mpm_sim.mpm.model import Material, State, youngs_modulus_of
+from stc_mpm_sim.mpm.model import DamageLaw, Material, State, youngs_modulus_of
 
 
 @wp.func
@@ -11,12 +11,13 @@ def tensile_energy(stress: wp.mat33, shear: float, bulk: float) -> float:
     mean = wp.trace(stress) * (1.0 / 3.0)
     deviator = stress - wp.diag(wp.vec3(mean))
     expansion = wp.max(mean, 0.0)
-    return (wp.ddot(deviator, deviator) * bulk + 2.0 * shear * expansion * expansion) / (4.0 * shear * bulk)
+    return wp.ddot(deviator, deviator) / (4.0 * shear) + expansion * expansion / (2.0 * bulk)
 
 
 @wp.func
-def update_drive(state: State, material: Material, world: int, particle: int, stress: wp.mat33) -> None:
-    threshold = 0.5 * material.strength * material.strength / youngs_modulus_of(material)
+def update_drive(state: State, law: DamageLaw, material: Material, world: int, particle: int, stress: wp.mat33) -> None:
+    strength = material.strength + law.confinement * wp.max(-wp.trace(stress) * (1.0 / 3.0), 0.0)
+    threshold = 0.5 * strength * strength / youngs_modulus_of(material)
     drive = tensile_energy(stress, material.shear, material.bulk) - threshold
     if drive > state.history[world, particle] and state.in_zone[world, particle]:
         state.history[world, particle] = drive

@@ -1,5 +1,6 @@
 """A scene's materials as the solver's records."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -43,5 +44,13 @@ def _damage_law(material: MaterialConfig, cell_size: float) -> tuple[Any, ...]:
         given("zone_radius", 3 * cell_size),
         given("zone_depth", 2.5 * cell_size),
         given("erosion_delay", 5e-4),
+        _confinement(material),
         damage.retains,
     )
+
+
+def _confinement(material: MaterialConfig) -> float:
+    """Under a uniaxial compression σ, the pressure is σ/3 and ψ⁺ is that of a tension of σ √(2 (1 + ν) / 3)."""
+    if (crushing := material.damage.compressive_strength) is None:
+        return 0.0
+    return 3 * max(math.sqrt(2 * (1 + material.value("poisson_ratio")) / 3) - material.value("strength") / crushing, 0)

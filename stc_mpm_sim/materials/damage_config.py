@@ -27,6 +27,7 @@ class DamageConfig:
     erosion_delay: float | None = None  # s; 0.0005
 
     # The phase field's. It starts at the material's strength.
+    compressive_strength: float | None = None  # Pa; by Amor's split alone, it is about the tensile strength
     solver: str = "multigrid"  # what preconditions conjugate gradients
     patch: float | None = 5.0  # its half-width beyond the tool, in lengths ℓ; null solves the whole body
     viscosity: float = 0.0  # η in Pa·s
@@ -53,6 +54,7 @@ class DamageConfig:
             "zone_radius": (0, 10),
             "zone_depth": (0, 10),
             "erosion_delay": (0, 1e5),
+            "compressive_strength": (1, 1e13),
             "patch": (1, 1e6),
             "viscosity": (0, 1e9),
         }

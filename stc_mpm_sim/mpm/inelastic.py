@@ -39,7 +39,7 @@ def inelastic_stress(model: Model, state: State, grid: Grid, world: int, particl
         model.substep,
     )
     if damage_law.kind == PHASE_FIELD:
-        update_drive(state, material, world, particle, response.stress)
+        update_drive(state, damage_law, material, world, particle, response.stress)
     damage = float(state.damage[world, particle])
     share = wp.where(damage > 0.0, degradation(damage_law, damage), 1.0)
     if response.flowed:

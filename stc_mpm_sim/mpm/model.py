@@ -48,6 +48,7 @@ class DamageLaw:
     zone_radius: float
     zone_depth: float
     erosion_delay: float
+    confinement: float  # the strength that a unit of pressure adds
     retained: bool
 
 

@@ -18,7 +18,7 @@ QUADS = """
     typedef float quad __attribute__((ext_vector_type(4), aligned(4), may_alias));
     const auto times = [](quad a, quad b) { return a * b; };
     const auto whole = [](quad a) { return __builtin_elementwise_floor(a); };
-    const auto add_times = [](quad a, quad b, float c) { return __builtin_elementwise_fma(b, quad{c, c, c, c}, a); };
+    const auto add_times = [](quad a, quad b, float c) { return __builtin_elementwise_fma(b, (quad)c, a); };
     const auto add_to = [](quad* node, quad b, float c) { *node += b * c; };
 #endif
     const auto all = [](float a) { return quad{a, a, a, a}; };

@@ -64,14 +64,17 @@ def tool_dropped(context: Context, *, slip: float = 0.01) -> np.ndarray:
     return context.scene.require_arm().tool_slip > slip
 
 
-def cut_in_two(context: Context, *, body: str, tolerance: float = 0.005) -> np.ndarray:
-    """The body is in two pieces that part within `tolerance` of the target, and a robot still has its tool."""
+def cut_in_two(context: Context, *, body: str, tolerance: float = 0.005, crumbs: float = 0.0) -> np.ndarray:
+    """The body is in two pieces that part within `tolerance` of the target, and a robot still has its tool.
+
+    A share `crumbs` of its particles may be elsewhere.
+    """
     scene = context.scene
     distances = _plane_distances(scene, body)
     pieces = scene.pieces[:, scene.body_particles(body)]
     low, high = pieces[:, [distances.argmin()]], pieces[:, [distances.argmax()]]
     placed = ((pieces == low) & (distances < tolerance)) | ((pieces == high) & (distances > -tolerance))
-    parted = placed.all(axis=1) & (low != high)[:, 0] & (pieces >= 0).all(axis=1)
+    parted = ((~placed).mean(axis=1) <= crumbs) & ((low != high) & (low >= 0) & (high >= 0))[:, 0]
     return parted & ~tool_dropped(context) if scene.arm else parted
 
 

@@ -1,6 +1,6 @@
 """Validation cases. Each runs a task file with overrides, and checks it against an independent reference."""
 
-from stc_mpm_sim.studies.validation import cuts, damage_solver, forces, measurements, mechanics, scalpel
+from stc_mpm_sim.studies.validation import cracks, cuts, damage_solver, flow, forces, measurements, mechanics, scalpel
 from stc_mpm_sim.studies.validation.study import Case
 
 CASES: dict[str, Case] = {
@@ -25,12 +25,19 @@ CASES: dict[str, Case] = {
         measurements.recovery,
         measurements.scans,
         scalpel.scalpel,
+        cracks.tension,
+        cracks.charged_once,
+        cracks.slab_cut,
+        cracks.brittle_cut,
+        flow.column_collapse,
+        flow.flow_curve,
         damage_solver.patch_size,
         damage_solver.crack_matrix,
     )
 }
 LONG_CASES: dict[str, Case] = {
     "published_curves": measurements.published_curves,
+    "notched_plate": cracks.notched_plate,
     "solver_speed": damage_solver.solver_speed,
 }
 # These take hours, so they run only by name.

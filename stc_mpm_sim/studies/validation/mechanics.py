@@ -1,51 +1,74 @@
 """Conservation, invariance, and the coupling to the arm."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from stc_mpm_sim.managers.scene import Scene
 from stc_mpm_sim.studies.validation.forces import steady_force
-from stc_mpm_sim.studies.validation.study import KNIFE, SAMPLE, WEIGHTLESS, Check, Run, Study, near, path, under
+from stc_mpm_sim.studies.validation.study import KNIFE, SAMPLE, WEIGHTLESS, Check, Run, Study, near, over, path, under
 
 
-def momenta(scene: Scene, box: str) -> tuple[np.ndarray, np.ndarray]:
-    """Linear, and angular about the world's origin, of the particles and one free box."""
+def particle_momenta(scene: Scene) -> np.ndarray:
+    """(2, 3): linear, and angular about the world's origin."""
     mass, velocity = scene.masses[0, :, None], scene.velocities[0].astype(float)
     # An APIC particle also carries the spin of its velocity gradient, with an inertia of Δx²/4.
     gradient = scene.state.affine.numpy()[0].astype(float)
     spin = (gradient - gradient.swapaxes(1, 2))[:, [2, 0, 1], [1, 2, 0]] * scene.config.cell_size**2 / 4
-    tool, rigid = scene.config.tools[box], scene.state.rigids.numpy()[0, scene.part_index(box)]
+    return (mass * np.array([velocity, np.cross(scene.positions[0], velocity) + spin])).sum(axis=1)
+
+
+def _box_momenta(scene: Scene) -> np.ndarray:
+    tool, rigid = scene.config.tools["box"], scene.state.rigids.numpy()[0, scene.part_index("box")]
     assert tool.mass and tool.shape.box
-    axes, sides = scene.tool_pose(box)[0, :3, :3], np.square(tool.shape.box)
+    axes, sides = scene.tool_pose("box")[0, :3, :3], np.square(tool.shape.box)
     inertia = axes @ np.diag(tool.mass * (sides.sum() - sides) / 12) @ axes.T
-    linear = (mass * velocity).sum(axis=0) + tool.mass * rigid["velocity"]
-    angular = (mass * (np.cross(scene.positions[0], velocity) + spin)).sum(axis=0)
-    return linear, angular + tool.mass * np.cross(rigid["position"], rigid["velocity"]) + inertia @ rigid["spin"]
+    linear = tool.mass * rigid["velocity"]
+    return np.array([linear, np.cross(rigid["position"], linear) + inertia @ rigid["spin"]])
+
+
+def total_momenta(scene: Scene) -> np.ndarray:
+    """Of the particles and a free tool named box."""
+    return particle_momenta(scene) + _box_momenta(scene)
+
+
+def _collide(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """Per step: the box's momentum along x; and the paper's e_P, e_L, step P and step L."""
+    start = particles = particle_momenta(scene)
+    linear, angular = np.linalg.norm(start, axis=1)
+    scales = np.tile([linear, max(angular, linear * max(np.linalg.norm(scene.tool_pose("box")[0, :3, 3]), 0.1))], 2)
+    given, errors = [], []
+    while scene.time[0] < 0.03:
+        last, centre, before = particles, scene.tool_pose("box")[0, :3, 3], scene.tool_impulse("box")[0]
+        scene.step()
+        scene.raise_on_fault()
+        particles = particle_momenta(scene)
+        impulse, moment = (scene.tool_impulse("box")[0] - before).reshape(2, 3)
+        exchange = particles - last + [impulse, np.cross(centre, impulse) + moment]
+        errors.append(np.linalg.norm([*(total_momenta(scene) - start), *exchange], axis=1) / scales)
+        given.append(_box_momenta(scene)[0, 0])
+    return np.array(given), np.array(errors)
 
 
 def momentum(study: Study) -> Iterator[Check]:
-    """A block that hits a free 2 kg box at 1.5 m/s conserves both momenta."""
-    axes = study.plot("time (ms)", "momentum along x (kg m/s)")
+    """The MG-CD-MPM paper's Table 3: a block hits a free 2 kg box at 1.5 m/s, on three grids at two steps."""
+    axes = study.plot("time (ms)", "momentum given to the box (kg m/s)")
     box = {"shape": {"box": [0.1, 0.12, 0.08]}, "position": [0, 0, 0.1], "mass": 2.0, "friction": 0.5}
-    for name, offset in (("centred", 0), ("3.5 cm off centre", 0.035)):
+    for name, offset, color in (("centred", 1e-4, "C0"), ("3.5 cm off centre", 0.035, "C1")):
         block = {"shape": {"box": [0.04] * 3}, "position": [-0.08, offset, 0.1], "velocity": [1.5, 0, 0]}
-        config = study.load(WEIGHTLESS | {SAMPLE: block, "scene.tools.box": box}).scene
-        del config.tools["knife"]
-        scene = Scene(config, device=study.device)
-        before, history = momenta(scene, "box"), []
-        for _ in range(25):
-            scene.step()
-            history.append((1000 * scene.time[0], scene.tool_impulse("box")[0, 0]))
-        scene.raise_on_fault()
-        axes.plot(*np.transpose(history), label=f"given to the box, {name}")
-        for kind, old, new in zip(("linear", "angular"), before, momenta(scene, "box"), strict=True):
-            yield under(
-                f"{name}: relative change of {kind} momentum",
-                float(np.linalg.norm(new - old) / np.linalg.norm(old)),
-                1e-5,
-            )
+        worst = np.zeros(4)
+        for cell, step in product((0.012, 0.01, 0.008), (2e-4, 1e-4)):
+            timing = {"scene.cell_size": cell, "scene.rigid_step": step, "scene.cfl": 0.6}  # one substep a step
+            config = study.load(WEIGHTLESS | timing | {SAMPLE: block, "scene.tools.box": box}).scene
+            del config.tools["knife"]
+            given, errors = _collide(Scene(config, device=study.device))
+            axes.plot(1000 * step * np.arange(len(given)), given, color, label=None if worst.any() else name)
+            worst = np.maximum(worst, errors.max(axis=0))
+        yield over(f"{name}: momentum given to the box (kg m/s)", given[-1], 0.04**3 * 1000 * 1.5)
+        for error, value in zip(("e_P", "e_L", "step P", "step L"), worst, strict=True):
+            yield under(f"  {error}, the worst of six runs", value, 1e-5)
 
 
 def precision(study: Study) -> Iterator[Check]:
