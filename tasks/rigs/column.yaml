@@ -1,6 +1,6 @@
 format_version: 1
 description: A column of grains 0.2 m wide and 0.1 m high collapses from a smooth wall onto a rough floor, in 2D.
-duration: 0.8
+duration: 1.0
 scene:
   cell_size: 0.005
   plane_strain: true
