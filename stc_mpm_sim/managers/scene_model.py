@@ -12,10 +12,11 @@ from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.geometry.distance import Shape
 from stc_mpm_sim.geometry.knife import STATIONS
 from stc_mpm_sim.geometry.solids import SamplePool, Solid
+from stc_mpm_sim.managers.body_config import PlaceConfig
 from stc_mpm_sim.managers.material_rows import material_rows
 from stc_mpm_sim.managers.scene_layout import Layout
 from stc_mpm_sim.mpm.grid import BLOCK_RANGE, count_tiles
-from stc_mpm_sim.mpm.model import Blade, Body, Collider, Held, Inertia, Model, Region
+from stc_mpm_sim.mpm.model import Blade, Body, Collider, Held, Inertia, Model, Notch, Region
 from stc_mpm_sim.mpm.timing import Timing
 from stc_mpm_sim.rigid.edge_config import EDGE_MODELS, EdgeConfig
 
@@ -40,6 +41,7 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
     model.inelastic = config.has_damage or not all(material.is_neo_hookean for material in config.materials)
     model.granular = wp.array([body.material.is_granular for body in config.bodies.values()], dtype=wp.bool)
     model.lanes = 64 if wp.get_device().is_cuda else 1
+    model.workers = 1
     origin = _place_grid(model, reference)
 
     pool = SamplePool()
@@ -62,14 +64,18 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
         held += [(particle, index, part.start.position) for particle in part.held]
     model.inertias = wp.array(inertias, dtype=Inertia)
     model.held = wp.array(records(Held, held), dtype=Held)
+    notches = [(index, _from_body(body.notch)) for index, body in enumerate(config.bodies.values()) if body.notch]
+    model.notches = wp.array(records(Notch, notches), dtype=Notch)
     return model
 
 
 def _place_grid(model: Model, layout: Layout) -> np.ndarray:
-    """The grid moves with the scene, and has a layer of nodes at the first clamp's height."""
+    """Unless it is placed, the grid moves with the scene, and has a layer of nodes at the first clamp's height."""
     bounds = np.concatenate([body.bounds for body in layout.bodies])
     clamps = [body.config.fixed_below for body in layout.bodies if body.config.fixed_below is not None]
     origin = np.array([*bounds[0, :2], clamps[0] if clamps else bounds[0, 2]])
+    if (node := layout.config.grid_origin) is not None:
+        origin = node + np.round((bounds[0] - node) / layout.config.cell_size) * layout.config.cell_size
     origin -= 2 * layout.config.cell_size  # so that the first body starts inside a tile, and not just across two
     reach = 4 * (BLOCK_RANGE - 4) * layout.config.cell_size
     if np.abs(bounds - origin).max() > reach:
@@ -78,6 +84,11 @@ def _place_grid(model: Model, layout: Layout) -> np.ndarray:
     model.lower = wp.vec3d(*np.maximum(bounds.min(axis=0) - [MAX_WANDER, MAX_WANDER, MAX_FALL], origin - reach))
     model.upper = wp.vec3d(*np.minimum(bounds.max(axis=0) + MAX_WANDER, origin + reach))
     return origin
+
+
+def _from_body(place: PlaceConfig) -> list[float]:
+    undo = Rotation.from_euler("xyz", place.orientation).inv()
+    return [*-undo.apply(place.position), *undo.as_quat()]
 
 
 def _body_rows(layout: Layout, origin: np.ndarray, solids: list[Solid]) -> dict[str, np.ndarray]:
@@ -94,9 +105,7 @@ def _body_rows(layout: Layout, origin: np.ndarray, solids: list[Solid]) -> dict[
         owners.append(np.full(len(numbers), index))
         materials.append(np.where(numbers < 0, index, len(layout.bodies) + len(regions) + numbers))
         for name, region in body.config.regions.items():
-            undo = Rotation.from_euler("xyz", region.orientation).inv()
-            from_body = [*-undo.apply(region.position), *undo.as_quat()]
-            regions.append((len(layout.bodies) + len(regions), region.skin or 0, len(solids), from_body))
+            regions.append((len(layout.bodies) + len(regions), region.skin or 0, len(solids), _from_body(region)))
             if region.shape:
                 solids.append(body.region_solids[name])
     fillings = [body.filling for body in layout.bodies]

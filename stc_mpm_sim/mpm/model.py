@@ -6,7 +6,7 @@ An all-zero `State` is an uncut world at time zero, which keeps resetting simple
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, element_type
+from stc_mpm_sim.device import KERNEL_OPTIONS, element_type, sparse_zeros
 from stc_mpm_sim.geometry.distance import Shape
 from stc_mpm_sim.materials.laws import Law
 
@@ -22,8 +22,8 @@ GRID_FULL = wp.constant(3)
 TOO_MANY_CUTS = wp.constant(4)
 CRUSHED = wp.constant(5)
 
-NO_DAMAGE, STRAIN_DAMAGE = (wp.constant(kind) for kind in range(2))
-COHESIVE, HOLDING, RESOLVED = (wp.constant(kind) for kind in range(3))  # a blade's edge
+NO_DAMAGE, STRAIN_DAMAGE, PHASE_FIELD = (wp.constant(kind) for kind in range(3))
+COHESIVE, HOLDING, RESOLVED, SWEEP, KILL = (wp.constant(kind) for kind in range(5))  # a blade's edge
 
 
 @wp.struct
@@ -71,6 +71,12 @@ class Region:
     skin: float  # its thickness, or zero
     shape: int
     from_body: wp.transform  # to the shape's frame
+
+
+@wp.struct
+class Notch:
+    body: int
+    from_body: wp.transform  # to the frame of a blade that would have cut it
 
 
 @wp.struct
@@ -158,6 +164,8 @@ class Model:
     lower: wp.vec3d  # material beyond these bounds is lost
     upper: wp.vec3d
     lanes: int  # threads that share one block or contact list: 1 on the CPU, 64 on CUDA
+    worker: int  # which of the CPU threads that share each world this is
+    workers: int
 
     # (worlds, particles)
     rest: wp.array2d[wp.vec3]  # in the body's frame
@@ -182,6 +190,7 @@ class Model:
     profiles: wp.array2d[wp.vec2]  # (blade shapes, stations): z of the edge and the spine, evenly along x
     inertias: wp.array[Inertia]
     held: wp.array[Held]
+    notches: wp.array[Notch]
 
 
 @wp.struct
@@ -197,6 +206,9 @@ class State:
     contact_loss: wp.array[wp.float64]  # the part of it spent on friction and at cohesive edges
     first_damage: wp.array[wp.float64]  # its time, or zero
     first_removal: wp.array[wp.float64]
+    driven: wp.array[wp.bool]  # the phase field is due a solve
+    cracked: wp.array[wp.bool]  # it has failed a particle
+    solve_log: wp.array[wp.vec3d]  # its solves, their most iterations and their worst residual
 
     # (worlds, particles). Float32 positions would lose slow motion, so substeps add up a small
     # displacement, and each binning folds it into these.
@@ -213,8 +225,8 @@ class State:
 
     # (worlds, particles) in an inelastic scene, and else empty
     damage: wp.array2d[wp.float64]
-    history: wp.array2d[float]  # the greatest tensile strain, once over the critical one
-    in_zone: wp.array2d[wp.bool]  # damage may start here
+    history: wp.array2d[float]  # the greatest tensile strain, once over the critical one; or the phase field's H
+    in_zone: wp.array2d[wp.bool]  # in a blade's process zone, or in a patch of the phase field
     failed_for: wp.array2d[float]  # s
     memory: wp.array2d[float]  # its law's internal variable
     dissipated: wp.array2d[float]  # J/m³, by damage and flow
@@ -241,6 +253,11 @@ def material_of(model: Model, world: int, particle: int) -> Material:
 
 
 @wp.func
+def youngs_modulus_of(material: Material) -> float:
+    return 9.0 * material.bulk * material.shear / (3.0 * material.bulk + material.shear)
+
+
+@wp.func
 def law_of(model: Model, world: int, particle: int) -> Law:
     return model.laws[world, int(model.material[world, particle])]
 
@@ -248,6 +265,12 @@ def law_of(model: Model, world: int, particle: int) -> Law:
 @wp.func
 def mass_of(model: Model, world: int, particle: int) -> float:
     return material_of(model, world, particle).density * model.volume[world, particle]
+
+
+@wp.func
+def own_part(model: Model, count: int) -> wp.vec2i:
+    """The start and end of this worker's even share of so many things."""
+    return wp.vec2i(count * model.worker / model.workers, count * (model.worker + 1) / model.workers)
 
 
 @wp.func
@@ -259,12 +282,14 @@ def stop_world(state: State, world: int, fault: int) -> None:
 def allocate_state(model: Model) -> State:
     worlds, particles = model.volume.shape
     blades, rigids = model.blades.shape[1], len(model.inertias)
-    shapes: dict[str, tuple[int, ...]] = {name: (worlds,) for name, field in State.vars.items() if field.type.ndim == 1}
+    shapes: dict[str, tuple[int, ...]] = {
+        name: (worlds,) for name, kind in State.__annotations__.items() if kind.ndim == 1
+    }
     inelastic = ("damage", "history", "in_zone", "failed_for", "memory", "dissipated")
     shapes |= dict.fromkeys(inelastic, (worlds, particles * model.inelastic))
     shapes |= dict.fromkeys(("route", "standoff", "reach", "flank_spring", "edge_spring"), (worlds, blades, particles))
     shapes |= {
-        "passed": (worlds, MAX_CUTS if blades else 0, particles),
+        "passed": (worlds, MAX_CUTS if blades else min(len(model.notches), 1), particles),
         "friction_spring": (worlds, model.colliders.shape[1], particles),
         "shed": (worlds, particles * bool(model.damage_laws.numpy()["retained"].any())),
         "strokes": (worlds, blades),
@@ -273,7 +298,7 @@ def allocate_state(model: Model) -> State:
     }
     state = State()
     for name in State.__annotations__:
-        setattr(state, name, wp.zeros(shapes.get(name, (worlds, particles)), dtype=element_type(State, name)))
+        setattr(state, name, sparse_zeros(shapes.get(name, (worlds, particles)), element_type(State, name)))
     return state
 
 
