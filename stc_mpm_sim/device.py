@@ -2,6 +2,7 @@
 
 import math
 import mmap
+import os
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
@@ -29,6 +30,10 @@ def find_device(name: str | None) -> wp.Device:
         names = [device.alias for device in wp.get_devices()]
         require_choice("device", name, names + ["cuda"] * wp.is_cuda_available())
     return wp.get_device(name)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def capture(launch: Callable[[], None]) -> wp.Graph:

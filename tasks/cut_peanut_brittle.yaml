@@ -2,12 +2,11 @@ format_version: 1
 description: An FR3 presses a thick knife into a slab of peanut brittle, which cracks ahead of the edge.
 duration: 4.0
 scene:
-  cell_size: 0.003
-  mass_scale: 9
+  cell_size: 0.004
   table: {friction: 0.6}
   bodies:
     brittle:
-      shape: {box: [0.024, 0.06, 0.036]}
+      shape: {box: [0.024, 0.064, 0.04]}
       position: [0.5, 0]  # no z, so any shape rests on the table
       material:
         preset: peanut_brittle

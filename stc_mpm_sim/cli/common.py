@@ -11,7 +11,7 @@ Overrides = Annotated[list[str] | None, typer.Argument(help="KEY=VALUE, such as 
 Out = Annotated[Path | None, typer.Option(help="The results' folder. The default is a new one in runs/.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results in --out.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N. The default is the first GPU, else the CPU.")]
-Threads = Annotated[int | None, typer.Option(min=1, help="The most CPU threads to use. The solver uses one.")]
+Threads = Annotated[int | None, typer.Option(min=1, help="The most CPU threads to use. The default is one per core.")]
 
 console = Console(stderr=True, markup=False, highlight=False)
 PREPARING = "Building the scene. The first run compiles kernels for about a minute."

@@ -31,7 +31,7 @@ def run(
     threads: Threads = None,
 ) -> None:
     """Run one episode of a task, and write its forces, particles and report."""
-    from stc_mpm_sim.device import quieten_warp
+    from stc_mpm_sim.device import quieten_warp, usable_cores
     from stc_mpm_sim.envs import results
     from stc_mpm_sim.envs.episode import run_episode
     from stc_mpm_sim.envs.task import Task
@@ -44,7 +44,7 @@ def run(
     name = Path(task).stem
     destination = ResultsFolder(out, name, OUTPUTS, overwrite=overwrite)
     with console.status(PREPARING):
-        simulation = Task(config, device=device)
+        simulation = Task(config, device=device, threads=threads or usable_cores())
     scene = simulation.scene
     with Progress(console=console) as progress:
         bar = progress.add_task("Simulating", total=config.duration)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stc_mpm_sim.cli.common import Device, Out, Overwrite, console
+from stc_mpm_sim.cli.common import Device, Out, Overwrite, Threads, console
 from stc_mpm_sim.cli.folders import ResultsFolder
 from stc_mpm_sim.errors import SimulationError, require_choice
 
@@ -16,9 +16,10 @@ def validate(
     out: Out = None,
     overwrite: Overwrite = False,
     device: Device = None,
+    threads: Threads = None,
 ) -> None:
     """Check the physics against independent references. Exits 1 on a miss."""
-    from stc_mpm_sim.device import find_device, quieten_warp
+    from stc_mpm_sim.device import find_device, quieten_warp, usable_cores
     from stc_mpm_sim.studies.validation import CASES, LONG_CASES, STUDIES
     from stc_mpm_sim.studies.validation.study import TABLE_HEAD, run_case
 
@@ -41,7 +42,9 @@ def validate(
         write(TABLE_HEAD)
         for name in names:
             with console.status(f"Running {name}"):
-                checks = run_case(known[name], folder / f"{name}.png", full=full, device=device)
+                checks = run_case(
+                    known[name], folder / f"{name}.png", full=full, device=device, threads=threads or usable_cores()
+                )
             for check in checks:
                 write(check.row(name))
             missed += [name] * any(check.missed for check in checks)

@@ -4,7 +4,6 @@ On the CPU the worlds are dealt into parts, each with its own solver and grid. A
 cache through a rigid step. With more threads than worlds, a crew of them shares each world.
 """
 
-import os
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, arrays_of, capture, world_rows, worlds_of
+from stc_mpm_sim.device import KERNEL_OPTIONS, arrays_of, capture, usable_cores, world_rows, worlds_of
 from stc_mpm_sim.fracture.phase_field import PhaseFields, PhaseFieldSettings, allocate_phase_state
 from stc_mpm_sim.mpm.crew import Worker, make_crew
 from stc_mpm_sim.mpm.model import Model, State
@@ -31,10 +30,6 @@ RECOUNT_PERIOD = 0.02  # s between counts of the pieces, and between looks at th
 LEAST_PER_THREAD = 700  # particles; with fewer, barriers cost more than a thread gains
 PART_PARTICLES = 4000  # with their tiles, about 1.5 MB
 MOST_PARTS = 64  # per thread, which bounds the size of its graph
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @wp.kernel

@@ -7,8 +7,9 @@ from typing import Any
 
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.managers.scene_config import SceneConfig
+from stc_mpm_sim.materials.config import COMMON_VALUES, LAW_VALUES
 
-_MATERIAL = r"material\.(youngs_modulus|poisson_ratio|density|toughness|strength|damage\.(critical_strain|rate_limit))"
+_MATERIAL = rf"material\.({'|'.join([*COMMON_VALUES, *LAW_VALUES])}|damage\.(critical_strain|rate_limit))"
 _SIZE = r"shape\.(box\.\d|sphere|cylinder\.\d|scale)"
 _VARIABLE = re.compile(
     rf"scene\.(bodies\.\w+\.(regions\.\w+\.)?({_MATERIAL}|{_SIZE}|skin)"

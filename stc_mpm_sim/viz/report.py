@@ -17,7 +17,7 @@ def write_report(path: Path, title: str, scene: Scene, episode: Episode) -> None
     figure = Figure(figsize=(17 if damaged else 13, 8), layout="constrained")
     panels = figure.subplot_mosaic("ffee;abcs" if damaged else "fff;abc", height_ratios=[1, 1.15])
     masses = scene.piece_masses()
-    listed = ", ".join(f"{1000 * mass:.3g} g" for mass in masses[:6]) + ", …" * (len(masses) > 6)
+    listed = ", ".join(f"{1000 * mass:.4g} g" for mass in masses[:6]) + ", …" * (len(masses) > 6)
     figure.suptitle(f"{title}: {len(masses)} piece{'s' * (len(masses) != 1)} ({listed})", parse_math=False)
 
     middle, last = _busiest_frame(episode), episode.frames[-1]
@@ -51,7 +51,10 @@ def write_report(path: Path, title: str, scene: Scene, episode: Episode) -> None
 
 
 def _busiest_frame(episode: Episode) -> Frame:
-    """Where half of all the impulse on the tools has been given."""
+    """Where half of all the impulse on the tools has been given; or, with a phase field, most of the damage done."""
+    if episode.records.get("phase_field_solves", [0])[-1]:
+        totals = np.array([frame.damage.sum() for frame in episode.frames])
+        return episode.frames[np.argmax(totals >= 0.75 * totals.max())]
     effort = np.zeros(len(episode.times))
     for rows in episode.rows.values():
         effort += np.linalg.norm(np.array(rows)[:, 3:6], axis=1).cumsum()

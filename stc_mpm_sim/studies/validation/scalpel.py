@@ -24,12 +24,18 @@ TABLE_III = {
 }
 
 
+# The paper gives only its cohort's size. These strips of the top all have it; by half-width and depth in m.
+STRIPS = {"±0.23 mm": (7e-4 / 3, 4e-4 / 3), "±0.47 mm": (14e-4 / 3, 2e-4 / 3), "±0.93 mm": (28e-4 / 3, 1e-4 / 3)}
+COHORT_REMOVED = 4110 / 6720  # at the deepest, at rate 10 and 27 particles per cell
+
+
 @dataclass
 class Outcome:
     episode: Episode
     stills: Stills
     first_damage: float
     first_removal: float
+    strips: dict[str, tuple[float, float]]  # for each of STRIPS at the deepest: U50 in mm, and the share removed
 
     def __post_init__(self) -> None:
         force = np.array(self.episode.rows["scalpel"])[:, 5]
@@ -40,9 +46,19 @@ class Outcome:
         return float(np.interp(DEEPEST, self.episode.times, self.episode.records[record]))
 
 
-def _cut(study: Study, grid: dict[str, float], rate: int) -> tuple[Scene, Outcome]:
-    keys = grid | {"scene.bodies.tissue.material.damage.rate_limit": rate}
-    task, stills = Task(study.load(keys, "scalpel"), device=study.device), Stills()
+def _measure_strips(scene: Scene) -> dict[str, tuple[float, float]]:
+    body, reach = scene.bodies[0], scene.config.spacing / 4
+    travel, strips = np.linalg.norm(scene.positions[0] - body.points, axis=1), {}
+    for name, (half_width, depth) in STRIPS.items():
+        _, y, z = body.points.T
+        members = (np.abs(y) < half_width + reach) & (z > body.bounds[1, 2] - depth - reach)
+        strips[name] = 1000 * float(np.median(travel[members])), 1 - float(scene.active[0, members].mean())
+    return strips
+
+
+def _cut(study: Study, keys: dict[str, float], rate: int) -> tuple[Scene, Outcome]:
+    keys = keys | {"scene.bodies.tissue.material.damage.rate_limit": rate}
+    task, stills, strips = study.task(keys, "scalpel"), Stills(), {}
     scene = task.scene
 
     def keep_stills(now: float) -> None:
@@ -50,20 +66,21 @@ def _cut(study: Study, grid: dict[str, float], rate: int) -> tuple[Scene, Outcom
             if now > time - task.config.control_period / 4:
                 stills.frames[time] = take_frame(scene)
                 stills.sections[time] = take_section(scene, azimuth=0, thickness=scene.config.cell_size)
+                if time == DEEPEST:
+                    strips.update(_measure_strips(scene))
 
     episode = run_episode(task, keep_stills)
     scene.raise_on_fault()
-    return scene, Outcome(episode, stills, scene.first_damage_time[0], scene.first_removal_time[0])
+    return scene, Outcome(episode, stills, scene.first_damage_time[0], scene.first_removal_time[0], strips)
 
 
-def _compare(study: Study, per_cell: int, cell_size: float) -> dict[int, Outcome]:
-    outcomes = {}
-    for rate in (1, 10):
-        scene, outcomes[rate] = _cut(study, {"scene.cell_size": cell_size, "scene.particles_per_cell": per_cell}, rate)
-    draw_sequence(study.another_figure(f"{per_cell}_sequence"), scene, outcomes[10].episode, outcomes[10].stills)
-    runs = {float(rate): (outcomes[rate].episode, outcomes[rate].stills) for rate in (10, 1)}
-    draw_comparison(study.another_figure(f"{per_cell}_rates"), scene, runs)
-    return outcomes
+def _compare(study: Study, keys: dict[str, float], figure: str) -> tuple[Scene, dict[int, Outcome]]:
+    """With the scene at rate 10."""
+    slow = _cut(study, keys, 1)[1]
+    scene, fast = _cut(study, keys, 10)
+    runs = {10.0: (fast.episode, fast.stills), 1.0: (slow.episode, slow.stills)}
+    draw_comparison(study.another_figure(figure), scene, runs)
+    return scene, {10: fast, 1: slow}
 
 
 def _table_rows(per_cell: int, outcomes: dict[int, Outcome]) -> Iterator[Check]:
@@ -77,7 +94,6 @@ def _table_rows(per_cell: int, outcomes: dict[int, Outcome]) -> Iterator[Check]:
     yield within(f"{per_cell} per cell, rate 10: first damage, s", fast.first_damage, FIRST_DAMAGE, 0.02)
     yield within(f"{per_cell} per cell, rate 10: first removal, s", fast.first_removal, FIRST_REMOVAL[10], 0.02)
     yield within("rate 1 leaves the onset unchanged, s", slow.first_damage, fast.first_damage, 1e-3)
-    yield beside("rate 1: first removal, s", slow.first_removal, FIRST_REMOVAL[1])
     yield over("rate 1 peaks later, s", slow.peak_time, fast.peak_time)
     yield over("rate 1 moves the cohort further, mm", slow.u50, fast.u50)
 
@@ -92,16 +108,25 @@ def _energy_rows(outcome: Outcome) -> Iterator[Check]:
 
 def scalpel(study: Study) -> Iterator[Check]:
     """On the task's own grid, which is twice as coarse as the paper's."""
-    outcomes = _compare(study, 8, 2e-4)
+    scene, outcomes = _compare(study, {}, "rates")
+    draw_sequence(study.another_figure("sequence"), scene, outcomes[10].episode, outcomes[10].stills)
     yield from _table_rows(8, outcomes)
+    yield beside("rate 1: first removal, s", outcomes[1].first_removal, FIRST_REMOVAL[1])
     yield within("rate 10: peak Fz, N", outcomes[10].peak, TABLE_III[8, 10][0], 0.3 * TABLE_III[8, 10][0])
     yield within("rate 1: peak Fz, N", outcomes[1].peak, 0.065, 0.02)
     yield from _energy_rows(outcomes[10])
 
 
 def scalpel_table(study: Study) -> Iterator[Check]:
-    """All four rows of Table III, on the paper's grid."""
+    """All four rows of Table III on the paper's grid, to just past the deepest point; and other cohorts."""
     for per_cell in (8, 27):
-        outcomes = _compare(study, per_cell, 1e-4)
+        keys = {"scene.cell_size": 1e-4, "scene.particles_per_cell": per_cell, "duration": 0.64}
+        outcomes = _compare(study, keys, f"{per_cell}_per_cell")[1]
         yield from _table_rows(per_cell, outcomes)
+        for name in STRIPS:
+            for rate, outcome in outcomes.items():
+                yield beside(
+                    f"  strip of {name}, rate {rate}: U50, mm", outcome.strips[name][0], TABLE_III[per_cell, rate][2]
+                )
+            yield beside(f"  strip of {name}, rate 10: share removed", outcomes[10].strips[name][1], COHORT_REMOVED)
     yield from _energy_rows(outcomes[10])

@@ -108,6 +108,7 @@ class Run:
 class Study:
     full: bool = False
     device: str | None = None
+    threads: int = 1
     figure: Figure = field(default_factory=lambda: Figure(figsize=(8, 5), layout="constrained"))
     more_figures: dict[str, Figure] = field(default_factory=dict)  # by the suffix of their files
 
@@ -116,8 +117,11 @@ class Study:
         file = shipped_tasks().get(rig, DATA / "tasks" / "rigs" / f"{rig}.yaml")
         return load_task(file, [f"{key}={json.dumps(value)}" for key, value in keys.items()])
 
+    def task(self, keys: dict[str, Any], rig: str = "strip") -> Task:
+        return Task(self.load(keys, rig), device=self.device, threads=self.threads)
+
     def run(self, keys: dict[str, Any], rig: str = "strip") -> Run:
-        task = Task(self.load(keys, rig), device=self.device)
+        task = self.task(keys, rig)
         episode = run_episode(task)
         task.scene.raise_on_fault()
         return Run(task.scene, episode)
@@ -141,9 +145,9 @@ class Study:
 Case = Callable[[Study], Iterator[Check]]
 
 
-def run_case(case: Case, plot: Path, *, full: bool = False, device: str | None = None) -> list[Check]:
+def run_case(case: Case, plot: Path, *, full: bool = False, device: str | None = None, threads: int = 1) -> list[Check]:
     """A run that diverges is a miss."""
-    study, checks = Study(full, device), []
+    study, checks = Study(full, device, threads), []
     try:
         for check in case(study):
             checks.append(check)
