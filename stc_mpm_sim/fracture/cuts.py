@@ -28,7 +28,7 @@ wp.set_module_options(KERNEL_OPTIONS)
 
 
 @wp.kernel
-def open_and_close_cuts(state: State) -> None:
+def open_and_close_cuts(model: Model, state: State) -> None:
     world = wp.tid()
     for index in range(state.strokes.shape[1]):
         stroke = state.strokes[world, index]
@@ -38,11 +38,12 @@ def open_and_close_cuts(state: State) -> None:
         stroke.opening = stroke.engaged and (stroke.strayed or not stroke.live)
         stroke.live = live
         if stroke.opening:
-            if ~state.cuts_in_use[world] == wp.uint64(0):
+            free = ~state.cuts_in_use[world] & (~wp.uint64(0) >> wp.uint64(model.bowls.shape[0]))
+            if free == wp.uint64(0):
                 stop_world(state, world, TOO_MANY_CUTS)
                 stroke.live = False
             else:
-                stroke.cut = lowest_bit(~state.cuts_in_use[world])
+                stroke.cut = lowest_bit(free)
                 state.cuts_in_use[world] = state.cuts_in_use[world] | cut_bit(stroke.cut)
         stroke.was_engaged = stroke.engaged
         stroke.engaged = False

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.device import element_type, records
 from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.geometry.distance import Shape
+from stc_mpm_sim.geometry.distance import SPOON, Shape
 from stc_mpm_sim.geometry.knife import STATIONS
 from stc_mpm_sim.geometry.solids import SamplePool, Solid
 from stc_mpm_sim.managers.body_config import PlaceConfig
@@ -64,6 +64,8 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
         held += [(particle, index, part.start.position) for particle in part.held]
     model.inertias = wp.array(inertias, dtype=Inertia)
     model.held = wp.array(records(Held, held), dtype=Held)
+    kinds = [solid.kind for part in reference.parts for solid, _ in part.solids]
+    model.bowls = wp.array([index for index, kind in enumerate(kinds) if kind == SPOON], dtype=int)
     notches = [(index, _from_body(body.notch)) for index, body in enumerate(config.bodies.values()) if body.notch]
     model.notches = wp.array(records(Notch, notches), dtype=Notch)
     return model

@@ -191,6 +191,7 @@ class Model:
     profiles: wp.array2d[wp.vec2]  # (blade shapes, stations): z of the edge and the spine, evenly along x
     inertias: wp.array[Inertia]
     held: wp.array[Held]
+    bowls: wp.array[int]  # the colliders that are spoons
     notches: wp.array[Notch]
 
 
@@ -290,7 +291,7 @@ def allocate_state(model: Model) -> State:
     shapes |= dict.fromkeys(inelastic, (worlds, particles * model.inelastic))
     shapes |= dict.fromkeys(("route", "standoff", "reach", "flank_spring", "edge_spring"), (worlds, blades, particles))
     shapes |= {
-        "passed": (worlds, MAX_CUTS if blades else min(len(model.notches), 1), particles),
+        "passed": (worlds, MAX_CUTS if blades or len(model.bowls) else min(len(model.notches), 1), particles),
         "friction_spring": (worlds, model.colliders.shape[1], particles),
         "shed": (worlds, particles * bool(model.damage_laws.numpy()["retained"].any())),
         "strokes": (worlds, blades),

@@ -6,6 +6,7 @@ import warp as wp
 
 from stc_mpm_sim.device import arrays_of, with_fields, zero_worlds
 from stc_mpm_sim.fracture.blade_forces import list_blade_contacts, press_blades
+from stc_mpm_sim.fracture.bowls import mark_bowl
 from stc_mpm_sim.fracture.cracks import part_at_cracks
 from stc_mpm_sim.fracture.cut_faces import join_sheets
 from stc_mpm_sim.fracture.cuts import mark_cuts, open_and_close_cuts
@@ -48,7 +49,7 @@ class Solver:
     def advance(self, worker: Worker, substeps: int, move_rigids: Callable[[], None]) -> None:
         """Bin the particles, then take substeps. `move_rigids` takes `state.load` and moves the bodies by one."""
         model = with_fields(self.model, worker=worker.rank, workers=self.workers)
-        self._meet_blades(model, worker)
+        self._mark_particles(model, worker)
         self._build_grid(model, worker)
         self._list_contacts(model)
         self._transfer(model, gathers=False, scatters=True)
@@ -110,14 +111,16 @@ class Solver:
         wp.copy(self.census.due, chosen)
         count_pieces(self.model, self.state, self.grid, self.census, lanes=self._particle_lanes)
 
-    def _meet_blades(self, model: Model, worker: Worker) -> None:
+    def _mark_particles(self, model: Model, worker: Worker) -> None:
         state, lanes = self.state, self._particle_lanes
         if worker.leads and model.blades.size:
             find_edge_resistance(model, state, self.edges, lanes)
-            wp.launch(open_and_close_cuts, self.worlds, [state])
+            wp.launch(open_and_close_cuts, self.worlds, [model, state])
         worker.wait()
         for index in range(model.blades.shape[1]):  # in turn, since they write to the same marks
             wp.launch(mark_cuts, (self.worlds, lanes), [model, state, self.edges, index, lanes])
+        for index in range(len(model.bowls)):
+            wp.launch(mark_bowl, (self.worlds, lanes), [model, state, index, lanes])
         if self._has_damage:
             wp.launch(mark_process_zone, (self.worlds, lanes), [model, state, lanes])
         worker.wait()

@@ -32,7 +32,8 @@ WEIGHTS = """
     const quad w[3] = {times(below, below) * 0.5f, all(0.75f) - times(centred, centred), times(above, above) * 0.5f};
 """
 
-# With those, that node's index `lowest` and `address`: `mean` = Σ w v, and `x`, `y` and `z` = Σ w v (node − at) along each axis.
+# With those, `address` and that node's index `lowest`:
+# `mean` = Σ w v, and `x`, `y` and `z` = Σ w v (node − at) along each axis.
 GATHER = """
     const auto reduce = [&](const quad* v, int axis, quad& sum, quad& fall) {  // fall = Σ w v (middle − node)
         const quad low = v[0] * w[0][axis];

@@ -7,7 +7,6 @@ import numpy as np
 
 from stc_mpm_sim.envs.episode import Episode, run_episode
 from stc_mpm_sim.envs.frames import take_frame, take_section
-from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.managers.records import SINKS
 from stc_mpm_sim.managers.scene import Scene
 from stc_mpm_sim.studies.validation.study import Check, Study, beside, over, under, within

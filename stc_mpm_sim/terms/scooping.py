@@ -1,0 +1,66 @@
+"""Measures and rewards of scooping a lump out of a body with a spoon."""
+
+import numpy as np
+
+from stc_mpm_sim.errors import InputError, require_positive
+from stc_mpm_sim.managers.context import Context
+from stc_mpm_sim.terms.cutting import tool_dropped
+from stc_mpm_sim.terms.rewards import Potential
+
+BRIM = 1.25  # of the bowl's radius: a heaped scoop reaches beyond the bowl's own sphere
+
+
+def _spoon_radius(context: Context, tool: str) -> float:
+    spoon = context.scene.parts[context.scene.part_index(tool)].start.shape.spoon
+    if spoon is None:
+        raise InputError(f"a scooping term needs a tool with the shape of a spoon, and {tool} has another")
+    return spoon.radius
+
+
+def _bowl_masses(context: Context, body: str, tool: str) -> np.ndarray:
+    """(worlds, particles) kg: inside the spoon's sphere, or heaped just over its rim."""
+    scene, radius = context.scene, _spoon_radius(context, tool)
+    own, pose = scene.body_particles(body), scene.tool_pose(tool)
+    points = (scene.positions[:, own] - pose[:, None, :3, 3]) @ pose[:, :3, :3]
+    return scene.masses[:, own] * (np.linalg.norm(points, axis=2) < radius * np.where(points[..., 2] > 0, BRIM, 1))
+
+
+def _top(context: Context, body: str) -> float:
+    return float(context.scene.bodies[context.scene.body_index(body)].bounds[1, 2])
+
+
+def bowl_mass(context: Context, *, body: str, tool: str) -> np.ndarray:
+    """(worlds,) kg."""
+    return _bowl_masses(context, body, tool).sum(axis=1)
+
+
+def scooped(context: Context, *, body: str, tool: str, mass: float, clearance: float = 0.01) -> np.ndarray:
+    """One piece has `mass` kg in the bowl, all of it `clearance` above the body's first top, with the tool held."""
+    scene = context.scene
+    own, done = scene.body_particles(body), []
+    heights = scene.positions[:, own, 2] - _top(context, body)
+    for masses, pieces, height in zip(_bowl_masses(context, body, tool), scene.pieces[:, own], heights, strict=True):
+        held = np.bincount(pieces + 1, masses, minlength=2)[1:]
+        done.append(held.max() >= mass and height[pieces == held.argmax()].min() > clearance)
+    return np.array(done) & ~tool_dropped(context) if scene.arm else np.array(done)
+
+
+def scoop_finished(context: Context, *, tool: str, max_tilt: float = 0.2) -> np.ndarray:
+    """The task has succeeded with the bowl within `max_tilt` radians of level, so the lump is carried and not flung."""
+    return context.success & (context.scene.tool_pose(tool)[:, 2, 2] > np.cos(max_tilt))
+
+
+class BowlFill(Potential):
+    """The bowl's share of `mass` kg, up to one, times one plus the share of `lift` metres that it is above the body."""
+
+    def __init__(self, context: Context, *, body: str, tool: str, mass: float, lift: float = 0.04) -> None:
+        super().__init__(context)
+        require_positive("the mass of BowlFill", mass)
+        require_positive("the lift of BowlFill", lift)
+        self.body, self.tool, self.mass, self.lift = body, tool, mass, lift
+
+    def value(self) -> np.ndarray:
+        context = self.context
+        fill = np.minimum(bowl_mass(context, body=self.body, tool=self.tool) / self.mass, 1)
+        height = context.scene.tool_pose(self.tool)[:, 2, 3] - _top(context, self.body)
+        return fill * (1 + np.clip(height / self.lift, 0, 1))
