@@ -32,6 +32,11 @@ def find_device(name: str | None) -> wp.Device:
     return wp.get_device(name)
 
 
+def device_lanes() -> int:
+    """Threads that share one block of nodes, or one tile, on the current device."""
+    return 64 if wp.get_device().is_cuda else 1
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

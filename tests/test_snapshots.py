@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -62,3 +64,12 @@ def test_each_variant_of_a_batch_matches_its_own_scene():
 def test_a_mask_of_worlds_must_be_one(mask):
     with pytest.raises(InputError, match="3 booleans"):
         Scene(load_task("knife_test", RIG).scene, worlds=3).reset(mask)
+
+
+def test_a_task_file_and_a_snapshot_of_version_1_carry_on_as_they_did():
+    stored = Path(__file__).parent / "stored"
+    scene = Scene(load_task(stored / "task_v1.yaml").scene)
+    scene.restore(Snapshot.load(stored / "snapshot_v1.npz"))
+    assert scene.time[0] == pytest.approx(0.3)
+    scene.step(100)
+    assert scene.tool_impulse("knife")[0, 2] == pytest.approx(0.294811, rel=1e-3)  # in release 0.1.0

@@ -6,7 +6,18 @@ from typing import Annotated
 import typer
 from rich.progress import Progress
 
-from stc_mpm_sim.cli.common import PREPARING, Device, Out, Overrides, Overwrite, TaskName, Threads, console, warn
+from stc_mpm_sim.cli.common import (
+    PREPARING,
+    Device,
+    Out,
+    Overrides,
+    Overwrite,
+    Policy,
+    TaskName,
+    Threads,
+    console,
+    warn,
+)
 from stc_mpm_sim.cli.folders import ResultsFolder
 
 OUTPUTS = (
@@ -25,7 +36,7 @@ def run(
     overrides: Overrides = None,
     out: Out = None,
     overwrite: Overwrite = False,
-    policy: Annotated[str | None, typer.Option(help="scripted (the default) or zero.")] = None,
+    policy: Policy = None,
     seed: Annotated[int | None, typer.Option(help="Of the task's random events. The default is 0.")] = None,
     device: Device = None,
     threads: Threads = None,

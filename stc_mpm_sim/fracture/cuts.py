@@ -19,7 +19,7 @@ from stc_mpm_sim.fracture.blade import (
     standoff_at,
     swept_share,
 )
-from stc_mpm_sim.fracture.degradation import note_first
+from stc_mpm_sim.fracture.degradation import damage_law_of, has_failed, note_first
 from stc_mpm_sim.fracture.edge import Edges
 from stc_mpm_sim.mpm.contact import Frame, frame_of
 from stc_mpm_sim.mpm.model import KILL, TOO_MANY_CUTS, Model, State, Stroke, own_part, stop_world
@@ -61,6 +61,16 @@ def _edge_is_on_table(model: Model, frame: Frame, height: float, place: Place, y
 
 
 @wp.func
+def _is_retained_near_edge(model: Model, state: State, world: int, particle: int) -> bool:
+    """Such material is cut as it fails. It gives way like a fluid, so the edge might never get past it."""
+    if state.shed.shape[1] == 0:
+        return False
+    if not (state.in_zone[world, particle] and damage_law_of(model, world, particle).retained):
+        return False
+    return has_failed(model, state, world, particle)
+
+
+@wp.func
 def _mark_particle(
     model: Model,
     state: State,
@@ -89,6 +99,8 @@ def _mark_particle(
         passed = wp.max(passed, swept_share(model, place.depth))
         if on_table:
             passed = wp.max(passed, swept_share(model, place.from_end))
+    if _is_retained_near_edge(model, state, world, particle):
+        passed = 1.0
     state.passed[world, stroke.cut, particle] = wp.uint8(passed * 255.0 + 0.5)
     edges.gained[world, index, particle] = passed_share(state, world, stroke.cut, particle) - before
     if passed >= 0.5 and edges.offset[world, index, particle] != 0.0:

@@ -7,7 +7,7 @@ import numpy as np
 import warp as wp
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.device import element_type, records
+from stc_mpm_sim.device import device_lanes, element_type, records
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.geometry.distance import SPOON, Shape
 from stc_mpm_sim.geometry.knife import STATIONS
@@ -40,7 +40,7 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
     model.table = len(reference.parts) - 1 if config.table else -1
     model.inelastic = config.has_damage or not all(material.is_neo_hookean for material in config.materials)
     model.granular = wp.array([body.material.is_granular for body in config.bodies.values()], dtype=wp.bool)
-    model.lanes = 64 if wp.get_device().is_cuda else 1
+    model.lanes = device_lanes()
     model.workers = 1
     origin = _place_grid(model, reference)
 

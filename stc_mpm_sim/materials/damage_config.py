@@ -18,11 +18,11 @@ class DamageConfig:
     residual_stiffness: float | None = None  # 0.05, or 0.0001
     failure_threshold: float | None = None  # 0.75, or 0.9
 
-    # The strain model's. Its defaults are the STC-MPM paper's.
+    # The strain model's. Its defaults are the STC-MPM paper's, with lengths as in the task `scalpel`, in cells.
     critical_strain: float | None = None  # Green–Lagrange; strength / youngs_modulus
     rate_limit: float = 10.0  # of damage, per second
-    zone_radius: float | None = None  # m from a blade's edge within which damage may start; three cells
-    zone_depth: float | None = None  # m from the blade's surface, beyond its contact margin; 2.5 cells
+    zone_radius: float | None = None  # m from a blade's edge within which damage may start; 1.5 cells
+    zone_depth: float | None = None  # m from the blade's surface, beyond its contact margin; 1.25 cells
     policy: str = "erode"  # for failed material
     erosion_delay: float | None = None  # s; 0.0005
 

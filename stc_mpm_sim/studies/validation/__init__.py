@@ -28,7 +28,6 @@ CASES: dict[str, Case] = {
         cracks.tension,
         cracks.charged_once,
         cracks.slab_cut,
-        cracks.brittle_cut,
         flow.column_collapse,
         flow.flow_curve,
         damage_solver.patch_size,
@@ -37,6 +36,7 @@ CASES: dict[str, Case] = {
 }
 LONG_CASES: dict[str, Case] = {
     "published_curves": measurements.published_curves,
+    "brittle_cut": cracks.brittle_cut,
     "notched_plate": cracks.notched_plate,
     "solver_speed": damage_solver.solver_speed,
 }

@@ -1,0 +1,51 @@
+"""stc-mpm eval"""
+
+import json
+from dataclasses import asdict
+from statistics import fmean
+from typing import Annotated
+
+import typer
+from rich.progress import track
+
+from stc_mpm_sim.cli.common import PREPARING, Device, Overrides, Policy, TaskName, Threads, console
+from stc_mpm_sim.errors import SimulationError
+
+
+def evaluate(
+    task: TaskName,
+    overrides: Overrides = None,
+    policy: Policy = None,
+    episodes: Annotated[int, typer.Option(min=1, help="Each has the next seed.")] = 10,
+    seed: Annotated[int | None, typer.Option(help="Of the first episode. The default is 0.")] = None,
+    device: Device = None,
+    threads: Threads = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Measure a policy's success rate and return. Exits 1 if an episode diverges."""
+    from stc_mpm_sim.device import quieten_warp, usable_cores
+    from stc_mpm_sim.envs.evaluation import score_episode
+    from stc_mpm_sim.envs.task import Task
+    from stc_mpm_sim.managers.task_files import load_task
+
+    quieten_warp()
+    config = load_task(task, overrides or [])
+    config.policy = config.policy if policy is None else policy
+    config.seed = config.seed if seed is None else seed
+    with console.status(PREPARING):
+        simulation = Task(config, device=device, threads=threads or usable_cores())
+    seeds = track(range(config.seed, config.seed + episodes), "Evaluating", console=console)
+    scores = [score_episode(simulation, one) for one in seeds]
+    figures = {
+        "success_rate": fmean(score.success for score in scores),
+        "mean_return": fmean(score.episode_return for score in scores),
+        "mean_peak_force": fmean(score.peak_force for score in scores),
+        "mean_sim_seconds": fmean(score.sim_seconds for score in scores),
+        "most_wall_seconds": max(score.wall_seconds for score in scores),
+    }
+    if as_json:
+        print(json.dumps(figures | {"episodes": [asdict(score) for score in scores]}))
+    else:
+        print("\n".join(f"{name:20} {value:.3g}" for name, value in figures.items()))
+    if faulted := [score for score in scores if score.fault]:
+        raise SimulationError(f"{len(faulted)} episodes stopped; with seed {faulted[0].seed} it {faulted[0].fault}")

@@ -1,0 +1,33 @@
+"""Score a task's policy over seeded episodes."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from stc_mpm_sim.envs.task import Task
+
+
+@dataclass
+class Score:
+    seed: int
+    success: bool
+    episode_return: float
+    sim_seconds: float
+    wall_seconds: float
+    peak_force: float  # N on any tool, as a mean over one period
+    fault: str | None
+
+
+def score_episode(task: Task, seed: int) -> Score:
+    """Of world 0. It is the episode that `stc-mpm run` gives with this seed."""
+    start, total, peak = time.perf_counter(), 0.0, 0.0
+    task.reset(seed=seed)
+    while True:
+        step = task.step(task.policy_action())
+        total += float(step.reward[0])
+        if task.scene.running[0]:
+            peak = max([peak, *(float(np.linalg.norm(wrench[0, :3])) for wrench in task.context.wrenches.values())])
+        if step.terminated[0] or step.truncated[0]:
+            seconds = float(task.scene.time[0]), time.perf_counter() - start
+            return Score(seed, bool(step.success[0]), total, *seconds, peak, task.scene.faults[0])

@@ -1,0 +1,61 @@
+"""The shipped robot tasks, and what each is there to show."""
+
+import numpy as np
+import pytest
+
+from stc_mpm_sim.api import Task, load_task
+
+
+def play(name, watch=lambda scene: None, keys=(), policy="scripted"):
+    task = Task(load_task(name, [*keys, f"policy={policy}", "seed=3"]))
+    total, seen = 0.0, []
+    while True:
+        step = task.step(task.policy_action())
+        total += step.reward[0]
+        seen.append(watch(task.scene))
+        if step.terminated[0] or step.truncated[0]:
+            task.scene.raise_on_fault()
+            return task.scene, bool(step.success[0]), total, seen
+
+
+def test_brittle_cracks_ahead_of_the_edge():
+    def lead(scene):
+        broken = scene.positions[0, scene.damage[0] > 0.7, 2]
+        return scene.tool_pose("knife")[0, 2, 3] - broken.min(initial=np.inf)
+
+    scene, success, total, leads = play("cut_peanut_brittle", lead)
+    assert success and total > 10 and max(leads) > 0.008
+    records = scene.records()
+    assert records["most_iterations"][0] <= 8 and 0 < records["worst_residual"][0] < 1e-5
+
+
+def test_jelly_wobbles_once_it_is_cut():
+    def sway(scene):
+        top = (scene.positions[0, :, 2] > 0.04) & (scene.pieces[0] == 1)
+        return scene.velocities[0, top, 1].mean() if top.any() else 0
+
+    _, success, total, speeds = play("cut_jelly", sway, ["control_period=0.01"])
+    moving = np.array([speed for speed in speeds if abs(speed) > 5e-4])
+    assert success and total > 10 and (np.diff(np.sign(moving)) != 0).sum() >= 4
+
+
+def test_wax_keeps_the_wedges_dent():
+    scene, success, total, _ = play("cut_wax")
+    half = scene.positions[0, scene.pieces[0] == 0]
+    rest = scene.bodies[0].filling.position[scene.pieces[0] == 0]
+    distortion = np.linalg.norm(half - half.mean(axis=0), axis=1) - np.linalg.norm(rest - rest.mean(axis=0), axis=1)
+    assert success and total > 10 and np.abs(distortion).max() > 5e-4
+    assert scene.records()["constitutive_loss"][0] > 5 * scene.records()["stored_energy"][0]
+
+
+def test_the_scoop_lifts_one_lump():
+    scene, success, total, _ = play("scoop_icecream")
+    lifted = scene.positions[0, :, 2] > 0.05
+    assert success and total > 10 and len(set(scene.pieces[0, lifted])) == 1
+    assert 0.015 < scene.piece_masses()[1] < 0.05 and scene.active.all()
+
+
+@pytest.mark.parametrize("name", ["cut_jelly", "scoop_icecream"])
+def test_doing_nothing_earns_nothing(name):
+    _, success, total, _ = play(name, keys=["duration=0.3"], policy="zero")
+    assert not success and abs(total) < 0.05

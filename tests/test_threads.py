@@ -1,0 +1,65 @@
+"""CPU threads, and the way that CUDA's threads share the work, change no result."""
+
+import numpy as np
+import pytest
+
+from stc_mpm_sim.api import Scene, Task, load_task
+from stc_mpm_sim.catalog import DATA
+from stc_mpm_sim.managers import scene_model, stepper
+
+RIGS = {
+    "a robot's cut": ("cut_tofu", [], 55),
+    "erosion": ("scalpel", ["scene.cell_size=0.0005", "scene.bodies.tissue.cohort=null", "control_period=0.02"], 28),
+    "a crack": (DATA / "tasks" / "rigs" / "bar.yaml", ["control_period=0.02"], 6),
+}
+
+
+def outcome(rig, **keys):
+    name, overrides, periods = RIGS[rig]
+    task = Task(load_task(name, overrides), device="cpu", **keys)
+    for _ in range(periods):
+        task.step(task.policy_action())
+    scene = task.scene
+    scene.raise_on_fault()
+    impulse = scene.tool_impulse(scene.config.measured[0])
+    assert impulse.any(axis=1).all()
+    return scene, impulse
+
+
+@pytest.fixture
+def many_cores(monkeypatch):
+    monkeypatch.setattr(stepper, "usable_cores", lambda: 8)
+    monkeypatch.setattr(stepper, "LEAST_PER_THREAD", 1)
+
+
+@pytest.mark.parametrize(
+    ("rig", "worlds", "threads"), [*((rig, 1, 2) for rig in RIGS), ("a crack", 2, 4), ("a crack", 3, 2)]
+)
+def test_threads_change_nothing(rig, worlds, threads, many_cores):
+    (one, impulse), (many, shared) = outcome(rig, worlds=worlds), outcome(rig, worlds=worlds, threads=threads)
+    assert many.threads == threads
+    np.testing.assert_array_equal(many.positions, one.positions)
+    np.testing.assert_array_equal(many.damage, one.damage)
+    np.testing.assert_array_equal(shared, impulse)
+
+
+def test_a_world_that_diverges_leaves_no_thread_waiting(many_cores):
+    scene = Scene(load_task("knife_test", ["scene.cell_size=0.01"]).scene, device="cpu", threads=2)
+    strains = scene.state.strain.numpy()
+    strains[0, -1] = np.nan
+    scene.step(3)
+    assert "diverged" in scene.faults[0]
+    scene.reset()
+    scene.step(3)
+    assert scene.faults == [None]
+
+
+@pytest.mark.parametrize("rig", RIGS)
+def test_cudas_division_of_work_agrees_when_it_runs_on_the_cpu(rig, monkeypatch):
+    """One lane at a time, so this tries the indexing, and not shared memory or races."""
+    batched, impulse = outcome(rig)
+    monkeypatch.setattr(scene_model, "device_lanes", lambda: 64)
+    laned, other = outcome(rig)
+    assert laned.model.lanes == 64
+    assert np.linalg.norm(other[0, :3] - impulse[0, :3]) < 0.01 * np.linalg.norm(impulse[0, :3])
+    assert len(laned.piece_masses()) == len(batched.piece_masses())
