@@ -1,9 +1,12 @@
 """Small helpers over Warp's arrays and devices."""
 
+import gc
 import math
 import mmap
 import os
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -22,6 +25,18 @@ wp.set_module_options(KERNEL_OPTIONS)
 def quieten_warp() -> None:
     """For programs that own their output: no banner, and no line per kernel module."""
     wp.config.log_level = wp.LOG_WARNING
+
+
+@contextmanager
+def collection_paused() -> Iterator[None]:
+    """Loading kernels makes millions of lasting objects, and looking for garbage among them is slow."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def find_device(name: str | None) -> wp.Device:
@@ -46,6 +61,16 @@ def capture(launch: Callable[[], None]) -> wp.Graph:
     with wp.ScopedCapture() as recording:
         launch()
     return recording.graph
+
+
+def host(array: wp.array) -> np.ndarray:
+    """To read at once. On the CPU it is a view, which is kept, since Warp takes 30 µs to make one."""
+    if not array.device.is_cpu:
+        return array.numpy()
+    if "_view" not in vars(array):
+        view = array.numpy()  # which would keep the array alive; so only its address is taken
+        array._view = np.asarray(SimpleNamespace(__array_interface__=view.__array_interface__)).view(view.dtype)
+    return array._view
 
 
 def records(struct: Any, rows: int | list[Any]) -> np.ndarray:

@@ -3,8 +3,10 @@ import pytest
 import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.geometry import poses
 from stc_mpm_sim.geometry.config import ShapeConfig
 from stc_mpm_sim.geometry.filling import fill
 from stc_mpm_sim.geometry.solids import make_solid
@@ -69,3 +71,13 @@ def test_millimetres_are_recognised(tmp_path):
 def test_scans_fill_to_their_published_volume(data, name, volume, spacing):
     filling = filled(spacing, mesh=str(data / "meshes" / f"{name}.obj"))
     assert filling.volume.sum() == pytest.approx(volume, rel=0.03)
+
+
+def test_rotations_convert_as_scipy_does_up_to_half_a_turn():
+    vectors = np.concatenate([Rotation.random(200, rng=0).as_rotvec(), np.eye(3) * (np.pi - 1e-9), np.eye(3) * 1e-12])
+    turns = Rotation.from_rotvec(vectors)
+    np.testing.assert_allclose(poses.turns_by(vectors), turns.as_matrix(), atol=1e-12)
+    np.testing.assert_allclose(poses.matrices_of(3 * turns.as_quat()), turns.as_matrix(), atol=1e-12)
+    np.testing.assert_allclose(poses.quaternions_of(turns.as_matrix()), turns.as_quat(canonical=True), atol=1e-12)
+    np.testing.assert_allclose(poses.rotation_vectors(turns.as_matrix()), vectors, atol=1e-12)
+    np.testing.assert_allclose(poses.cross(vectors, vectors[::-1]), np.cross(vectors, vectors[::-1]), atol=1e-12)

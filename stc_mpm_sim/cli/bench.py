@@ -6,27 +6,31 @@ from typing import Annotated
 
 import typer
 
-from stc_mpm_sim.cli.common import PREPARING, Device, Threads, console
-from stc_mpm_sim.errors import require_choice
+from stc_mpm_sim.cli.common import Device, Threads
+from stc_mpm_sim.cli.compiling import showing_compiles
+from stc_mpm_sim.errors import SimulationError, require_choice
+
+CASES = "block, cut, cut_tofu, phase_field, batch, many_cuts, scaling, startup or gpu."
 
 
 def bench(
-    case: Annotated[str, typer.Argument(help="block, cut_tofu or many_cuts.")] = "block",
+    case: Annotated[str, typer.Argument(help=CASES)] = "block",
     threads: Threads = None,
     device: Device = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Measure the solver's speed."""
-    from stc_mpm_sim.device import find_device, quieten_warp
-    from stc_mpm_sim.studies.benchmarks import CASES
+    from stc_mpm_sim.device import find_device, usable_cores
+    from stc_mpm_sim.studies import benchmarks
 
-    quieten_warp()
-    require_choice("the benchmark", case, CASES)
-    with console.status(PREPARING):
-        figures = CASES[case](device)
-    setting = {"case": case, "device": find_device(device).name, "machine": platform.machine(), "threads": 1}
+    require_choice("the benchmark", case, benchmarks.CASES)
+    with showing_compiles(f"Running {case}"):
+        setting = {"case": case, "device": find_device(device).name, "machine": platform.machine()}
+        figures = benchmarks.CASES[case](device, threads or usable_cores())
     if as_json:
         print(json.dumps(setting | figures))
     else:
         for key, value in (setting | figures).items():
             print(f"{key:30} {value:.3g}" if isinstance(value, float) else f"{key:30} {value}")
+    if figures.get("targets_missed"):
+        raise SimulationError("a target was missed; docs/performance.md lists them")

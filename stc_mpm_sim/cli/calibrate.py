@@ -1,12 +1,12 @@
 """stc-mpm calibrate"""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from stc_mpm_sim.cli.common import PREPARING, Device, Out, Overrides, Overwrite, TaskName, console, warn
+from stc_mpm_sim.cli.common import Device, Out, Overrides, Overwrite, TaskName, Threads, console, warn
+from stc_mpm_sim.cli.compiling import showing_compiles
 from stc_mpm_sim.cli.folders import ResultsFolder
 
 
@@ -21,27 +21,25 @@ def calibrate(
     drop_end: Annotated[float, typer.Option(min=0, help="Seconds to leave off the curve's end.")] = 0.0,
     tool: Annotated[str | None, typer.Option(help="Whose force was measured. The default is the first.")] = None,
     device: Device = None,
-    threads: Annotated[int | None, typer.Option(min=1, help="CPU threads. The default is one per core.")] = None,
+    threads: Threads = None,
 ) -> None:
     """Fit keys of a task to a measured force curve."""
-    from stc_mpm_sim.device import find_device, quieten_warp
+    from stc_mpm_sim.device import usable_cores
     from stc_mpm_sim.envs.results import FORMAT_VERSION, write_json
     from stc_mpm_sim.managers.task_files import dump_task, load_task
     from stc_mpm_sim.studies.calibration import fitting
     from stc_mpm_sim.studies.calibration.curve_files import read_curve
     from stc_mpm_sim.viz.fit_plot import write_fit_plot
 
-    quieten_warp()
     config = load_task(task, overrides or [])
     measured = read_curve(curve, column).without_last(drop_end)
     results = ResultsFolder(out, f"{Path(task).stem}-fit", ("task.yaml", "fit.png", "fit.json"), overwrite=overwrite)
-    with console.status(PREPARING) as status:
+    with showing_compiles("Fitting"):
 
         def on_batch(error: float) -> None:
-            status.update("Fitting")
             console.print(f"mean error {error:.1%} of the peak")
 
-        threads = 1 if find_device(device).is_cuda else threads or os.cpu_count() or 1
+        threads = threads or usable_cores()
         found = fitting.calibrate(config, measured, fit, tool=tool, threads=threads, device=device, on_batch=on_batch)
 
     folder = results.create()

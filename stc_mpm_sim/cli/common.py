@@ -15,7 +15,6 @@ Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N. The defau
 Threads = Annotated[int | None, typer.Option(min=1, help="The most CPU threads to use. The default is one per core.")]
 
 console = Console(stderr=True, markup=False, highlight=False)
-PREPARING = "Building the scene. The first run compiles kernels for about a minute."
 
 
 def warn(cautions: list[str]) -> None:

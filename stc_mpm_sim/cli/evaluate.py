@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 from rich.progress import track
 
-from stc_mpm_sim.cli.common import PREPARING, Device, Overrides, Policy, TaskName, Threads, console
+from stc_mpm_sim.cli.common import Device, Overrides, Policy, TaskName, Threads, console
+from stc_mpm_sim.cli.compiling import showing_compiles
 from stc_mpm_sim.errors import SimulationError
 
 
@@ -23,16 +24,15 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Measure a policy's success rate and return. Exits 1 if an episode diverges."""
-    from stc_mpm_sim.device import quieten_warp, usable_cores
+    from stc_mpm_sim.device import usable_cores
     from stc_mpm_sim.envs.evaluation import score_episode
     from stc_mpm_sim.envs.task import Task
     from stc_mpm_sim.managers.task_files import load_task
 
-    quieten_warp()
     config = load_task(task, overrides or [])
     config.policy = config.policy if policy is None else policy
     config.seed = config.seed if seed is None else seed
-    with console.status(PREPARING):
+    with showing_compiles("Building the scene"):
         simulation = Task(config, device=device, threads=threads or usable_cores())
     seeds = track(range(config.seed, config.seed + episodes), "Evaluating", console=console)
     scores = [score_episode(simulation, one) for one in seeds]

@@ -7,7 +7,6 @@ import typer
 from rich.progress import Progress
 
 from stc_mpm_sim.cli.common import (
-    PREPARING,
     Device,
     Out,
     Overrides,
@@ -18,6 +17,7 @@ from stc_mpm_sim.cli.common import (
     console,
     warn,
 )
+from stc_mpm_sim.cli.compiling import showing_compiles
 from stc_mpm_sim.cli.folders import ResultsFolder
 
 OUTPUTS = (
@@ -42,19 +42,18 @@ def run(
     threads: Threads = None,
 ) -> None:
     """Run one episode of a task, and write its forces, particles and report."""
-    from stc_mpm_sim.device import quieten_warp, usable_cores
+    from stc_mpm_sim.device import usable_cores
     from stc_mpm_sim.envs import results
     from stc_mpm_sim.envs.episode import run_episode
     from stc_mpm_sim.envs.task import Task
     from stc_mpm_sim.managers.task_files import dump_task, load_task
 
-    quieten_warp()
     config = load_task(task, overrides or [])
     config.policy = config.policy if policy is None else policy
     config.seed = config.seed if seed is None else seed
     name = Path(task).stem
     destination = ResultsFolder(out, name, OUTPUTS, overwrite=overwrite)
-    with console.status(PREPARING):
+    with showing_compiles("Building the scene"):
         simulation = Task(config, device=device, threads=threads or usable_cores())
     scene = simulation.scene
     with Progress(console=console) as progress:

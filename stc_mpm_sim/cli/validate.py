@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from stc_mpm_sim.cli.common import Device, Out, Overwrite, Threads, console
+from stc_mpm_sim.cli.common import Device, Out, Overwrite, Threads
+from stc_mpm_sim.cli.compiling import showing_compiles
 from stc_mpm_sim.cli.folders import ResultsFolder
 from stc_mpm_sim.errors import SimulationError, require_choice
 
@@ -41,7 +42,7 @@ def validate(
 
         write(TABLE_HEAD)
         for name in names:
-            with console.status(f"Running {name}"):
+            with showing_compiles(f"Running {name}"):
                 checks = run_case(
                     known[name], folder / f"{name}.png", full=full, device=device, threads=threads or usable_cores()
                 )

@@ -8,7 +8,7 @@ import numpy as np
 import warp as wp
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.device import find_device
+from stc_mpm_sim.device import collection_paused, find_device, host
 from stc_mpm_sim.errors import InputError, SimulationError, require_choice, require_within
 from stc_mpm_sim.geometry.poses import pose_matrices
 from stc_mpm_sim.managers.phase_field_layout import phase_field_settings
@@ -72,7 +72,7 @@ class Scene:
         self.timing = scene_timing(layouts)
         self.device = find_device(device)
         table_friction = config.table.friction if config.table else None
-        with wp.ScopedDevice(self.device):
+        with wp.ScopedDevice(self.device), collection_paused():
             self.model = make_model(layout, layouts, worlds, self.timing)
             self.state = allocate_state(self.model)
             self.motion = make_motion(
@@ -145,20 +145,20 @@ class Scene:
         changing = self._stepper.state_arrays | (self.arm.state_arrays if self.arm else {})
         changing |= {name: getattr(self.motion, name) for name in ("step_impulse", "impulse")}
         changing |= {name: getattr(self.model, name) for name in ("bodies", "materials")}  # events change these
-        return changing, {"rest": self.model.rest.numpy().copy(), "cell_size": np.array(self.config.cell_size)}
+        return changing, {"rest": host(self.model.rest).copy(), "cell_size": np.array(self.config.cell_size)}
 
     @property
     def time(self) -> np.ndarray:
-        return self.state.time.numpy().copy()
+        return host(self.state.time).copy()
 
     @property
     def faults(self) -> list[str | None]:
         """Why each world has stopped, if it has."""
-        return [_FAULTS.get(fault) for fault in self.state.fault.numpy()]
+        return [_FAULTS.get(fault) for fault in host(self.state.fault)]
 
     @property
     def running(self) -> np.ndarray:
-        return self.state.fault.numpy() == 0
+        return host(self.state.fault) == 0
 
     def raise_on_fault(self) -> None:
         for time, fault in zip(self.time, self.faults, strict=True):
@@ -167,22 +167,22 @@ class Scene:
 
     @property
     def positions(self) -> np.ndarray:
-        return self.state.position.numpy().copy()
+        return host(self.state.position).copy()
 
     @property
     def velocities(self) -> np.ndarray:
-        return self.state.velocity.numpy().copy()
+        return host(self.state.velocity).copy()
 
     @property
     def masses(self) -> np.ndarray:
         """True masses, without mass scaling."""
-        densities = np.take_along_axis(self.model.materials.numpy()["density"], self.model.material.numpy(), axis=1)
-        return densities.astype(float) * self.model.volume.numpy() / self.config.mass_scale
+        densities = np.take_along_axis(host(self.model.materials)["density"], host(self.model.material), axis=1)
+        return densities.astype(float) * host(self.model.volume) / self.config.mass_scale
 
     @property
     def damage(self) -> np.ndarray:
         """From 0 to 1. The cohesive edge parts material without damaging it."""
-        damage = self.state.damage.numpy() if self.model.inelastic else np.zeros(self.model.volume.shape)
+        damage = host(self.state.damage) if self.model.inelastic else np.zeros(self.model.volume.shape)
         return damage.astype(np.float32)
 
     @property
@@ -208,12 +208,12 @@ class Scene:
     @property
     def active(self) -> np.ndarray:
         """False for particles that have eroded, or left the scene."""
-        return ~self.state.lost.numpy()
+        return ~host(self.state.lost)
 
     @property
     def pieces(self) -> np.ndarray:
         """Each particle's piece, or −1 if it is lost. When a piece parts, its largest part keeps its label."""
-        return np.where(self.active, self.state.piece.numpy(), -1)
+        return np.where(self.active, host(self.state.piece), -1)
 
     def piece_masses(self, world: int = 0) -> np.ndarray:
         """Largest first."""
@@ -222,7 +222,7 @@ class Scene:
 
     def parted(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """(worlds, n) in [0, 1]: how far cuts have come between n pairs of nearby particles."""
-        pieces, sides, passed = self.state.piece.numpy(), self.state.sides.numpy(), self.state.passed.numpy()
+        pieces, sides, passed = host(self.state.piece), host(self.state.sides), host(self.state.passed)
         parted = (pieces[:, first] != pieces[:, second]).astype(float)
         between = sides[:, first] ^ sides[:, second]
         for cut in range(int(np.bitwise_or.reduce(between, axis=None)).bit_length()):
@@ -248,26 +248,26 @@ class Scene:
     def tool_pose(self, name: str) -> np.ndarray:
         """(worlds, 4, 4), of the tool's origin."""
         index = self.part_index(name)
-        rigids = self.state.rigids.numpy()[:, index]
+        rigids = host(self.state.rigids)[:, index]
         pose = pose_matrices(rigids["position"], rigids["rotation"])
         pose[:, :3, 3] -= pose[:, :3, :3] @ self.parts[index].center
         return pose
 
     def body_start_pose(self, name: str) -> np.ndarray:
         """(worlds, 4, 4), of the shape's origin at the last reset."""
-        bodies = self.model.bodies.numpy()[:, self.body_index(name)]
+        bodies = host(self.model.bodies)[:, self.body_index(name)]
         return pose_matrices(bodies["position"], bodies["rotation"])
 
     def set_body_start(self, name: str, chosen: np.ndarray, positions: np.ndarray, rotations: Rotation) -> None:
         """Where a body will be in the chosen worlds once they are reset; one pose for each."""
-        bodies, index = self.model.bodies.numpy(), self.body_index(name)
+        bodies, index = host(self.model.bodies), self.body_index(name)
         bodies["position"][chosen, index] = positions
         bodies["rotation"][chosen, index] = rotations.as_quat()
         self.model.bodies.assign(bodies)
 
     def set_toughness(self, name: str, chosen: np.ndarray, toughness: np.ndarray) -> None:
         """Of a body in the chosen worlds, in J/m²."""
-        materials = self.model.materials.numpy()
+        materials = host(self.model.materials)
         materials["toughness"][chosen, self.body_index(name)] = toughness
         self.model.materials.assign(materials)
 
@@ -281,4 +281,4 @@ class Scene:
 
         The difference of two readings over the time between them is the mean wrench.
         """
-        return self.motion.impulse.numpy()[:, self.part_index(name)].copy()
+        return host(self.motion.impulse)[:, self.part_index(name)].copy()

@@ -15,7 +15,7 @@ the particles claim them.
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.device import element_type, sparse_zeros
+from stc_mpm_sim.device import element_type, host, sparse_zeros
 from stc_mpm_sim.mpm.batches import BATCH_FLOATS
 from stc_mpm_sim.mpm.model import Model, own_part
 
@@ -128,7 +128,7 @@ def allocate_grid(worlds: int, particles: int, tiles: int, workers: int) -> Grid
 
 def fullness(grid: Grid) -> float:
     """Of the fullest table in any world, at the last binning."""
-    return float((grid.used.numpy()[:, :SORTED] / ENTRIES_PER_TILE).max()) / grid.touched.shape[1]
+    return float((host(grid.used)[:, :SORTED] / ENTRIES_PER_TILE).max()) / grid.touched.shape[1]
 
 
 def count_tiles(positions: np.ndarray, cell_size: float) -> int:

@@ -3,8 +3,9 @@
 import mujoco_warp as mjw
 import numpy as np
 import warp as wp
-from scipy.spatial.transform import Rotation
 
+from stc_mpm_sim.device import host
+from stc_mpm_sim.geometry.poses import matrices_of
 from stc_mpm_sim.mpm.model import Model, State
 from stc_mpm_sim.rigid import coupling
 from stc_mpm_sim.rigid.arm_model import TOOL_BODY, build_arm_model, tool_kinematics
@@ -57,21 +58,21 @@ class Arm:
 
     @property
     def positions(self) -> np.ndarray:
-        return self.data.qpos.numpy()[:, : len(self.joint_names)].astype(float)
+        return host(self.data.qpos)[:, : len(self.joint_names)].astype(float)
 
     @property
     def velocities(self) -> np.ndarray:
-        return self.data.qvel.numpy()[:, : len(self.joint_names)].astype(float)
+        return host(self.data.qvel)[:, : len(self.joint_names)].astype(float)
 
     @property
     def efforts(self) -> np.ndarray:
         """What the motors supply, gravity compensation included."""
-        return (self.data.qfrc_actuator.numpy() + self.data.qfrc_gravcomp.numpy())[:, : len(self.joint_names)]
+        return (host(self.data.qfrc_actuator) + host(self.data.qfrc_gravcomp))[:, : len(self.joint_names)]
 
     @property
     def targets(self) -> np.ndarray:
         """A copy of the commanded positions. Assign to command; values are held to the joint limits."""
-        return self._targets.numpy().astype(float)
+        return host(self._targets).astype(float)
 
     @targets.setter
     def targets(self, targets: np.ndarray) -> None:
@@ -80,9 +81,8 @@ class Arm:
     @property
     def tool_slip(self) -> np.ndarray:
         """(worlds,) m that the tool's origin has moved in the hand."""
-        positions = self.data.xpos.numpy()
-        turn = np.nan_to_num(self.data.xquat.numpy()[:, self._hand], nan=1.0)  # a world may have diverged
-        gripped = Rotation.from_quat(turn, scalar_first=True).apply(self.kinematics.tip_in_hand[:3, 3])
+        positions = host(self.data.xpos)
+        gripped = matrices_of(host(self.data.xquat)[:, self._hand, [1, 2, 3, 0]]) @ self.kinematics.tip_in_hand[:3, 3]
         return np.linalg.norm(positions[:, self._tool] - positions[:, self._hand] - gripped, axis=1)
 
     @property
@@ -95,7 +95,7 @@ class Arm:
         mjw.step1(self.model, self.data)
 
     def reset(self, state: State, chosen: wp.array) -> None:
-        keys = np.where(chosen.numpy(), 0, -1)
+        keys = np.where(host(chosen), 0, -1)
         mjw.reset_data_keyframe(self.model, self.data, wp.array(keys, dtype=int))
         self.targets = np.where(keys[:, None] == 0, self.host_model.key_ctrl, self.targets)
         self.refresh()

@@ -9,7 +9,7 @@ from omegaconf import OmegaConf
 
 from stc_mpm_sim.catalog import DATA
 from stc_mpm_sim.geometry.knife import Box
-from stc_mpm_sim.geometry.poses import pose_matrix, rotation_vectors
+from stc_mpm_sim.geometry.poses import cross, pose_matrix, rotation_vectors
 
 FINGER_JOINTS = ("fr3_finger_joint1", "fr3_finger_joint2")
 
@@ -105,7 +105,7 @@ class Kinematics:
             parent = frames[:, index] = parent @ frames[:, index]
         tip = parent @ self._tip_in_last_link
         axes = frames[..., :3, 2]
-        linear = np.cross(axes, tip[:, None, :3, 3] - frames[..., :3, 3])
+        linear = cross(axes, tip[:, None, :3, 3] - frames[..., :3, 3])
         return tip, np.concatenate([linear, axes], axis=2).swapaxes(1, 2)
 
     def inverse(self, target: np.ndarray, joints: np.ndarray, *, iterations: int = 20) -> np.ndarray:

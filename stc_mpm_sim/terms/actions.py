@@ -1,9 +1,9 @@
 """Action terms. Each takes numbers in [−1, 1]."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.errors import require_positive
+from stc_mpm_sim.geometry.poses import turns_by
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.rigid.fr3 import load_fr3
 
@@ -27,7 +27,7 @@ class CartesianIncrements:
     def __call__(self, action: np.ndarray) -> None:
         change, pose, targets = action * self.scale, self.target, self._arm.targets
         pose[:, :3, 3] += change[:, :3]
-        pose[:, :3, :3] = Rotation.from_rotvec(change[:, 3:]).as_matrix() @ pose[:, :3, :3]
+        pose[:, :3, :3] = turns_by(change[:, 3:]) @ pose[:, :3, :3]
         targets[:, :7] = self._arm.kinematics.inverse(pose, targets[:, :7], iterations=2)
         self._arm.targets = targets
 

@@ -1,8 +1,8 @@
 """Observation terms, in SI units and world axes."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
+from stc_mpm_sim.geometry.poses import quaternions_of
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import centroid
 
@@ -18,8 +18,7 @@ def joint_velocities(context: Context) -> np.ndarray:
 def tool_pose(context: Context, *, tool: str) -> np.ndarray:
     """Position, then a quaternion as x, y, z, w with w ≥ 0."""
     pose = context.scene.tool_pose(tool)
-    turn = np.where(np.isfinite(pose[:, :3, :3]), pose[:, :3, :3], np.eye(3))  # a world may have diverged
-    return np.concatenate([pose[:, :3, 3], Rotation.from_matrix(turn).as_quat(canonical=True)], axis=1)
+    return np.concatenate([pose[:, :3, 3], quaternions_of(pose[:, :3, :3])], axis=1)
 
 
 def tool_wrench(context: Context, *, tool: str) -> np.ndarray:

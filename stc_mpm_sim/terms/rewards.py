@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from stc_mpm_sim.geometry.poses import cross
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import Coverage, centroid, piece_count
 
@@ -35,7 +36,7 @@ class Alignment(Potential):
         scene = self.context.scene
         pose = scene.tool_pose(self.tool)
         offset = pose[:, :2, 3] - centroid(self.context, body=self.body)[:, :2]
-        tilt = np.cross(pose[:, :3, 1], scene.body_start_pose(self.body)[:, :3, 1])
+        tilt = cross(pose[:, :3, 1], scene.body_start_pose(self.body)[:, :3, 1])
         return -np.linalg.norm(offset, axis=1) - self.lever * np.linalg.norm(tilt, axis=1)
 
 

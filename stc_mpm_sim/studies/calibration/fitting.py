@@ -3,7 +3,6 @@
 import copy
 import re
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -166,27 +165,21 @@ def _bounds(key: str, start: float) -> tuple[float, float]:
 
 
 def _simulate(trials: list[TaskConfig], period: float, tool: str, threads: int, device: str | None) -> list[Curve]:
-    """All trials share the first one's particles. Each thread takes a part of the batch."""
+    """All trials share the first one's particles."""
     reference = copy.deepcopy(trials[0])
     reference.control_period = period
     reference.events = {}  # one specimen, where the task file puts it
-    shares = np.array_split(np.arange(len(trials)), min(threads, len(trials)))
-    tasks = [Task(reference, worlds=[trials[index].scene for index in share], device=device) for share in shares]
-
-    def run(task: Task) -> list[Curve]:
-        times, forces = [], []
-        ended = False
-        while not ended:
-            step = task.step(task.policy_action())
-            task.scene.raise_on_fault()
-            times.append(task.scene.time[0])
-            forces.append(task.context.wrenches[tool][:, 2])
-            ended = bool((step.terminated | step.truncated).all())
-        middles = np.array(times) - np.diff(times, prepend=0) / 2
-        return [Curve(np.r_[0, middles], np.r_[0, force]) for force in np.array(forces).T]
-
-    with ThreadPoolExecutor(len(tasks)) as pool:
-        return [curve for curves in pool.map(run, tasks) for curve in curves]
+    task = Task(reference, worlds=[trial.scene for trial in trials], device=device, threads=threads)
+    times, forces = [], []
+    ended = False
+    while not ended:
+        step = task.step(task.policy_action())
+        task.scene.raise_on_fault()
+        times.append(task.scene.time[0])
+        forces.append(task.context.wrenches[tool][:, 2])
+        ended = bool((step.terminated | step.truncated).all())
+    middles = np.array(times) - np.diff(times, prepend=0) / 2
+    return [Curve(np.r_[0, middles], np.r_[0, force]) for force in np.array(forces).T]
 
 
 def _from_onset(run: Curve, peak: float) -> Curve:

@@ -1,0 +1,53 @@
+"""Benchmarks that need a fresh process: memory, and the time to start."""
+
+import multiprocessing
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+from stc_mpm_sim.device import quieten_warp
+from stc_mpm_sim.studies.benchmarks.stepping import cubes, throughput
+
+_FIRST_STEP = """
+import sys
+from stc_mpm_sim.api import Task, load_task
+task = Task(load_task("cut_tofu"), device=sys.argv[1] or None, threads=int(sys.argv[2]))
+task.step(task.scripted_action())
+"""
+
+
+def _cube(device: str | None, threads: int, side: float, steps: int) -> dict[str, float]:
+    quieten_warp()
+    figures = throughput(cubes(device, threads, side), steps, rounds=3)
+    return figures | {
+        "bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    }
+
+
+def scaling(device: str | None, threads: int) -> dict[str, float]:
+    """From 22,000 to 2 million particles; and two cubes 0.2 m apart against the same 2 m apart."""
+    near, far = (throughput(cubes(device, threads, at=(0, x)), 3)["real_time_factor"] for x in (0.2, 2))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        small, large = (pool.submit(_cube, device, threads, *size).result() for size in ((0.056, 20), (0.252, 1)))
+    return {
+        "threads": large["threads"],
+        "particles": large["particles"],
+        "time_per_particle_step_ratio": small["particle_steps_per_second"] / large["particle_steps_per_second"],
+        "host_bytes_per_particle": (large["bytes"] - small["bytes"]) / (large["particles"] - small["particles"]),
+        "wide_workspace_cost_ratio": near / far,
+    }
+
+
+def startup(device: str | None, threads: int) -> dict[str, float]:
+    """From starting Python to the end of `cut_tofu`'s first step: with no kernels compiled, and again."""
+    figures: dict[str, float] = {"threads": threads}
+    with tempfile.TemporaryDirectory() as cache:
+        for name in ("cold_seconds", "warm_seconds"):
+            start, command = time.perf_counter(), [sys.executable, "-c", _FIRST_STEP, device or "", str(threads)]
+            subprocess.run(command, env=os.environ | {"WARP_CACHE_PATH": cache}, check=True, capture_output=True)
+            figures[name] = time.perf_counter() - start
+    return figures
