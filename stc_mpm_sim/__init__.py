@@ -5,4 +5,9 @@ import gymnasium
 from stc_mpm_sim.catalog import environment_id, shipped_tasks
 
 for _name in shipped_tasks():
-    gymnasium.register(environment_id(_name), "stc_mpm_sim.envs.env:TaskEnv", kwargs={"task": _name})
+    gymnasium.register(
+        environment_id(_name),
+        "stc_mpm_sim.envs.env:TaskEnv",
+        vector_entry_point="stc_mpm_sim.envs.vector_env:make_vector_env",
+        kwargs={"task": _name},
+    )

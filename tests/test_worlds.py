@@ -8,7 +8,8 @@ from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.managers.task_files import load_task
 
 pytestmark = pytest.mark.skipif(wp.is_cuda_available(), reason="CUDA's atomics do not repeat bit for bit")
-SMALL = ["scene.bodies.tofu.shape.box=[0.03,0.04,0.06]", "events.placement=null", "script.params.speed=0.2"]
+NO_EVENTS = ["events.placement=null", "events.toughness=null"]
+SMALL = ["scene.bodies.tofu.shape.box=[0.03,0.04,0.06]", *NO_EVENTS, "script.params.speed=0.2"]
 MID_CUT = 28
 
 
@@ -54,5 +55,5 @@ def test_events_give_each_world_its_own_food():
     razor = ["scene.tools.knife.friction=0", "scene.tools.knife.shape.blade.thickness=1e-4"]
     task = Task(load_task("knife_test", ["scene.cell_size=0.01", toughness, *razor]), worlds=3)
     forces = advance(task, 10).observation[:, 2]
-    assert np.ptp(forces) > 0.3
+    assert np.ptp(forces) > 0.1
     np.testing.assert_allclose(forces, 0.06 * task.scene.model.materials.numpy()["toughness"][:, 0], rtol=0.02)

@@ -11,14 +11,18 @@ from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.managers.task_files import load_task
 
 
+def spaces_of(task: Task) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Box]:
+    """Of one world's observation and action."""
+    limit, shape = np.finfo(np.float32).max, task.observations.compute().shape[1:]
+    return gymnasium.spaces.Box(-limit, limit, shape), gymnasium.spaces.Box(-1.0, 1.0, (task.actions.size,))
+
+
 class TaskEnv(gymnasium.Env[np.ndarray, np.ndarray]):
     """One world. `info` has `is_success`, the weighted `reward_terms`, and `fault`: why it stopped, or None."""
 
     def __init__(self, task: str | Path, *, overrides: Sequence[str] = (), device: str | None = None) -> None:
         self.task = Task(load_task(task, overrides), device=device)
-        limit = np.finfo(np.float32).max
-        self.observation_space = gymnasium.spaces.Box(-limit, limit, self.task.observations.compute().shape[1:])
-        self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (self.task.actions.size,))
+        self.observation_space, self.action_space = spaces_of(self.task)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

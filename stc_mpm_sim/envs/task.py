@@ -1,10 +1,11 @@
 """A task over a batch of worlds: the scene and its managers, one control period at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.managers.action import ActionManager
 from stc_mpm_sim.managers.context import Context, build_term, reset_term
 from stc_mpm_sim.managers.event import EventManager
@@ -38,10 +39,13 @@ class Task:
         worlds: int | Sequence[SceneConfig] = 1,
         device: str | None = None,
         threads: int = 1,
+        scene: Scene | None = None,
     ) -> None:
+        """A ready `scene` takes the place of the one that `worlds`, `device` and `threads` would build."""
         config.check()
         self.config = config
-        self.scene = Scene(config.scene, worlds=worlds, device=device, threads=threads)
+        self.scene = scene or Scene(config.scene, worlds=worlds, device=device, threads=threads)
+        self.trained_policy: Callable[[np.ndarray], np.ndarray] | None = None  # from observations to actions
         self.context = context = Context(self.scene, config.control_period)
         self.actions = ActionManager(config.actions, context)
         self.observations = ObservationManager(config.observations, context)
@@ -53,10 +57,13 @@ class Task:
         self.reset(seed=config.seed)
 
     def reset(self, chosen: np.ndarray | None = None, *, seed: int | np.random.Generator | None = None) -> np.ndarray:
-        """Restart all worlds, or those of a (worlds,) mask. Returns every world's observation."""
+        """Restart all worlds, or those of a (worlds,) mask. Returns every world's observation.
+
+        World i is seeded with `seed + i`.
+        """
         chosen = self.scene.mask(chosen)
         if seed is not None:
-            self.context.rng = np.random.default_rng(seed)
+            self.context.seed(seed)
         self.events.apply(chosen)
         self.scene.reset(chosen)
         self.context.success = self.context.success & ~chosen
@@ -85,7 +92,11 @@ class Task:
         return self.actions.join(self._script() if self._script else {})
 
     def policy_action(self) -> np.ndarray:
-        """Of the policy that the task names."""
+        """Of `trained_policy` if it is set, and else of the policy that the task names."""
+        if self.trained_policy:
+            return self.trained_policy(self._observation)
+        if self.config.names_checkpoint:
+            raise InputError(f"policy: only `run` and `eval` load {self.config.policy}; set policy=scripted here")
         return self.scripted_action() if self.config.policy == "scripted" else self.actions.join({})
 
     def _steps_left(self) -> np.ndarray:

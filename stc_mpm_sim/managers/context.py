@@ -19,7 +19,8 @@ from stc_mpm_sim.managers.task_config import TermConfig
 class Context:
     scene: Scene
     period: float  # s between actions
-    rng: np.random.Generator = field(default_factory=np.random.default_rng)
+    rng: np.random.Generator = field(default_factory=np.random.default_rng)  # in an event, that world's own
+    world_rngs: list[np.random.Generator] = field(default_factory=list)
     wrenches: dict[str, np.ndarray] = field(default_factory=dict)  # per tool, (worlds, 6): the last period's mean
     success: np.ndarray = field(init=False)  # (worlds,): the task's success test, after the last period
     action_terms: dict[str, Any] = field(default_factory=dict)
@@ -27,6 +28,14 @@ class Context:
     def __post_init__(self) -> None:
         self.success = np.zeros(self.scene.worlds, bool)
         self.wrenches = {name: np.zeros((self.scene.worlds, 6)) for name in self.scene.config.measured}
+
+    def seed(self, seed: int | np.random.Generator) -> None:
+        """World i gets `seed + i`, as in gymnasium, so it draws what it would draw alone with that seed."""
+        if isinstance(seed, np.random.Generator):
+            self.world_rngs = [seed, *seed.spawn(self.scene.worlds - 1)]
+        else:
+            self.world_rngs = [np.random.default_rng(seed + world) for world in range(self.scene.worlds)]
+        self.rng = self.world_rngs[0]
 
 
 def build_term(key: str, config: TermConfig, context: Context) -> Callable[..., Any]:

@@ -6,10 +6,14 @@ from stc_mpm_sim.managers.context import Manager
 
 
 class EventManager(Manager):
-    """A term is called with `chosen`, the (worlds,) mask of the worlds that are about to be reset."""
+    """A term is called with `chosen`, a (worlds,) mask, once for each world that is about to be reset."""
 
     block = "events"
 
     def apply(self, chosen: np.ndarray) -> None:
-        for term in self.terms.values():
-            term(chosen)
+        context, shared = self.context, self.context.rng
+        for world in np.flatnonzero(chosen):
+            context.rng = context.world_rngs[world]
+            for term in self.terms.values():
+                term(np.arange(len(chosen)) == world)
+        context.rng = shared

@@ -10,6 +10,10 @@ class ObservationManager(Manager):
 
     block = "observations"
 
+    def layout(self) -> dict[str, int]:
+        """How many numbers each term gives."""
+        return {name: value[0].size for name, value in self.evaluate().items()}
+
     def compute(self) -> np.ndarray:
         worlds = self.context.scene.worlds
         columns = [value.reshape(worlds, -1) for value in self.evaluate().values()]

@@ -30,7 +30,7 @@ class TaskConfig:
     duration: float = 1.0  # s
     control_period: float = 0.02  # s
     seed: int = 0  # of `stc-mpm run` and the ROS node
-    policy: str = "scripted"
+    policy: str = "scripted"  # or zero, or a checkpoint's path
     scene: SceneConfig = field(default_factory=SceneConfig)
     actions: dict[str, TermConfig | None] = field(default_factory=dict)
     observations: dict[str, TermConfig | None] = field(default_factory=dict)
@@ -40,12 +40,17 @@ class TaskConfig:
     success: TermConfig | None = None
     script: TermConfig | None = None
 
+    @property
+    def names_checkpoint(self) -> bool:
+        return self.policy.endswith(".pt")
+
     def check(self) -> None:
         self.scene.check()
         require_within("duration", self.duration, self.scene.rigid_step, 1e5)
         require_within("control_period", self.control_period, self.scene.rigid_step, 0.02)
         require_within("seed", self.seed, 0, 2**63)
-        require_choice("policy", self.policy, ["scripted", "zero"])
+        if not self.names_checkpoint:
+            require_choice("policy", self.policy, ["scripted", "zero", "a checkpoint's PATH.pt"])
         ratio = self.control_period / self.scene.rigid_step
         if not math.isclose(ratio, round(ratio)):
             raise InputError(
