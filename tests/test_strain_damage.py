@@ -181,7 +181,8 @@ def test_u50_is_the_median_travel_of_its_cohort():
 def test_a_robot_cuts_with_strain_damage(edge, policy):
     damage = f"{{model: strain, critical_strain: 0.02, rate_limit: 100, policy: {policy}}}"
     keys = [f"scene.bodies.tofu.material={{toughness: 0.5, damage: {damage}}}", f"scene.tools.knife.edge.model={edge}"]
-    task = Task(load_task("cut_tofu", [*keys, "duration=2"]))
+    square_on = ["events.placement.params={shift: 0.01, yaw: 0.1}", "events.toughness=null"]
+    task = Task(load_task("cut_tofu", [*keys, *square_on, "duration=2"]))
     records = run_episode(task).records
     pieces = task.scene.piece_masses()
     assert task.scene.faults == [None] and task.scene.damage.max() >= 0.75 and records["constitutive_loss"][-1] > 0

@@ -98,7 +98,8 @@ def coupling(study: Study) -> Iterator[Check]:
     axes = study.plot("the edge's height (mm)", "force (N)")
     halvings: dict[str, dict[str, Any]] = {"rigid step": {"scene.rigid_step": 0.001}, "substep": {"scene.cfl": 0.25}}
     for food in ("tofu", "potato"):
-        keys = {"scene.bodies.tofu.material.preset": food, "duration": 1.5}
+        keys = {"scene.bodies.tofu.material.preset": food, "duration": 1.5, "events.toughness": None}
+        keys |= {"events.placement.params.shift": 0.01, "events.placement.params.yaw": 0.1}  # so that it ends in time
         runs = {name: study.run(keys | halvings.get(name, {}), "cut_tofu") for name in ("", *halvings)}
         for name, run in runs.items():
             axes.plot(1000 * run.position()[:, 2], run.force()[:, 2], label=f"{food}{name and ', half the '}{name}")
