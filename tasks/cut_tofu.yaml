@@ -28,16 +28,22 @@ observations:
   tool_pose: {func: stc_mpm_sim.terms.observations.tool_pose, params: {tool: knife}}
   cut_target: {func: stc_mpm_sim.terms.observations.cut_target, params: {body: tofu}}
   coverage: {func: stc_mpm_sim.terms.cutting.Coverage, params: {body: tofu}}
+  tool_offset: {func: stc_mpm_sim.terms.observations.tool_offset, params: {body: tofu, tool: knife}}
+  command_offset: {func: stc_mpm_sim.terms.observations.command_offset, params: {body: tofu}}
+  succeeded: {func: stc_mpm_sim.terms.observations.succeeded}
 rewards:
   alignment: {func: stc_mpm_sim.terms.rewards.Alignment, weight: 20, params: {body: tofu, tool: knife}}
   progress: {func: stc_mpm_sim.terms.rewards.CutProgress, weight: 5, params: {body: tofu}}
   success: {func: stc_mpm_sim.terms.rewards.SuccessBonus, weight: 10}
   force: {func: stc_mpm_sim.terms.rewards.tool_impulse, weight: -0.2, params: {tool: knife}}
   body_travel: {func: stc_mpm_sim.terms.rewards.BodyTravel, weight: -50, params: {body: tofu}}
+  time: {func: stc_mpm_sim.terms.rewards.elapsed, weight: -1}
+  dropped: {func: stc_mpm_sim.terms.cutting.tool_dropped, weight: -5}  # more than the time that it saves
 terminations:
   finished: {func: stc_mpm_sim.terms.cutting.cut_finished, params: {body: tofu, tool: knife}}
   dropped: {func: stc_mpm_sim.terms.cutting.tool_dropped}
 events:
-  placement: {func: stc_mpm_sim.terms.events.scatter_body, params: {body: tofu, shift: 0.01, yaw: 0.1}}
+  placement: {func: stc_mpm_sim.terms.events.scatter_body, params: {body: tofu, shift: 0.04, yaw: 0.349}}  # ±20°
+  toughness: {func: stc_mpm_sim.terms.events.vary_toughness, params: {body: tofu, factor: 3}}
 success: {func: stc_mpm_sim.terms.cutting.cut_in_two, params: {body: tofu}}
 script: {func: stc_mpm_sim.terms.scripts.StraightCuts, params: {body: tofu, speed: 0.05}}

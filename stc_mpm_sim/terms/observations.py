@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from stc_mpm_sim.geometry.poses import quaternions_of
+from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.geometry.poses import quaternions_of, rotation_vectors
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import centroid
 
@@ -29,3 +30,43 @@ def tool_wrench(context: Context, *, tool: str) -> np.ndarray:
 def cut_target(context: Context, *, body: str) -> np.ndarray:
     """The body's centroid, then the normal of the plane to cut it on."""
     return np.concatenate([centroid(context, body=body), context.scene.body_start_pose(body)[:, :3, 1]], axis=1)
+
+
+def tool_offset(context: Context, *, body: str, tool: str) -> np.ndarray:
+    """The tool's origin from the body's centroid, then its turn from the body's starting axes as a rotation vector."""
+    return _offset(context, body, context.scene.tool_pose(tool))
+
+
+def command_offset(context: Context, *, body: str) -> np.ndarray:
+    """As `tool_offset`, of the pose that the arm is commanded to. Increments add to it, and the tool lags it."""
+    arm = context.scene.require_arm()
+    return _offset(context, body, arm.kinematics.forward(arm.targets[:, :7])[0])
+
+
+def _offset(context: Context, body: str, pose: np.ndarray) -> np.ndarray:
+    turn = pose[:, :3, :3] @ context.scene.body_start_pose(body)[:, :3, :3].swapaxes(1, 2)
+    return np.concatenate([pose[:, :3, 3] - centroid(context, body=body), rotation_vectors(turn)], axis=1)
+
+
+def succeeded(context: Context) -> np.ndarray:
+    """1 while the task's success test passes."""
+    return context.success
+
+
+class SurfacePoints:
+    """(worlds, points, 3): particles spread evenly over the body's uncut surface, and followed as they move."""
+
+    def __init__(self, context: Context, *, body: str, points: int = 64) -> None:
+        self._scene = scene = context.scene
+        placed = scene.bodies[scene.body_index(body)]
+        surface = np.flatnonzero(placed.solid.distance(placed.filling.position) > -scene.config.spacing)
+        if not (isinstance(points, int) and 1 <= points <= len(surface)):
+            raise InputError(f"SurfacePoints: points must be a whole number from 1 to {len(surface)}, not {points!r}")
+        rest, gaps, chosen = placed.filling.position[surface], np.full(len(surface), np.inf), []
+        for _ in range(points):  # each is the farthest from those before it
+            chosen.append(gaps.argmax())
+            gaps = np.minimum(gaps, np.linalg.norm(rest - rest[chosen[-1]], axis=1))
+        self._particles = scene.body_particles(body).start + surface[chosen]
+
+    def __call__(self) -> np.ndarray:
+        return self._scene.positions[:, self._particles]

@@ -88,3 +88,8 @@ class SuccessBonus(Potential):
 def tool_impulse(context: Context, *, tool: str) -> np.ndarray:
     """N·s of the material's force on the tool in the last period. Give it a negative weight."""
     return np.linalg.norm(context.wrenches[tool][:, :3], axis=1) * context.period
+
+
+def elapsed(context: Context) -> np.ndarray:
+    """The seconds of the last period. Give it a negative weight, and make ending early by failure cost more."""
+    return np.full(context.scene.worlds, context.period)

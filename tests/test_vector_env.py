@@ -1,0 +1,120 @@
+"""`gymnasium.make_vec`, and the rigid-only worlds that stand in for it."""
+
+import gymnasium
+import numpy as np
+import pytest
+
+from stc_mpm_sim.api import InputError, Task, load_task
+from stc_mpm_sim.managers.rigid_only import NeedsPhysicsError, RigidOnlyScene
+
+FOOD = "scene.bodies.tofu"
+BRIEF = [f"{FOOD}.shape.box=[0.03,0.04,0.07]", "duration=0.3"]
+VARY = {f"{FOOD}.shape.box.2": [0.065, 0.075], f"{FOOD}.material.youngs_modulus": [1.9e5, 2e5]}
+DOWN = np.array([0, 0, -1, 0, 0, 0], np.float32)
+
+
+def make(worlds, *overrides, **options):
+    return gymnasium.make_vec("StcMpm/CutTofu-v0", worlds, overrides=[*BRIEF, *overrides], device="cpu", **options)
+
+
+def test_a_world_is_the_same_alone_as_in_a_batch_through_an_autoreset():
+    near = "events.placement.params.shift=0.005"
+    batch, alone = make(3, near, vary=VARY, threads=2), make(1, near, vary=VARY, vary_seed=2, threads=1)
+    first = batch.reset(seed=10)[0]
+    np.testing.assert_array_equal(first[2], alone.reset(seed=12)[0][0])
+    scene = batch.task.scene
+    materials = scene.model.materials.numpy()[:, 0]
+    assert all(len(set(values)) == 3 for values in (scene.masses.sum(1), materials["shear"], materials["toughness"]))
+    bottoms = scene.positions[..., 2].min(axis=1)
+    np.testing.assert_allclose(bottoms, 0.0025, atol=2e-4)  # whatever its height, each rests on the table
+
+    for step in range(1, 19):
+        ours, theirs = batch.step(np.tile(DOWN, (3, 1))), alone.step(DOWN[None])
+        for one, other in zip(ours[:4], theirs[:4], strict=True):
+            np.testing.assert_allclose(one[2], other[0], rtol=1e-6, atol=1e-12)
+        observation, _, _, truncated, info = ours
+        assert truncated.all() == ("final_obs" in info) == (step == 15)
+        if step == 15:
+            assert (info["final_info"]["reward_terms"]["force"] < 0).all()
+            assert (info["final_obs"][:, 16] < 0.05).all()  # the knife's height
+            np.testing.assert_array_equal(observation[:, :21], first[:, :21])
+            assert (observation[:, 21] != first[:, 21]).all()  # the block has a new place
+
+
+def test_a_world_that_diverges_is_reported_and_restarts_alone():
+    envs = make(2)
+    envs.reset(seed=0)
+    envs.task.scene.state.velocity.numpy()[1, 7] = np.nan
+    observation, _, terminated, truncated, info = envs.step(np.zeros((2, 6)))
+    assert truncated.tolist() == info["_final_obs"].tolist() == [False, True] and not terminated.any()
+    assert info["fault"][0] is None and "diverged" in info["fault"][1]
+    assert np.isfinite(observation).all() and np.isfinite(info["final_obs"]).all()
+    assert envs.task.scene.time == pytest.approx([0.02, 0]) and envs.task.scene.running.all()
+
+
+@pytest.mark.parametrize(
+    ("vary", "cause"),
+    [
+        ({"scene.cell_size": [0.01, 0.02]}, "cannot differ"),
+        ({"scene.bodies.cake.shape.box.0": [0.01, 0.02]}, "no such key"),
+        ({f"{FOOD}.shape.box.0": [0.04, 0.03]}, "low, high"),
+        ({f"{FOOD}.shape.box.0": 0.04}, "2 numbers"),
+    ],
+)
+def test_a_bad_range_is_refused(vary, cause):
+    with pytest.raises(InputError, match=cause):
+        make(2, vary=vary)
+
+
+def rigid_only(worlds, *overrides, jitter=(0, 0)):
+    config = load_task("cut_tofu", overrides)
+    return Task(config, scene=RigidOnlyScene(config.scene, worlds=worlds, jitter=jitter, seed=0))
+
+
+def test_rigid_only_worlds_follow_full_physics_through_a_cut():
+    quick = [f"{FOOD}.shape.box=[0.03,0.06,0.03]", "script.params.speed=0.1"]
+    rigid, full = rigid_only(1, *quick), Task(load_task("cut_tofu", quick))
+    ends = {}
+    for index in range(200):
+        steps = [task.step(task.scripted_action()) for task in (rigid, full)]
+        np.testing.assert_allclose(*(step.observation[0, 14:27] for step in steps), atol=0.01)  # knife and block
+        ends |= {world: index for world, step in enumerate(steps) if step.success[0] and world not in ends}
+        if len(ends) == 2:
+            break
+    assert abs(ends[0] - ends[1]) <= 3
+
+
+def test_a_rigid_only_block_is_dragged_sideways_and_not_cut_from_beside():
+    task = rigid_only(2, "events.placement=null")
+    aside = np.array([[0, 0, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0]])
+    for action in [aside] * 12 + [np.tile(DOWN, (2, 1))] * 12 + [0 * aside] * 20 + [-aside[[1, 1]]] * 8:
+        step = task.step(action)
+    for _ in range(20):
+        step = task.step(0 * aside)
+    assert step.observation[:, 22] == pytest.approx([-0.04, -0.02], abs=0.004)  # the block's y
+    assert step.observation[0, 27] > 0.3 and step.observation[1, 27] == 0  # the coverage
+
+
+def test_jitter_loads_the_knife_within_its_bounds():
+    task = rigid_only(8, jitter=(20, 0.1))
+    start = task.scene.tool_pose("knife")[:, :3, 3]
+    task.step(np.zeros((8, 6)))
+    wrench = task.context.wrenches["knife"]
+    assert 10 < abs(wrench[:, :3]).max() <= 20 and 0.05 < abs(wrench[:, 3:]).max() <= 0.1
+    assert (((task.scene.tool_pose("knife")[:, :3, 3] - start) * wrench[:, :3]).sum(axis=1) > 1e-4).all()
+
+
+def test_rigid_only_worlds_refuse_a_spoon():
+    with pytest.raises(NeedsPhysicsError, match="knife"):
+        RigidOnlyScene(load_task("scoop_icecream").scene, worlds=1, jitter=(0, 0), seed=0)
+
+
+def test_the_point_cloud_is_spread_over_the_surface_and_moves_with_the_body():
+    cloud = "observations.cloud={func: stc_mpm_sim.terms.observations.SurfacePoints, params: {body: tofu, points: 32}}"
+    task = rigid_only(2, cloud)
+    points = task.reset(seed=4)[:, -96:].reshape(2, 32, 3)
+    pose = task.scene.body_start_pose("tofu")
+    local = (points - pose[:, None, :3, 3]) @ pose[:, :3, :3]
+    np.testing.assert_allclose((np.abs(local) - [0.03, 0.04, 0.02]).max(axis=2), -0.0025, atol=1e-6)
+    gaps = np.linalg.norm(local[0, :, None] - local[0], axis=2) + np.eye(32)
+    assert gaps.min() > 0.015 and abs(points[0] - points[1]).max() > 0.005
