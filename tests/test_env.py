@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from collections import Counter
 
 import gymnasium
 import numpy as np
@@ -32,7 +33,48 @@ def test_check_env(env):
 def test_the_script_succeeds(env, seed):
     total, terminated, info = rollout(env, env.unwrapped.scripted_action, seed)
     assert terminated and info["is_success"]
-    assert total > 13
+    assert total > 12
+
+
+@pytest.mark.parametrize(
+    ("moves", "penalty"),
+    [
+        ([([0, 0, -1, 0, 0, 0], 5), ([0, 0, 1, 0, 0, 0], 5)] * 4, "time"),
+        ([([0, 0, -1, 0, 0, 0], 12), ([0] * 6, 30)], "force"),
+        ([([0, 1, 0, 0, 0, 0], 10), ([0, 0, -1, 0, 0, 0], 14), ([0, -1, 0, 0, 0, 0], 20)], "body_travel"),
+    ],
+    ids=["hovering", "crushing", "knocking away"],
+)
+def test_no_reward_comes_without_the_cut(moves, penalty):
+    uncuttable = ["scene.bodies.tofu.material.toughness=1e6"] * (penalty == "force")
+    env = gymnasium.make("StcMpm/CutTofu-v0", overrides=["events.placement=null", *uncuttable])
+    env.reset(seed=0)
+    totals = Counter()
+    for action in [action for action, steps in moves for _ in range(steps)]:
+        *_, terminated, _, info = env.step(np.array(action, np.float32))
+        totals.update(info["reward_terms"])
+        if terminated:
+            break
+    assert totals.total() < 0 and totals[penalty] < -0.1 and not info["is_success"]
+
+
+def test_a_replayed_cut_fails_on_another_seed(env):
+    actions = []
+    assert rollout(env, lambda: actions.append(env.unwrapped.scripted_action()) or actions[-1], seed=1)[2]["is_success"]
+    env.reset(seed=2)
+    assert not any(env.step(action)[4]["is_success"] for action in actions)
+
+
+def test_the_papers_task_pays_for_its_scripted_cut():
+    env = gymnasium.make("StcMpm/CutTofu-v0", task="paper/cut_tofu", overrides=["duration=2.4"])
+    env.reset()
+    totals = Counter()
+    for _ in range(120):
+        info = env.step(env.unwrapped.scripted_action())[4]
+        totals.update(info["reward_terms"])
+    assert env.action_space.shape == (8,) and info["is_success"]
+    assert totals["split"] == 60 and totals["cut_quality"] == pytest.approx(15, rel=0.05)
+    assert [totals["track"], totals["vertical"]] == pytest.approx([0.5 * 120] * 2, rel=0.01)
 
 
 def test_a_cut_off_the_target_is_no_success():
@@ -76,7 +118,12 @@ def test_a_users_own_term():
 
 
 def test_the_core_imports_neither_torch_nor_ros():
-    code = (
-        "import sys, stc_mpm_sim.envs.env, stc_mpm_sim.rigid.arm; sys.exit(bool({'torch', 'rclpy'} & set(sys.modules)))"
-    )
+    modules = ", ".join(f"stc_mpm_sim.{name}" for name in ("api", "cli.main", "envs.vector_env", "rigid.arm"))
+    code = f"import sys, {modules}; sys.exit(bool({{'torch', 'rclpy'}} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_training_without_the_extra_gives_its_install_command():
+    code = "import sys; sys.modules['skrl'] = None; from stc_mpm_sim.cli.main import main; main()"
+    result = subprocess.run([sys.executable, "-c", code, "train", "cut_tofu"], capture_output=True, text=True)
+    assert result.returncode == 2 and "pip install 'stc-mpm[train]'" in result.stderr

@@ -10,7 +10,7 @@ TaskName = Annotated[str, typer.Argument(help="A shipped name or a YAML file.")]
 Overrides = Annotated[list[str] | None, typer.Argument(help="KEY=VALUE, such as scene.cell_size=0.005.")]
 Out = Annotated[Path | None, typer.Option(help="The results' folder. The default is a new one in runs/.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results in --out.")]
-Policy = Annotated[str | None, typer.Option(help="scripted (the default) or zero.")]
+Policy = Annotated[str | None, typer.Option(help="scripted (the default), zero, or a checkpoint's PATH.pt.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N. The default is the first GPU, else the CPU.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="The most CPU threads to use. The default is one per core.")]
 

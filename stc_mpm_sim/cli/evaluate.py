@@ -9,7 +9,7 @@ import typer
 from rich.progress import track
 
 from stc_mpm_sim.cli.common import Device, Overrides, Policy, TaskName, Threads, console
-from stc_mpm_sim.cli.compiling import showing_compiles
+from stc_mpm_sim.cli.simulation import build_simulation
 from stc_mpm_sim.errors import SimulationError
 
 
@@ -24,16 +24,13 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Measure a policy's success rate and return. Exits 1 if an episode diverges."""
-    from stc_mpm_sim.device import usable_cores
     from stc_mpm_sim.envs.evaluation import score_episode
-    from stc_mpm_sim.envs.task import Task
     from stc_mpm_sim.managers.task_files import load_task
 
     config = load_task(task, overrides or [])
     config.policy = config.policy if policy is None else policy
     config.seed = config.seed if seed is None else seed
-    with showing_compiles("Building the scene"):
-        simulation = Task(config, device=device, threads=threads or usable_cores())
+    simulation = build_simulation(config, device, threads)
     seeds = track(range(config.seed, config.seed + episodes), "Evaluating", console=console)
     scores = [score_episode(simulation, one) for one in seeds]
     figures = {

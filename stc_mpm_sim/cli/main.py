@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from stc_mpm_sim.cli import bench, calibrate, evaluate, list_tasks, run, validate
+from stc_mpm_sim.cli import bench, calibrate, evaluate, export, list_tasks, run, train, validate
 from stc_mpm_sim.errors import InputError, SimulationError
 
 app = typer.Typer(
@@ -13,6 +13,8 @@ app = typer.Typer(
 app.command("list")(list_tasks.list_tasks)
 app.command()(run.run)
 app.command("eval")(evaluate.evaluate)
+app.command()(train.train)
+app.command()(export.export)
 app.command()(calibrate.calibrate)
 app.command()(validate.validate)
 app.command()(bench.bench)

@@ -17,8 +17,8 @@ from stc_mpm_sim.cli.common import (
     console,
     warn,
 )
-from stc_mpm_sim.cli.compiling import showing_compiles
 from stc_mpm_sim.cli.folders import ResultsFolder
+from stc_mpm_sim.cli.simulation import build_simulation
 
 OUTPUTS = (
     "task.yaml",
@@ -42,10 +42,8 @@ def run(
     threads: Threads = None,
 ) -> None:
     """Run one episode of a task, and write its forces, particles and report."""
-    from stc_mpm_sim.device import usable_cores
     from stc_mpm_sim.envs import results
     from stc_mpm_sim.envs.episode import run_episode
-    from stc_mpm_sim.envs.task import Task
     from stc_mpm_sim.managers.task_files import dump_task, load_task
 
     config = load_task(task, overrides or [])
@@ -53,8 +51,7 @@ def run(
     config.seed = config.seed if seed is None else seed
     name = Path(task).stem
     destination = ResultsFolder(out, name, OUTPUTS, overwrite=overwrite)
-    with showing_compiles("Building the scene"):
-        simulation = Task(config, device=device, threads=threads or usable_cores())
+    simulation = build_simulation(config, device, threads)
     scene = simulation.scene
     with Progress(console=console) as progress:
         bar = progress.add_task("Simulating", total=config.duration)

@@ -11,7 +11,7 @@ import yaml
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from stc_mpm_sim.catalog import shipped_tasks
+from stc_mpm_sim.catalog import paper_tasks, shipped_tasks
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.geometry.config import SHAPE_KINDS
 from stc_mpm_sim.managers.task_config import FORMAT_VERSION, TaskConfig
@@ -23,7 +23,8 @@ MAX_YAML_NODES = 100_000  # about 8,000 waypoints
 
 def load_task(task: str | Path | dict[str, Any], overrides: Sequence[str] = ()) -> TaskConfig:
     """A shipped name, a YAML path or a dict of a file's keys, with KEY=VALUE overrides. Raises InputError."""
-    path = Path("the task") if isinstance(task, dict) else shipped_tasks().get(str(task), Path(task))
+    named = shipped_tasks() | paper_tasks()
+    path = Path("the task") if isinstance(task, dict) else named.get(str(task), Path(task))
     written = _from_dict(task) if isinstance(task, dict) else _read(path)
     try:
         _anchor_meshes(written, path.parent)

@@ -1,0 +1,29 @@
+"""Training with skrl. This is the only package that imports torch, and it needs the `train` extra."""
+
+import importlib
+import importlib.util
+import os
+
+from stc_mpm_sim.errors import InputError
+
+
+def require_extra(*modules: str) -> None:
+    if missing := [name for name in modules if importlib.util.find_spec(name) is None]:
+        raise InputError(
+            f"training, or a trained policy, needs {', '.join(missing)}; install the extra with: "
+            "pip install 'stc-mpm[train]' (in a checkout: pip install -e '.[train]')"
+        )
+
+
+def _import_skrl_alone() -> None:
+    """Under torchrun, skrl starts NCCL as it is imported, even with no GPU. `ranks` starts the group instead."""
+    count = os.environ.pop("WORLD_SIZE", None)
+    try:
+        importlib.import_module("skrl")
+    finally:
+        if count is not None:
+            os.environ["WORLD_SIZE"] = count
+
+
+require_extra("torch", "skrl", "tensorboard")
+_import_skrl_alone()

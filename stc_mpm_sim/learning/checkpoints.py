@@ -1,0 +1,85 @@
+"""Checkpoint files. They hold tensors and plain values, and loading one runs no code."""
+
+import io
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.learning.networks import Architecture, Networks
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Standing:
+    """How far a training has come."""
+
+    task: str = ""  # its name
+    steps: dict[str, int] = field(default_factory=dict)  # taken in each stage
+    finished: list[str] = field(default_factory=list)  # stages
+    normalised: bool = False  # the normalisers are fitted
+    jitter: list[float] | None = None  # N and N·m, from the wrench stage
+    demonstrations: dict[str, torch.Tensor] = field(default_factory=dict)  # that stage's steps, until they are cloned
+    best: list[float] | None = None  # best.pt's success rate and return
+    validations: list[dict[str, Any]] = field(default_factory=list)
+    optimisers: dict[str, Any] = field(default_factory=dict)  # by stage
+
+
+@dataclass
+class Checkpoint:
+    networks: Networks
+    standing: Standing
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A kill at any moment leaves the old file or the new one."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    content = io.BytesIO()
+    record = {
+        "format_version": FORMAT_VERSION,
+        "architecture": asdict(checkpoint.networks.architecture),
+        "networks": checkpoint.networks.state_dict(),
+        "standing": vars(checkpoint.standing),
+    }
+    torch.save(record, content)
+    write_atomically(path, content.getvalue())
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    """Onto the CPU."""
+    if not path.is_file():
+        raise InputError(f"there is no trained policy at {path}; `stc-mpm train` writes best.pt and latest.pt")
+    refusal = f"{path} is damaged, or is not a checkpoint of `stc-mpm train`"
+    try:
+        record = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # torch raises many kinds, and its message advises loading the file unsafely
+        raise InputError(f"{refusal}: it cannot be read as tensors and plain values") from error
+    if not isinstance(record, dict) or "format_version" not in record:
+        raise InputError(f"{refusal}: it has no format_version")
+    if record["format_version"] != FORMAT_VERSION:
+        raise InputError(f"{path} has format_version {record['format_version']}; this release reads {FORMAT_VERSION}")
+    try:
+        checkpoint = Checkpoint(Networks(Architecture(**record["architecture"])), Standing(**record["standing"]))
+        checkpoint.networks.load_state_dict(record["networks"])
+    except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"{refusal}: {str(error).splitlines()[0]}") from error
+    if not all(tensor.isfinite().all() for tensor in checkpoint.networks.state_dict().values()):
+        raise InputError(f"{refusal}: its weights are not finite")
+    return checkpoint

@@ -1,0 +1,71 @@
+"""What a training shows and writes."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from omegaconf import OmegaConf
+from rich.progress import Progress
+from torch.utils.tensorboard import SummaryWriter
+
+from stc_mpm_sim.learning.checkpoints import Checkpoint, save_checkpoint, write_atomically
+from stc_mpm_sim.learning.config import STAGES
+from stc_mpm_sim.learning.plan import Plan
+from stc_mpm_sim.managers.task_files import dump_task
+
+FORMAT_VERSION = 1  # of summary.json
+OUTPUTS = (
+    "task.yaml",
+    "train.yaml",
+    "summary.json",
+    "events.out.tfevents.*",
+    *(f"{name}.pt" for name in ("best", "latest", *STAGES)),
+)
+
+
+class Journal:
+    """With no folder it is silent, as on every rank but the first."""
+
+    def __init__(self, folder: Path | None, bars: Progress) -> None:
+        self._folder, self._bars = folder, bars
+        self._curves = SummaryWriter(folder) if folder else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._curves:
+            self._curves.close()
+
+    def say(self, message: str) -> None:
+        if self._folder:
+            self._bars.console.print(message, soft_wrap=True)
+
+    def bar(self, label: str, total: int, *, stride: int = 1, done: int = 0) -> Callable[[], None]:
+        """Returns what advances it by one stride."""
+        return partial(self._bars.advance, self._bars.add_task(label, total=total, completed=done), stride)
+
+    def plot(self, stage: str, step: int, curves: Mapping[str, float]) -> None:
+        if self._curves:
+            for tag, value in curves.items():
+                self._curves.add_scalar(f"{stage} {tag}", value, step)
+            self._curves.flush()
+
+    def write_plan(self, plan: Plan) -> None:
+        self._write("task.yaml", dump_task(plan.task))
+        self._write("train.yaml", OmegaConf.to_yaml(asdict(plan.agent)))
+
+    def save(self, name: str, checkpoint: Checkpoint) -> None:
+        if self._folder:
+            save_checkpoint(self._folder / f"{name}.pt", checkpoint)
+
+    def write_summary(self, checkpoint: Checkpoint) -> None:
+        fields = {name: getattr(checkpoint.standing, name) for name in ("steps", "finished", "jitter", "validations")}
+        self._write("summary.json", json.dumps({"format_version": FORMAT_VERSION} | fields, indent=2) + "\n")
+
+    def _write(self, name: str, text: str) -> None:
+        if self._folder:
+            write_atomically(self._folder / name, text.encode())

@@ -1,0 +1,62 @@
+"""What a training is to do, and where it starts from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.learning.checkpoints import Checkpoint, Standing, load_checkpoint
+from stc_mpm_sim.learning.config import STAGES, TrainConfig, load_agent
+from stc_mpm_sim.managers.task_config import TaskConfig
+from stc_mpm_sim.managers.task_files import load_task
+from stc_mpm_sim.managers.variants import leaves
+
+PREFIX = "train."
+CHANGEABLE = ("steps", "worlds", "rollout", "learning_rate", "validate_every")  # of a stage, on resuming
+
+
+@dataclass
+class Plan:
+    name: str
+    task: TaskConfig
+    agent: TrainConfig
+    start: Checkpoint | None
+
+
+def new_plan(task: str, agent: str | None, overrides: Sequence[str], init_checkpoint: Path | None) -> Plan:
+    """From a checkpoint, the stages default to those after the last that it finished, or to fine-tuning."""
+    for_task, for_agent = _split(overrides)
+    plan = Plan(Path(task).stem, load_task(task, for_task), load_agent(agent or "ppo", for_agent), None)
+    if init_checkpoint:
+        loaded = load_checkpoint(init_checkpoint)
+        old = loaded.standing
+        kept = Standing(normalised=old.normalised, jitter=old.jitter, demonstrations=old.demonstrations)
+        plan.start = Checkpoint(loaded.networks, kept)
+        if not any(override.startswith("stages=") for override in for_agent):
+            reached = max((STAGES.index(stage) + (stage in old.finished) for stage in old.steps), default=0)
+            plan.agent.stages = [stage for stage in plan.agent.stages if stage in STAGES[reached:]] or ["finetune"]
+    return plan
+
+
+def resumed_plan(folder: Path, task: str, agent: str | None, overrides: Sequence[str]) -> Plan:
+    """As the folder records it. The first command's arguments may be repeated or left out."""
+    start = load_checkpoint(folder / "latest.pt")
+    name, stored_task, stored_agent = start.standing.task, folder / "task.yaml", folder / "train.yaml"
+    if Path(task).stem != name and Path(task).resolve() != stored_task.resolve():
+        raise InputError(f"{folder} holds a training of {name}, not of {task}")
+    if agent and load_agent(agent).algorithm != start.networks.architecture.algorithm:
+        raise InputError(f"{folder} holds a training with another algorithm than --agent {agent}; leave --agent out")
+    for_task, for_agent = _split(overrides)
+    plan = Plan(name, load_task(stored_task, for_task), load_agent(stored_agent, for_agent), start)
+    free = {f"{PREFIX}{stage}.{key}" for stage in ("rigid", "finetune") for key in CHANGEABLE}
+    before = {*leaves(load_task(stored_task), "task"), *leaves(load_agent(stored_agent), "train")}
+    after = {*leaves(plan.task, "task"), *leaves(plan.agent, "train")}
+    if changed := sorted({key.removeprefix("task.") for key, _ in before ^ after} - free):
+        raise InputError(f"--resume cannot change {changed[0]}; start anew with --init-checkpoint {folder}/latest.pt")
+    return plan
+
+
+def _split(overrides: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The task's, and the agent's without their prefix."""
+    for_agent = [override.removeprefix(PREFIX) for override in overrides if override.startswith(PREFIX)]
+    return [override for override in overrides if not override.startswith(PREFIX)], for_agent

@@ -1,0 +1,116 @@
+"""The rewards and the script of the MG-CD-MPM paper's tofu task, reconstructed from its prose.
+
+They pay at every step, so parking in the block earns most of what a cut does. The shipped tasks do not use them.
+"""
+
+import numpy as np
+
+from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.managers.context import Context
+from stc_mpm_sim.terms.actions import GripperWidth, JointTargets
+from stc_mpm_sim.terms.cutting import centroid, piece_count, top_height
+from stc_mpm_sim.terms.rewards import CutProgress
+
+
+def reach(context: Context, *, body: str, tool: str, below_top: float = 0.02, length: float = 0.08) -> np.ndarray:
+    aim = np.column_stack([centroid(context, body=body)[:, :2], top_height(context, body=body) - below_top])
+    return np.exp(-np.linalg.norm(context.scene.tool_pose(tool)[:, :3, 3] - aim, axis=1) / length)
+
+
+def depth(context: Context, *, body: str, tool: str) -> np.ndarray:
+    """Of the tool's origin under the body's top, over the body's height. Zero beside the body."""
+    scene = context.scene
+    tip, points = scene.tool_pose(tool)[:, :3, 3], scene.positions[:, scene.body_particles(body), :2]
+    over = ((points.min(axis=1) <= tip[:, :2]) & (tip[:, :2] <= points.max(axis=1))).all(axis=1)
+    return over * np.clip(1 - tip[:, 2] / top_height(context, body=body), 0, 1)
+
+
+def vertical(context: Context, *, tool: str) -> np.ndarray:
+    return context.scene.tool_pose(tool)[:, 2, 2] ** 2
+
+
+def joint_speed(context: Context, *, power: float = 1.0) -> np.ndarray:
+    return ((context.scene.require_arm().velocities[:, :7] ** 2).sum(axis=1) + 1e-8) ** (power / 2)
+
+
+def slip(context: Context) -> np.ndarray:
+    return context.scene.require_arm().tool_slip
+
+
+class CutQuality(CutProgress):
+    """The gain in coverage, times how evenly the blade's plane divides the particles."""
+
+    def __init__(self, context: Context, *, body: str, tool: str) -> None:
+        super().__init__(context, body=body)
+        self._body, self._tool = body, tool
+
+    def __call__(self) -> np.ndarray:
+        scene = self.context.scene
+        pose = scene.tool_pose(self._tool)
+        across = (scene.positions[:, scene.body_particles(self._body)] - pose[:, None, :3, 3]) @ pose[:, :3, 1:2]
+        return super().__call__() * (1 - np.abs(np.sign(across).mean(axis=(1, 2))))
+
+
+class Split:
+    """Paid once, when there are exactly two pieces."""
+
+    def __init__(self, context: Context, *, body: str) -> None:
+        self._context, self._body, self._paid = context, body, np.zeros(context.scene.worlds, bool)
+
+    def reset(self, chosen: np.ndarray) -> None:
+        self._paid[chosen] = False
+
+    def __call__(self) -> np.ndarray:
+        due = ~self._paid & (piece_count(self._context, body=self._body) == 2)
+        self._paid |= due
+        return due
+
+
+class JointStroke:
+    """A script that follows the clock, in joint space: to above the body, down to the board, a hold, and up."""
+
+    TIMES = (0.0, 0.6, 1.8, 2.2, 3.0)  # s
+    ABOVE, UNDER = 0.01, 0.002  # m over the body, and under the board
+
+    def __init__(self, context: Context, *, body: str) -> None:
+        names = {type(term): name for name, term in context.action_terms.items()}
+        if JointTargets not in names or GripperWidth not in names:
+            raise InputError("JointStroke and Tracking need a JointTargets action and a GripperWidth action")
+        self._context, self._body, self._arm = context, body, context.scene.require_arm()
+        self._joints, self._gripper = names[JointTargets], names[GripperWidth]
+        self._keys = np.tile(self._arm.config.home, (len(self.TIMES), context.scene.worlds, 1))
+
+    def reset(self, chosen: np.ndarray) -> None:
+        home, pose = self._keys[0, chosen], self._context.scene.body_start_pose(self._body)[chosen]
+        pose[:, 2, 3] = top_height(self._context, body=self._body)[chosen] + self.ABOVE
+        above = self._arm.kinematics.inverse(pose, home)
+        pose[:, 2, 3] = -self.UNDER
+        under = self._arm.kinematics.inverse(pose, above)
+        self._keys[1:, chosen] = above, under, under, above
+
+    def joints_at(self, time: np.ndarray) -> np.ndarray:
+        shares = [np.interp(time, self.TIMES, one_key) for one_key in np.eye(len(self.TIMES))]
+        return np.einsum("kw,kwj->wj", shares, self._keys)
+
+    def __call__(self) -> dict[str, np.ndarray]:
+        joints = self.joints_at(self._context.scene.time)
+        closed = -np.ones((len(joints), 1))
+        return {self._joints: (joints - self._arm.config.home) / JointTargets.RANGE, self._gripper: closed}
+
+
+class Tracking:
+    """exp(−2 ‖a − a_demo‖) over the joints' actions, while the tool is under `within` metres above the body."""
+
+    def __init__(self, context: Context, *, body: str, tool: str, within: float = 0.1) -> None:
+        self._context, self._body, self._tool, self._within = context, body, tool, within
+        self._script = JointStroke(context, body=body)
+
+    def reset(self, chosen: np.ndarray) -> None:
+        self._script.reset(chosen)
+
+    def __call__(self) -> np.ndarray:
+        context, scene = self._context, self._context.scene
+        shown = self._script.joints_at(scene.time - context.period)
+        miss = np.linalg.norm((scene.require_arm().targets[:, :7] - shown) / JointTargets.RANGE, axis=1)
+        near = scene.tool_pose(self._tool)[:, 2, 3] < top_height(context, body=self._body) + self._within
+        return near * np.exp(-2 * miss)

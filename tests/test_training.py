@@ -1,0 +1,295 @@
+"""Training: its mathematics on a toy environment, and the commands on a tiny budget."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from stc_mpm_sim.cli.main import main
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("skrl")
+
+from stc_mpm_sim.learning.agents import Learner  # noqa: E402
+from stc_mpm_sim.learning.checkpoints import load_checkpoint, save_checkpoint  # noqa: E402
+from stc_mpm_sim.learning.config import load_agent  # noqa: E402
+from stc_mpm_sim.learning.networks import Architecture, Networks  # noqa: E402
+from stc_mpm_sim.learning.policy import Policy, load_policy  # noqa: E402
+from stc_mpm_sim.learning.ranks import Ranks  # noqa: E402
+
+BIN, EXAMPLES = Path(sys.executable).parent, Path(__file__).parents[1] / "examples"
+TASK = ["cut_tofu", "scene.bodies.tofu.shape.box=[0.02,0.02,0.02]", "duration=0.1", "success=null"]
+BUDGET = [
+    "train.hidden=[16]",
+    "train.validation_episodes=2",
+    "train.wrench.steps=10",
+    "train.clone={steps: 40, physics_steps: 20, epochs: 2}",
+    "train.rigid={steps: 64, worlds: 2, rollout: 16}",
+    "train.finetune={steps: 32, worlds: 2, rollout: 8}",
+    *("--threads", "1", "--device", "cpu"),
+]
+
+
+class Toy:
+    """Episodes of four steps, cut off by a time limit. The observation is 0 at the start and 1 from then on."""
+
+    def __init__(self, reward):
+        self.reward, self.steps = reward, 0
+
+    def step(self, actions):
+        self.steps += 1
+        ended, final = np.full(len(actions), self.steps % 4 == 0), np.ones((len(actions), 1), np.float32)
+        info = {"final_obs": final, "_final_obs": ended} if ended.any() else {}
+        return final * ~ended[:, None], self.reward(actions[:, 0], self.steps % 4 == 1), ended & False, ended, info
+
+
+def learn(reward, steps, *overrides):
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    common = ["discount_factor=0.8", "finetune={rollout: 64, learning_rate: 0.01}", "ppo.learning_epochs=4"]
+    config = load_agent("ppo", [*common, "stages=[finetune]", *overrides])
+    networks = Networks(Architecture(config.algorithm, {"x": 1}, {"a": 1}, [16]), log_std=-1.0)
+    learner, env = Learner(networks, config, config.finetune, Ranks()), Toy(reward)
+    observations = np.zeros((config.finetune.worlds, 1), np.float32)
+    for _ in range(steps):
+        observations = learner.step(env, observations)[0]
+    return networks, learner
+
+
+@pytest.mark.parametrize("first_reward", [1, -3])
+def test_a_constant_reward_under_time_limits_is_worth_r_over_one_minus_gamma(first_reward):
+    """With another reward on the first step, the next episode's start is the wrong state to bootstrap from."""
+    networks, _ = learn(lambda a, first: np.full(len(a), first_reward if first else 1), 800, "ppo.kl_threshold=1e6")
+    value = networks.critics["value"].act({"observations": torch.ones(1, 1)})[0].item()
+    assert value == pytest.approx(1 / (1 - 0.8), rel=0.03)
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "sac"])
+def test_it_finds_the_best_action(algorithm):
+    settings = [f"algorithm={algorithm}", "sac={batch_size: 64, gradient_steps: 1, polyak: 0.05}"]
+    networks, _ = learn(lambda a, first: -((a - 0.5) ** 2), 704, *settings)
+    assert Policy(networks)(np.ones(1))[0] == pytest.approx(0.5, abs=0.1)
+
+
+def test_the_kl_stop_acts():
+    stops = [learn(lambda a, first: a, 8, f"ppo.kl_threshold={limit}")[1].kl_limit.stops for limit in (1e-7, 1e6)]
+    assert stops == [3, 0]  # every epoch after the first step
+
+
+def test_batches_that_are_not_finite_are_skipped_and_counted():
+    networks, learner = learn(lambda a, first: a * np.nan, 8)
+    assert learner.skipped_batches == 4 and networks.digest() == learn(None, 0)[0].digest()
+
+
+@pytest.fixture
+def stc_mpm(monkeypatch, capsys):
+    """The command in this process, which saves importing torch each time."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["stc-mpm", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    out = tmp_path_factory.mktemp("trained")
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit, match="0"):
+        patch.setattr(sys, "argv", ["stc-mpm", "train", *TASK, *BUDGET, "--out", str(out)])
+        main()
+    return out
+
+
+def summary(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+def test_every_stage_runs_and_changes_the_weights_but_not_the_normalisers(trained):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    assert summary(trained)["steps"] == {"wrench": 10, "clone": 40, "rigid": 64, "finetune": 32}
+    stages = [load_checkpoint(trained / f"{name}.pt").networks for name in ("clone", "rigid", "finetune")]
+    assert len({networks.digest() for networks in stages}) == 3
+    first, last = (networks.observation_normaliser.mean for networks in stages[::2])
+    assert first.equal(last) and first.any()
+    scores = [(row["success_rate"], row["mean_return"]) for row in summary(trained)["validations"]]
+    assert load_checkpoint(trained / "best.pt").networks.digest() == stages[scores.index(max(scores))].digest()
+    curves = EventAccumulator(str(trained)).Reload()
+    assert [point.step for point in curves.Scalars("rigid Episode/Return")] == [16, 32, 48, 64]
+
+
+def test_run_and_eval_take_the_policy(trained, stc_mpm, tmp_path, monkeypatch):
+    monkeypatch.chdir(trained)
+    assert stc_mpm("run", *TASK, "--policy", "best.pt", "--out", tmp_path)[0] == 0
+    monkeypatch.chdir(tmp_path)
+    returns = []
+    for policy in ([], ["--policy", "zero"], ["--policy", "scripted"]):  # the first is the stored task's own
+        output = stc_mpm("eval", "task.yaml", *policy, "--episodes", 1, "--json")[1]
+        returns.append(re.search(r'"mean_return": (\S+),', output)[1])
+    assert len(set(returns)) == 3
+    code, output = stc_mpm("eval", "task.yaml", "observations.coverage=null")
+    assert code == 2 and "trained with the observations" in output
+
+
+def test_a_checkpoint_starts_the_stages_after_its_own(trained, stc_mpm, tmp_path):
+    start = ["--init-checkpoint", trained / "rigid.pt", "train.finetune.learning_rate=1e-9"]
+    assert stc_mpm("train", *TASK, *BUDGET, *start, "--out", tmp_path)[0] == 0
+    assert summary(tmp_path)["finished"] == ["finetune"]
+    observation = np.zeros(41)
+    before, after = (load_policy(path)(observation) for path in (trained / "rigid.pt", tmp_path / "latest.pt"))
+    np.testing.assert_allclose(after, before, atol=1e-5)
+
+
+def test_a_task_that_rigid_worlds_cannot_model_is_cloned_in_full_physics(stc_mpm, tmp_path):
+    code, output = stc_mpm("train", *TASK[:-1], *BUDGET, "--out", tmp_path)  # no cut fits in its duration
+    assert code == 0 and "Using full physics alone" in output
+    assert summary(tmp_path)["steps"] == {"wrench": 10, "clone": 20, "finetune": 32}
+
+
+def test_sac_trains_and_resumes_with_a_larger_budget(stc_mpm, tmp_path):
+    assert stc_mpm("train", *TASK, *BUDGET, "--agent", "sac", "--stage", "finetune", "--out", tmp_path)[0] == 0
+    assert stc_mpm("train", "cut_tofu", "train.finetune.steps=48", "--out", tmp_path, "--resume")[0] == 0
+    assert [row["steps"] for row in summary(tmp_path)["validations"]] == [32, 48]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_it_resumes_after_it_is_stopped(stop, stc_mpm, tmp_path):
+    endless = [*TASK, *BUDGET, "train.finetune.steps=1000000000", "--stage", "finetune", "--out", tmp_path]
+    latest = tmp_path / "latest.pt"
+    with subprocess.Popen(
+        [BIN / "stc-mpm", "train", *endless],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell ignores it
+    ) as process:
+        try:
+            while not (latest.exists() and load_checkpoint(latest).standing.steps):
+                assert process.poll() is None
+                time.sleep(0.1)
+        finally:
+            process.send_signal(stop)
+        assert ("--resume" in process.communicate()[1]) == (stop == signal.SIGINT)
+
+    def progress():
+        standing = load_checkpoint(latest).standing
+        return np.array([standing.steps["finetune"], standing.optimisers["finetune"]["optimizer"]["state"][0]["step"]])
+
+    before = progress()
+    more = [f"train.finetune.steps={before[0] + 8:.0f}", "--threads", 1]
+    assert stc_mpm("train", "cut_tofu", *more, "--out", tmp_path, "--resume")[0] == 0
+    steps, adam_steps = progress() - before
+    assert steps == 8 and 0 < adam_steps <= 10 and (tmp_path / "best.pt").exists()
+
+
+def test_a_failed_write_leaves_the_old_checkpoint(trained, tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    path = Path(shutil.copy(trained / "clone.pt", tmp_path))
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(ValueError, match="No space"):
+        save_checkpoint(path, load_checkpoint(trained / "rigid.pt"))
+    assert path.read_bytes() == (trained / "clone.pt").read_bytes() and list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["cut_tofu"], "--overwrite"),
+        (["cut_tofu", "--resume", "--seed", 5], "cannot change train.seed"),
+        (["cut_tofu", "--resume", "duration=1"], "cannot change duration"),
+        (["cut_wax", "--resume"], "a training of cut_tofu"),
+        (["cut_tofu", "--overwrite", "train.ppo.clip=1"], "train.ppo.clip"),
+        (["cut_tofu", "--overwrite", "train.rigid.worlds=0"], "train.rigid.worlds"),
+        (["cut_tofu", "--overwrite", "--stage", "warmup"], "wrench, clone, rigid, finetune"),
+        (["cut_tofu", "--overwrite", "--agent", "dqn"], "paper, ppo, sac"),
+        (["cut_tofu", "--overwrite", "script=null"], "no `script`"),
+        (["knife_test", "--overwrite"], "needs `actions`"),
+    ],
+)
+def test_bad_input_is_refused_and_leaves_the_results(trained, stc_mpm, arguments, cause):
+    before = {path: path.read_bytes() for path in trained.iterdir()}
+    code, output = stc_mpm("train", *arguments, "--out", trained)
+    assert code == 2 and cause in output
+    assert before == {path: path.read_bytes() for path in trained.iterdir()}
+
+
+class MakesFolder:
+    def __init__(self, path):
+        self.path = str(path)
+
+    def __reduce__(self):
+        return os.mkdir, (self.path,)
+
+
+def test_only_sound_checkpoints_load_and_none_runs_code(trained, stc_mpm, tmp_path):
+    torch.save({"format_version": 1, "networks": MakesFolder(tmp_path / "ran")}, tmp_path / "code.pt")
+    torch.save({"format_version": 2}, tmp_path / "newer.pt")
+    (tmp_path / "short.pt").write_bytes((trained / "best.pt").read_bytes()[:1000])
+    for name, cause in {"code": "damaged", "newer": "format_version 2", "short": "damaged", "no": "no trained"}.items():
+        code, output = stc_mpm("eval", "cut_tofu", "--policy", tmp_path / f"{name}.pt")
+        assert code == 2 and cause in output
+    assert not (tmp_path / "ran").exists()
+
+
+def test_onnx_gives_the_policys_actions_from_raw_observations(trained, stc_mpm, tmp_path):
+    from onnx.reference import ReferenceEvaluator
+
+    command = ["export", trained / "best.pt", "--out", tmp_path / "policy.onnx"]
+    assert [stc_mpm(*command)[0] for _ in range(2)] == [0, 2]
+    policy = load_policy(trained / "best.pt")
+    normaliser = policy.networks.observation_normaliser
+    observations = (normaliser.mean + normaliser.scale * torch.randn(5, 41)).numpy()
+    (actions,) = ReferenceEvaluator(str(tmp_path / "policy.onnx")).run(["action"], {"observation": observations})
+    np.testing.assert_allclose(actions, policy(observations), atol=1e-6)
+    assert np.ptp(actions, axis=0).min() > 1e-4
+
+
+def test_two_ranks_end_with_the_same_weights_and_normalisers(tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    # The ranks meet through a file, so that torchrun opens no port of its own.
+    meeting = ["--rdzv-backend=c10d", "--rdzv-conf=store_type=file", f"--rdzv-endpoint={tmp_path}/meeting"]
+    torchrun = [BIN / "torchrun", "--nproc-per-node=2", *meeting, "--local-addr=127.0.0.1", "--no-python"]
+    settings = ["train.ppo.kl_threshold=0.001", "train.rigid.learning_rate=0.003", "--out", tmp_path / "out"]
+    result = subprocess.run(
+        [*torchrun, BIN / "stc-mpm", "train", *TASK, *BUDGET, *settings],
+        env=os.environ | {"TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr
+    digests = re.findall(r"rank \d ends with weights and normalisers (\w+)", result.stdout)
+    assert digests == [load_checkpoint(tmp_path / "out/latest.pt").networks.digest()] * 2
+    stops = EventAccumulator(str(tmp_path / "out")).Reload().Scalars("rigid Stats/KL stops")
+    assert [point.step for point in stops] == [32, 64] and all(0 < point.value < 10 for point in stops)
+
+
+def test_the_example_of_a_users_task(stc_mpm, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES / "own_task")
+    task = EXAMPLES / "own_task/score_banana.yaml"
+    assert '"success_rate": 1.0' in stc_mpm("eval", task, "--episodes", 1, "--json")[1]
+    assert stc_mpm("train", task, *BUDGET, "train.validation_episodes=1", "--stage", "rigid", "--out", tmp_path)[0] == 0
+    assert summary(tmp_path)["finished"] == ["wrench", "rigid"]
+
+
+def test_the_example_of_a_users_skrl_script(monkeypatch, capsys, tmp_path):
+    import runpy
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["own_skrl_script.py", "32", *TASK[1:3]])
+    runpy.run_path(str(EXAMPLES / "own_skrl_script.py"))
+    losses = np.array(capsys.readouterr().out.split("value losses:")[1].split(), float)
+    assert len(losses) == 2 and np.isfinite(losses).all()
