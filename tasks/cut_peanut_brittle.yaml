@@ -10,6 +10,7 @@ scene:
       position: [0.5, 0]  # no z, so any shape rests on the table
       material:
         preset: peanut_brittle
+        toughness: 1  # the low end of the guess, where a crack outruns the edge most
         damage: {model: phase_field, compressive_strength: 1.5e5}  # a guess: ten times its strength in tension
   tools:
     knife:

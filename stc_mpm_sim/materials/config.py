@@ -39,7 +39,7 @@ PRESETS: dict[str, dict[str, float]] = {
     # Cannot be cut. It is only as stiff as it must be to seem rigid in food, since stiffness costs substeps.
     "stone": dict(youngs_modulus=2e7, poisson_ratio=0.2, density=1200, toughness=1e9, strength=1e7),
     # Stiffness and strength are the MG-CD-MPM paper's, and far under the real materials'. The rest are guesses.
-    "peanut_brittle": dict(youngs_modulus=1e6, poisson_ratio=0.25, density=1400, toughness=1, strength=1.5e4),
+    "peanut_brittle": dict(youngs_modulus=1e6, poisson_ratio=0.25, density=1400, toughness=3, strength=1.5e4),
     # The same. It yields well under its strength, so that it dents before it cracks.
     "wax": dict(youngs_modulus=5e5, poisson_ratio=0.3, density=900, toughness=6, strength=2.5e4, yield_stress=1e4),
     # Stiffness, strength and density are that paper's. The rest are guesses, for a scoop that keeps its shape.

@@ -10,15 +10,12 @@ scene:
     sample:
       shape: {box: [0.096, 0.016, 0.016]}
       material: {preset: peanut_brittle, damage: {model: phase_field}}
-      regions:  # ends that cannot crack, as the wide ends of a test piece do not
-        left_tab: {shape: {box: [0.032, 0.1, 0.1]}, position: [-0.048, 0, 0], material: &tab {preset: peanut_brittle}}
-        right_tab: {shape: {box: [0.032, 0.1, 0.1]}, position: [0.048, 0, 0], material: *tab}
       grips:
         left:
-          shape: {box: [0.008, 0.1, 0.1]}
-          position: [-0.046, 0, 0]
+          shape: {box: [0.016, 0.1, 0.1]}
+          position: [-0.048, 0, 0]
           path: [{time: 0, position: [0, 0, 0]}, {time: 1, position: [-0.01, 0, 0]}]
         right:
-          shape: {box: [0.008, 0.1, 0.1]}
-          position: [0.046, 0, 0]
+          shape: {box: [0.016, 0.1, 0.1]}
+          position: [0.048, 0, 0]
           path: [{time: 0, position: [0, 0, 0]}, {time: 1, position: [0.01, 0, 0]}]

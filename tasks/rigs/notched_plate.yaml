@@ -1,6 +1,6 @@
 format_version: 1
 description: Miehe's single-edge-notched tension test, a steel plate 1 mm square in plane strain.
-duration: 0.12
+duration: 0.14
 control_period: 0.001
 scene:
   cell_size: 7.5e-6
@@ -26,8 +26,8 @@ scene:
         bottom:
           shape: {box: [0.002, 0.001, 1.5e-5]}
           position: [0, 0, -0.00051]
-          path: [{time: 0, position: [0, 0, 0]}, {time: 0.12, position: [0, 0, -3.6e-6]}]
+          path: [{time: 0, position: [0, 0, 0]}, {time: 0.14, position: [0, 0, -4.2e-6]}]
         top:
           shape: {box: [0.002, 0.001, 1.5e-5]}
           position: [0, 0, 0.00051]
-          path: [{time: 0, position: [0, 0, 0]}, {time: 0.12, position: [0, 0, 3.6e-6]}]
+          path: [{time: 0, position: [0, 0, 0]}, {time: 0.14, position: [0, 0, 4.2e-6]}]
