@@ -3,12 +3,12 @@
 import gc
 import math
 import mmap
-import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 
+import joblib
 import numpy as np
 import warp as wp
 
@@ -53,7 +53,8 @@ def device_lanes() -> int:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Within this process's affinity and its container's quota, since waiting threads spin."""
+    return joblib.cpu_count()
 
 
 def capture(launch: Callable[[], None]) -> wp.Graph:
@@ -117,7 +118,7 @@ def sparse_zeros(shape: tuple[int, ...], dtype: Any) -> wp.array:
     size = math.prod(shape) * wp.types.type_size_in_bytes(dtype)
     if wp.get_device().is_cuda or size == 0:
         return wp.zeros(shape, dtype=dtype)
-    pages = np.frombuffer(mmap.mmap(-1, size + 16, flags=mmap.MAP_PRIVATE), np.uint8)
+    pages = np.frombuffer(mmap.mmap(-1, size + 16, access=mmap.ACCESS_COPY), np.uint8)
     return wp.array(ptr=pages.ctypes.data, shape=shape, dtype=dtype, deleter=lambda *_: pages)
 
 

@@ -1,6 +1,7 @@
 """CPU threads that each replay their own graph, and meet at barriers inside it."""
 
 import ctypes
+import sys
 from dataclasses import dataclass
 
 import warp as wp
@@ -9,7 +10,8 @@ from stc_mpm_sim.device import KERNEL_OPTIONS
 
 wp.set_module_options(KERNEL_OPTIONS)
 
-_YIELD = ctypes.cast(ctypes.CDLL(None).sched_yield, ctypes.c_void_p).value
+_give_way = ctypes.CDLL("kernel32").SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield
+_YIELD = ctypes.cast(_give_way, ctypes.c_void_p).value
 
 
 @wp.func_native(

@@ -9,7 +9,7 @@ import warp as wp
 from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
 from stc_mpm_sim.mpm.field_contact import clamped_layers, resolve_fields
 from stc_mpm_sim.mpm.grid import NONE, Grid, own_blocks
-from stc_mpm_sim.mpm.model import Model
+from stc_mpm_sim.mpm.model import Model, State
 from stc_mpm_sim.mpm.stencil import QUADS, nodes_of
 
 wp.set_module_options(KERNEL_OPTIONS)
@@ -189,14 +189,12 @@ def lane_nodes(model: Model, lane: int) -> wp.uint64:
 
 
 @wp.kernel
-def update_grid(model: Model, grid: Grid, stride: int) -> None:
+def update_grid(model: Model, state: State, grid: Grid, stride: int) -> None:
     world, first, lane = wp.tid()
     blocks = own_blocks(model, grid, world)
-    for index in range(blocks[0] + first, blocks[1], stride):
+    for index in range(blocks[0] + first, wp.where(state.fault[world] == 0, blocks[1], 0), stride):
         block = grid.block_order[world, index]
         sheet = grid.first_sheet[world, block]
-        if sheet == NONE:
-            continue
         if grid.next_sheet[world, sheet] != NONE:
             _update_shared_block(model, grid, world, block, lane_nodes(model, lane))
             continue

@@ -171,7 +171,7 @@ class Solver:
         wp.launch(sum_loads, self.state.load.shape, [self.model, self.state, self.contacts])
 
     def _update_grid(self, model: Model, worker: Worker) -> None:
-        self._launch_on_blocks(update_grid, model, self.grid)
+        self._launch_on_blocks(update_grid, model, self.state, self.grid)
         if model.resolved_blades.size:
             worker.wait()  # for the blades to have moved
             self._launch_on_blocks(press_nodes, model, self.state, self.grid, self.contacts)

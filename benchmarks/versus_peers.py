@@ -1,0 +1,47 @@
+"""Time STC-MPM, Genesis and Newton on the same scenes, turn about in one run, each with every core.
+
+The peers pin their own dependencies, so each gets its own environment:
+
+    python3 -m venv /tmp/genesis && /tmp/genesis/bin/pip install torch genesis-world==1.4.5
+    python3 -m venv /tmp/newton && /tmp/newton/bin/pip install 'newton==1.9.*'
+    .venv/bin/python benchmarks/versus_peers.py /tmp/genesis/bin/python /tmp/newton/bin/python
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent
+ROUNDS = 3
+
+
+def figures_from(*command: str | Path) -> dict[str, float]:
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
+
+
+def ours(case: str) -> dict[str, float]:
+    return figures_from(Path(sys.executable).with_name("stc-mpm"), "bench", case, "--json", "--device", "cpu")
+
+
+def compare(title: str, case: str, key: str, *peer: str | Path, suffix: str = "") -> None:
+    pairs = [(ours(case), figures_from(*peer)) for _ in range(ROUNDS)]
+    own, theirs = pairs[0]
+    print(f"{title}, with {own[f'particles{suffix}']} particles against {theirs['particles']}")
+    for own, theirs in pairs:
+        print(f"  {key}: {own[key + suffix]:.3g} against {theirs[key]:.3g}")
+    print(f"  median ratio: {statistics.median(a[key + suffix] / b[key] for a, b in pairs):.3g}", flush=True)
+
+
+def main(genesis: str, newton: str) -> None:
+    for case in ("block", "cut"):
+        compare(f"Genesis, {case}", case, "particle_steps_per_second", genesis, HERE / "genesis_scenes.py", case)
+    # Newton is implicit, so its steps are not ours, and only simulated time compares.
+    compare("Newton, block", "block", "real_time_factor", newton, HERE / "newton_scenes.py", "block")
+    title = "Newton, tofu at rest, against our robot cutting it"
+    compare(title, "cut_tofu", "real_time_factor", newton, HERE / "newton_scenes.py", "tofu", suffix="_at_8_mm")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
