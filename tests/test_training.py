@@ -79,6 +79,11 @@ def test_it_finds_the_best_action(algorithm):
     assert Policy(networks)(np.ones(1))[0] == pytest.approx(0.5, abs=0.1)
 
 
+def test_the_papers_agent_updates_after_2048_steps_in_each_world():
+    config = load_agent("paper")
+    assert [stage.rollout / stage.worlds for stage in (config.rigid, config.finetune)] == [2048, 2048]
+
+
 def test_the_kl_stop_acts():
     stops = [learn(lambda a, first: a, 8, f"ppo.kl_threshold={limit}")[1].kl_limit.stops for limit in (1e-7, 1e6)]
     assert stops == [3, 0]  # every epoch after the first step
@@ -141,6 +146,21 @@ def test_run_and_eval_take_the_policy(trained, stc_mpm, tmp_path, monkeypatch):
     assert len(set(returns)) == 3
     code, output = stc_mpm("eval", "task.yaml", "observations.coverage=null")
     assert code == 2 and "trained with the observations" in output
+
+
+def test_eval_of_a_checkpoint_prints_nothing_but_json(trained):
+    command = [BIN / "stc-mpm", "eval", *TASK, "--policy", trained / "best.pt", "--episodes", "1", "--json"]
+    assert len(json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["episodes"]) == 1
+
+
+def test_one_seed_trains_the_same_weights_and_overwrite_replaces_all(trained, stc_mpm, tmp_path):
+    def digest(folder):
+        return load_checkpoint(folder / "latest.pt").networks.digest()
+
+    assert stc_mpm("train", *TASK, *BUDGET, "--seed", 1, "--out", tmp_path)[0] == 0
+    assert digest(tmp_path) != digest(trained)
+    assert stc_mpm("train", *TASK, *BUDGET, "--out", tmp_path, "--overwrite")[0] == 0
+    assert digest(tmp_path) == digest(trained) and len(list(tmp_path.glob("events.*"))) == 1
 
 
 def test_a_checkpoint_starts_the_stages_after_its_own(trained, stc_mpm, tmp_path):

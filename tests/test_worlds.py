@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import warp as wp
+from scenes import block, make_scene, run
 
 from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.managers.task_files import load_task
@@ -57,3 +58,14 @@ def test_events_give_each_world_its_own_food():
     forces = advance(task, 10).observation[:, 2]
     assert np.ptp(forces) > 0.1
     np.testing.assert_allclose(forces, 0.06 * task.scene.model.materials.numpy()["toughness"][:, 0], rtol=0.02)
+
+
+def test_a_piece_thrown_sideways_meets_no_wall_and_is_counted_as_lost():
+    size = [0.02] * 3
+    bodies = dict(thrown=block(size, velocity=[10, 0, 0]), still=block(size, position=[0, 0.1, 0.02]))
+    scene = make_scene(bodies=bodies, table=None, gravity=[0, 0, 0])
+    thrown = scene.body_particles("thrown")
+    run(scene, 0.98)
+    assert scene.active.all() and scene.positions[0, thrown, 0].mean() == pytest.approx(9.8, rel=1e-3)
+    run(scene, 0.04)
+    assert scene.masses[~scene.active].sum() == pytest.approx(0.008) and scene.piece_masses() == pytest.approx([0.008])

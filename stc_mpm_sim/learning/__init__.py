@@ -4,6 +4,8 @@ import importlib
 import importlib.util
 import os
 
+import warp as wp
+
 from stc_mpm_sim.errors import InputError
 
 
@@ -19,7 +21,8 @@ def _import_skrl_alone() -> None:
     """Under torchrun, skrl starts NCCL as it is imported, even with no GPU. `ranks` starts the group instead."""
     count = os.environ.pop("WORLD_SIZE", None)
     try:
-        importlib.import_module("skrl")
+        with wp.ScopedLogLevel(wp.LOG_WARNING):  # it starts Warp too, whose banner would spoil `eval --json`
+            importlib.import_module("skrl")
     finally:
         if count is not None:
             os.environ["WORLD_SIZE"] = count
