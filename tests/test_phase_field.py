@@ -151,3 +151,63 @@ def test_a_sweep_parts_material_for_nothing_and_a_kill_erases_it():
 def test_bad_settings_are_named(override, message):
     with pytest.raises(InputError, match=message):
         load_task(BAR, ["scene.bodies.sample.regions.tab.skin=0.001", override])
+
+
+def test_a_tool_that_stands_by_does_not_keep_a_bar_from_breaking():
+    parked = "scene.tools.k={shape: {blade: {length: 0.02}}, position: [0,0,0.2], orientation: [0,0,1.5708]}"
+    alone, watched = (Scene(load_task(BAR, keys).scene) for keys in ([], [parked]))
+    for scene in (alone, watched):
+        run(scene, 0.14)
+    assert len(watched.piece_masses()) == 2
+    assert watched.first_damage_time == alone.first_damage_time
+
+
+@pytest.mark.parametrize("shape", [dict(box=[0.04] * 3), dict(sphere=0.02)], ids=["cube", "ball"])
+@pytest.mark.parametrize("speed", [1, 3])
+def test_a_body_that_is_smashed_goes_on_with_its_mass_and_no_dust_for_pieces(shape, speed):
+    body = dict(shape=shape, position=[0, 0, 0.022], velocity=[0, 0, -speed], material=brittle())
+    scene = make_scene(cell_size=0.005, bodies=dict(sweet=body))
+    run(scene, 0.02)
+    failed = scene.damage[0] >= 0.9
+    assert failed.mean() > 0.2 and len(scene.piece_masses()) <= max(1, len(set(scene.pieces[0, ~failed])))
+    run(scene, 0.04)
+    assert scene.piece_masses().sum() == pytest.approx(scene.masses.sum())
+
+
+def test_a_stretched_variant_keeps_the_length_of_its_cracks():
+    configs = [
+        load_task(BAR, ["scene.cell_size=0.002", f"scene.bodies.sample.shape.box=[{length}, 0.004, 0.004]"]).scene
+        for length in (0.096, 0.12)
+    ]
+    for config in configs:
+        config.bodies["sample"].grips = {}
+    scene = Scene(configs[0], worlds=configs)
+    x, strains = scene.positions[..., 0], scene.state.strain.numpy()
+    strains[:, np.abs(x[0]) < 0.002] = np.eye(3) * 0.1
+    scene.state.strain.assign(strains)
+    scene.step()
+    for along, damage in zip(x, scene.damage, strict=True):
+        tail = (along > 0.012) & (along < 0.024)
+        assert -1 / np.polyfit(along[tail], np.log(damage[tail]), 1)[0] == pytest.approx(0.004, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("task", "override", "message"),
+    [
+        ("knife_test", f"{DAMAGE}.critical_strain=0.1", "no model"),
+        ("knife_test", "scene.tools.knife.edge.flat=true", "ignored"),
+        ("knife_test", "scene.bodies.sample.notch={position: [0, 1, 0]}", "misses"),
+        ("knife_test", "scene={plane_strain: true, bodies: {sample: {velocity: [0, 1, 0]}}}", "no y"),
+        ("shovel_sand", "scene.bodies.sand.material.damage.model=phase_field", "cohesion"),
+        ("shovel_sand", "scene.bodies.sand.regions.core.shape.sphere=0.01", "regions must be"),
+    ],
+)
+def test_settings_that_would_be_ignored_are_refused(task, override, message):
+    with pytest.raises(InputError, match=message):
+        Scene(load_task(task, [override]).scene)
+
+
+def test_a_snapshot_of_another_kind_of_material_is_refused():
+    keys = ["scene.cell_size=0.008", "scene.bodies.sample.material.preset=wax"]
+    with pytest.raises(InputError, match="kind_of_material"):
+        Scene(load_task(BAR, keys).scene).restore(Scene(load_task(BAR, keys[:1]).scene).snapshot())

@@ -23,6 +23,11 @@ def find_cautions(scene: Scene, episode: Episode) -> list[str]:
                 f"{part.name} has a steep bevel of {1000 * knife.bevel:.2g} mm, shorter than a cell, so its force "
                 "ripples at the particles' pitch; use its mean, or lower scene.cell_size"
             )
+        if part.start.edge and part.start.edge.model == "holding" and not scene.config.has_damage:
+            cautions.append(
+                f"{part.name} has a holding edge and no material can be damaged, so only the grid can let it through; "
+                "give the material a damage.model, or make the edge cohesive"
+            )
     if episode.inertia_ratio is not None and episode.inertia_ratio > MAX_INERTIA_RATIO:
         cautions.append(
             f"with mass scaling, inertia is {episode.inertia_ratio:.0%} of the force on the tools, and should be "
@@ -36,7 +41,7 @@ def cuts_too_thin(scene: Scene, world: int = 0) -> bool:
     state, spacing = scene.state, scene.config.spacing
     if state.shaved.numpy()[world].sum() >= SLIVER_PARTICLES:
         return True
-    sound = scene.active[world] & (scene.damage[world] == 0)  # what damage leaves is crumbs, and no slice
+    sound = scene.active[world] & (scene.damage[world] < 0.5)  # what damage leaves is crumbs, and no slice
     rest = scene.model.rest.numpy()[world, sound]
     pieces, sides = state.piece.numpy()[world, sound], state.sides.numpy()[world, sound]
     if len(np.unique(pieces)) <= len(scene.bodies) and not state.faces.numpy()[world, sound].any():

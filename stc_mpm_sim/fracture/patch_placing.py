@@ -74,16 +74,19 @@ def _mark_patch(state: State, lattice: Lattice, follower: Follower) -> None:
     world, member = wp.tid()
     at = voxel_of(lattice, member) - follower.corner[world]
     if follower.placed[world] and wp.min(at) >= 0 and wp.min(follower.shape - at) > 0:
+        state.was_in_patch[world, lattice.first + member] = True
         state.in_zone[world, lattice.first + member] = True
 
 
+@wp.kernel
+def mark_whole_body(state: State, lattice: Lattice) -> None:
+    world, member = wp.tid()
+    state.in_zone[world, lattice.first + member] = True
+
+
 def place_patch(model: Model, state: State, lattice: Lattice, follower: Follower) -> None:
-    """And let damage grow in it. A patch that holds the whole body has no tool to follow."""
     threads = (len(state.time), len(lattice.place))
-    if any(follower.last_corner):
-        follower.span.fill_(wp.vec3i(-(2**30)))
-        wp.launch(_span_engaged, threads, [model, state, lattice, follower])
-        wp.launch(_centre_patch, len(state.time), [follower])
-    else:
-        follower.placed.fill_(True)
+    follower.span.fill_(wp.vec3i(-(2**30)))
+    wp.launch(_span_engaged, threads, [model, state, lattice, follower])
+    wp.launch(_centre_patch, len(state.time), [follower])
     wp.launch(_mark_patch, threads, [state, lattice, follower])

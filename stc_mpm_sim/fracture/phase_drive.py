@@ -4,6 +4,8 @@ import warp as wp
 
 from stc_mpm_sim.mpm.model import DamageLaw, Material, State, youngs_modulus_of
 
+WORTH_A_SOLVE = wp.constant(1.25)  # the growth of a drive outside every patch
+
 
 @wp.func
 def tensile_energy(stress: wp.mat33, shear: float, bulk: float) -> float:
@@ -19,6 +21,13 @@ def update_drive(state: State, law: DamageLaw, material: Material, world: int, p
     strength = material.strength + law.confinement * wp.max(-wp.trace(stress) * (1.0 / 3.0), 0.0)
     threshold = 0.5 * strength * strength / youngs_modulus_of(material)
     drive = tensile_energy(stress, material.shear, material.bulk) - threshold
-    if drive > state.history[world, particle] and state.in_zone[world, particle]:
-        state.history[world, particle] = drive
-        state.driven[world] = True
+    if drive <= state.history[world, particle]:
+        return
+    if not state.in_zone[world, particle]:
+        # The cut that a patch has left behind is frozen, and is not worth a solve of the whole body.
+        left_behind = state.was_in_patch[world, particle] and state.damage[world, particle] > wp.float64(0.5)
+        if left_behind or drive < WORTH_A_SOLVE * state.history[world, particle]:
+            return
+        state.driven_outside[world] = True
+    state.history[world, particle] = drive
+    state.driven[world] = True

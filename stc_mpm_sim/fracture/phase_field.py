@@ -1,13 +1,18 @@
-"""One body's phase field: the particles' drive goes to its voxels, a patch is solved, and damage comes back."""
+"""One body's phase field: the particles' drive goes to its voxels, a patch is solved, and damage comes back.
 
-from dataclasses import dataclass
+When something other than a tool drives it, outside every patch, the whole body is solved.
+"""
 
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.fracture.degradation import damage_law_of, raise_damage
 from stc_mpm_sim.fracture.lattice import Lattice, voxel_of
-from stc_mpm_sim.fracture.patch_placing import Follower, place_patch
+from stc_mpm_sim.fracture.patch_placing import Follower, mark_whole_body, place_patch
 from stc_mpm_sim.fracture.phase_patch import PatchSolver, Voxels
 from stc_mpm_sim.mpm.model import PHASE_FIELD, Model, State, material_of
 
@@ -19,11 +24,14 @@ LEAST_GAIN = wp.constant(1.0e-4)  # of damage; a smaller one is within the solve
 @dataclass
 class PhaseFieldSettings:
     lattice: Lattice
-    voxel_size: tuple[float, float, float]  # m
+    voxel_sizes: np.ndarray  # m, (worlds, 3) or (1, 3)
     length: float
     damping: float  # η/Δt in J/m³
     method: str
-    patches: dict[int, tuple[int, int, int]]  # shapes, by the rigid body that each follows
+    patches: dict[int, list[int]]  # shapes, by the rigid body that each follows
+
+    def of_worlds(self, worlds: slice) -> "PhaseFieldSettings":
+        return replace(self, voxel_sizes=self.voxel_sizes[worlds]) if len(self.voxel_sizes) > 1 else self
 
     @property
     def grid(self) -> list[int]:
@@ -43,7 +51,9 @@ def allocate_phase_state(fields: list[PhaseFieldSettings], worlds: int) -> dict[
 
 @wp.func
 def _takes_part(model: Model, state: State, world: int, particle: int) -> bool:
-    if not state.driven[world] or state.fault[world] != 0 or not state.in_zone[world, particle]:
+    if not state.driven[world] or state.fault[world] != 0:
+        return False
+    if not (state.driven_outside[world] or state.in_zone[world, particle]):
         return False
     return damage_law_of(model, world, particle).kind == PHASE_FIELD
 
@@ -107,7 +117,24 @@ def _damage_particles(
 def _choose_worlds(state: State, follower: Follower, due: wp.array[wp.bool], corner: wp.array[wp.vec3i]) -> None:
     world = wp.tid()
     corner[world] = follower.corner[world]
-    due[world] = state.driven[world] and state.fault[world] == 0 and follower.placed[world]
+    due[world] = (
+        state.driven[world] and state.fault[world] == 0 and follower.placed[world] and not state.driven_outside[world]
+    )
+
+
+@wp.kernel
+def _choose_whole(state: State, due: wp.array[wp.bool], always: bool) -> None:
+    world = wp.tid()
+    due[world] = state.driven[world] and (always or state.driven_outside[world]) and state.fault[world] == 0
+
+
+@wp.kernel
+def _finish_solve(state: State, unsettled: wp.array[wp.bool], damped: bool) -> None:
+    """Damped damage lags its drive, and has to catch up."""
+    world = wp.tid()
+    state.driven[world] = damped and unsettled[world]
+    state.driven_outside[world] = state.driven_outside[world] and state.driven[world]
+    unsettled[world] = False
 
 
 @wp.kernel
@@ -134,16 +161,18 @@ class PhaseField:
         self.voxels = voxels = Voxels()
         voxels.damage = arrays[name]
         voxels.history, voxels.fill, voxels.toughness = (wp.zeros_like(voxels.damage) for _ in range(3))
+        make_solver = partial(
+            PatchSolver,
+            voxels,
+            cell_size=settings.voxel_sizes,
+            length=settings.length,
+            damping=settings.damping,
+            method=settings.method,
+        )
+        self.whole = make_solver(shape=settings.grid)
         self.patches: list[tuple[Follower, PatchSolver]] = []
         for rigid, shape in settings.patches.items():
-            solver = PatchSolver(
-                self.voxels,
-                shape=shape,
-                cell_size=settings.voxel_size,
-                length=settings.length,
-                damping=settings.damping,
-                method=settings.method,
-            )
+            solver = make_solver(shape=shape)
             follower = Follower()
             follower.rigid, follower.shape = rigid, wp.vec3i(*solver.shape)
             follower.last_corner = wp.vec3i(*settings.grid) - follower.shape
@@ -160,6 +189,8 @@ class PhaseField:
         wp.launch(_take_means, voxels.fill.shape, [voxels])
         for follower, solver in self.patches:
             wp.launch(_choose_worlds, worlds, [state, follower, solver.due, solver.corner])
+        wp.launch(_choose_whole, worlds, [state, self.whole.due, not self.patches])
+        for solver in (self.whole, *(solver for _, solver in self.patches)):
             solver.solve()
             wp.launch(_log_solve, worlds, [state, solver.due, solver.iterations, solver.residual])
         wp.launch(_damage_particles, (worlds, len(self.lattice.place)), [model, state, self.lattice, voxels, unsettled])
@@ -177,18 +208,17 @@ class PhaseFields:
         for field in self.fields:
             for follower, _ in field.patches:
                 place_patch(model, state, field.lattice, follower)
+            if not field.patches:
+                wp.launch(mark_whole_body, (len(state.time), len(field.lattice.place)), [state, field.lattice])
 
     def advance(self, model: Model, state: State) -> None:
         """It costs one look at a flag per world, unless some particle's drive has grown."""
 
         def solve() -> None:
-            self._unsettled.zero_()
             for field in self.fields:
                 field.solve(model, state, self._unsettled)
-            if any(field.damped for field in self.fields):  # its damage lags the drive, and has to catch up
-                wp.copy(state.driven, self._unsettled)
-            else:
-                state.driven.zero_()
+            damped = any(field.damped for field in self.fields)
+            wp.launch(_finish_solve, len(state.time), [state, self._unsettled, damped])
 
         self._any_driven.zero_()
         wp.launch(_find_driven, len(state.time), [state, self._any_driven])

@@ -7,8 +7,11 @@ surface. Nothing flows through the patch's faces either, and outside them the da
 """
 
 import math
+from collections.abc import Sequence
 
+import numpy as np
 import warp as wp
+from numpy.typing import ArrayLike
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.errors import require_choice, require_positive, require_within
@@ -44,7 +47,7 @@ class _Patch:
     row_axis: wp.vec3i
     cell_axis: wp.vec3i
     row_length: int
-    coupling: wp.vec3  # ℓ/Δx² on the operator's axes, 1/m
+    coupling: wp.array[wp.vec3]  # by world: ℓ/Δx² on the operator's axes, 1/m
     length: float
     damping: float
 
@@ -107,9 +110,9 @@ def _connect(patch: _Patch, matrix: Operator, conductivity: wp.array2d[wp.vec4])
         next_row = wp.where(place[1] + 1 < matrix.shape[1], conductivity[world, pack + matrix.shape[2]], wp.vec4())
         beyond = wp.where(place[2] + 1 < matrix.shape[2], conductivity[world, pack + 1][0], 0.0)
         next_cell = wp.vec4(here[1], here[2], here[3], beyond)
-        matrix.to_next_plane[world, pack] = patch.coupling[0] * _harmonic_mean(here, next_plane)
-        matrix.to_next_row[world, pack] = patch.coupling[1] * _harmonic_mean(here, next_row)
-        matrix.to_next_cell[world, pack] = patch.coupling[2] * _harmonic_mean(here, next_cell)
+        matrix.to_next_plane[world, pack] = patch.coupling[world][0] * _harmonic_mean(here, next_plane)
+        matrix.to_next_row[world, pack] = patch.coupling[world][1] * _harmonic_mean(here, next_row)
+        matrix.to_next_cell[world, pack] = patch.coupling[world][2] * _harmonic_mean(here, next_cell)
 
 
 @wp.kernel
@@ -138,20 +141,22 @@ class PatchSolver:
         self,
         voxels: Voxels,
         *,
-        shape: tuple[int, int, int],
-        cell_size: tuple[float, float, float],
+        shape: Sequence[int],
+        cell_size: ArrayLike,
         length: float,
         damping: float = 0.0,
         method: str = "multigrid",
     ) -> None:
-        """`shape` is in voxels, and is clipped to the grid. `length` is ℓ in m, and `damping` is η/Δt in J/m³."""
+        """`shape` is in voxels, and is clipped to the grid. `cell_size` is a voxel's three sides, for all worlds or
+        for each. `length` is ℓ in m, and `damping` is η/Δt in J/m³.
+        """
         require_choice("the phase field's method", method, METHODS)
         require_positive("the phase field's length", length)
         require_within("the phase field's damping", damping, 0, 1e20)
-        for size, spacing in zip(shape, cell_size, strict=True):
-            require_positive("each side of the phase field's patch", size)
-            require_positive("each side of the phase field's voxels", spacing)
         worlds, *grid = voxels.damage.shape
+        sizes = np.broadcast_to(cell_size, (worlds, 3))
+        require_positive("each side of the phase field's patch", min(shape))
+        require_positive("each side of the phase field's voxels", sizes.min())
         self.shape = tuple(int(min(size, most)) for size, most in zip(shape, grid, strict=True))
         self.corner = wp.zeros(worlds, dtype=wp.vec3i)
         self.due = wp.zeros(worlds, dtype=wp.bool)
@@ -162,7 +167,7 @@ class PatchSolver:
         patch.corner, patch.due = self.corner, self.due
         patch.last_corner = wp.vec3i(*grid) - wp.vec3i(*self.shape)
         patch.plane_axis, patch.row_axis, patch.cell_axis = (wp.vec3i(*(int(a == b) for b in range(3))) for a in axes)
-        patch.coupling = wp.vec3(*(length / cell_size[axis] ** 2 for axis in axes))
+        patch.coupling = wp.array(length / sizes[:, axes] ** 2, dtype=wp.vec3)
         patch.row_length, patch.length, patch.damping = row_length, length, damping
 
         depth, most_iterations = _SETTINGS[method]

@@ -48,7 +48,7 @@ def allocate_census(grid: Grid) -> Census:
 
 
 @wp.func
-def _root(census: Census, world: int, particle: int) -> int:
+def root_of(census: Census, world: int, particle: int) -> int:
     root = int(particle)
     while census.parent[world, root] != root:
         root = census.parent[world, root]
@@ -59,15 +59,15 @@ def _root(census: Census, world: int, particle: int) -> int:
 
 @wp.func
 def unite(census: Census, world: int, first: int, second: int) -> None:
-    a = _root(census, world, first)
-    b = _root(census, world, second)
+    a = root_of(census, world, first)
+    b = root_of(census, world, second)
     while a != b:
         low, high = wp.min(a, b), wp.max(a, b)
         found = wp.atomic_cas(census.parent, world, high, high, low)
         a = low
         b = low
         if found != high:  # another thread got there first
-            b = _root(census, world, found)
+            b = root_of(census, world, found)
 
 
 @wp.func
@@ -154,7 +154,7 @@ def _count(
         if stage == CONNECT:
             _connect_particle(grid, census, world, particle)
             continue
-        root = _root(census, world, particle)
+        root = root_of(census, world, particle)
         old = state.piece[world, particle]
         sides = state.sides[world, particle]
         faces = state.faces[world, particle]

@@ -104,6 +104,8 @@ class BodyConfig:
         if self.fixed_below is not None:
             require_within(f"{key}.fixed_below", self.fixed_below, -1e4, 1e4)
         self.material.check(f"{key}.material")
+        if self.material.is_granular and not all(region.material.is_granular for region in self.regions.values()):
+            raise InputError(f"{key} is granular, so its regions must be too; make a solid part a body of its own")
         if self.notch:
             self.notch.check(f"{key}.notch")
         if len({(d.length, d.solver, d.patch, d.viscosity) for d in self._phase_fields()}) > 1:

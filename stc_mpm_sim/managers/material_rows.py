@@ -35,7 +35,7 @@ def _damage_law(material: MaterialConfig, cell_size: float) -> tuple[Any, ...]:
         return default if getattr(damage, name) is None else float(getattr(damage, name))
 
     return (
-        MODELS.index(damage.model),
+        MODELS.index(damage.model or "none"),
         given("length", cells * cell_size),
         given("residual_stiffness", residual),
         given("failure_threshold", failure),

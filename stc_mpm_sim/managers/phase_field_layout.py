@@ -10,11 +10,12 @@ from stc_mpm_sim.mpm.timing import SUBSTEPS_PER_SOLVE, Timing
 from stc_mpm_sim.rigid.parts import RigidPart
 
 
-def phase_field_settings(layout: Layout, timing: Timing) -> list[PhaseFieldSettings]:
+def phase_field_settings(layout: Layout, layouts: list[Layout], timing: Timing) -> list[PhaseFieldSettings]:
+    """`layouts` has one entry for each world, or one for all."""
     config, settings, first = layout.config, [], 0
     per_voxel = round(config.cell_size / config.spacing)
     period = sum(timing.batches) * timing.substep / sum(-(-n // SUBSTEPS_PER_SOLVE) for n in timing.batches)
-    for body in layout.bodies:
+    for number, body in enumerate(layout.bodies):
         if damage := body.config.phase_field:
             extents = body.solid.surface.extents
             pitch = extents / np.round(extents / config.spacing)
@@ -23,12 +24,14 @@ def phase_field_settings(layout: Layout, timing: Timing) -> list[PhaseFieldSetti
             length = damage.length or 2 * config.cell_size
             margin = np.inf if damage.patch is None else 2 * damage.patch * length
             spans = {index: _span(layout.parts[index], body) + margin for index in range(len(config.tools))}
-            if not spans or any((span >= extents).all() for span in spans.values()):
-                spans = {0: extents + config.cell_size}
+            if any((span >= extents).all() for span in spans.values()):
+                spans = {}
             voxel = pitch * per_voxel
-            patches = {index: tuple(np.ceil(span / voxel).astype(int).tolist()) for index, span in spans.items()}
-            damping = damage.viscosity / period
-            settings.append(PhaseFieldSettings(lattice, tuple(voxel.tolist()), length, damping, damage.solver, patches))
+            patches = {index: np.ceil(span / voxel).astype(int).tolist() for index, span in spans.items()}
+            sizes = np.array([voxel * one.bodies[number].solid.surface.extents / extents for one in layouts])
+            settings.append(
+                PhaseFieldSettings(lattice, sizes, length, damage.viscosity / period, damage.solver, patches)
+            )
         first += len(body.filling.volume)
     return settings
 

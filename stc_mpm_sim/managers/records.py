@@ -17,7 +17,8 @@ SINKS = ("stored_energy", "kinetic_energy", "constitutive_loss", "removed_energy
 
 def take_records(scene: "Scene") -> dict[str, np.ndarray]:
     """Each is (worlds,). Energies are in J."""
-    sums = wp.empty((scene.worlds, scene.model.lanes**2), dtype=Entries, device=scene.device)
+    lanes = min(scene.model.lanes**2, scene.model.volume.shape[1] // 64 + 1)
+    sums = wp.empty((scene.worlds, lanes), dtype=Entries, device=scene.device)
     wp.launch(sum_entries, sums.shape, [scene.model, scene.state, sums], device=scene.device)
     records = {name: getattr(scene.state, name).numpy().copy() for name in ("tool_work", "contact_loss")}
     records |= dict(zip(ENTRIES, sums.numpy().sum(axis=1).T, strict=True))

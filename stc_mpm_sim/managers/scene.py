@@ -101,7 +101,7 @@ class Scene:
                 self.arm,
                 timing=self.timing,
                 tiles=tile_capacity(layout),
-                phase_fields=phase_field_settings(layout, self.timing),
+                phase_fields=phase_field_settings(layout, layouts, self.timing),
                 threads=threads,
             )
             self.threads = self._stepper.threads
@@ -144,8 +144,10 @@ class Scene:
     def _snapshot_arrays(self) -> tuple[dict[str, wp.array], dict[str, np.ndarray]]:
         changing = self._stepper.state_arrays | (self.arm.state_arrays if self.arm else {})
         changing |= {name: getattr(self.motion, name) for name in ("step_impulse", "impulse")}
-        changing |= {name: getattr(self.model, name) for name in ("bodies", "materials")}  # events change these
-        return changing, {"rest": host(self.model.rest).copy(), "cell_size": np.array(self.config.cell_size)}
+        changing |= {name: getattr(self.model, name) for name in ("bodies", "materials", "laws", "damage_laws")}
+        kinds = np.stack([host(laws)["kind"] for laws in (self.model.laws, self.model.damage_laws)])
+        fixed = {"rest": host(self.model.rest).copy(), "cell_size": np.array(self.config.cell_size)}
+        return changing, fixed | {"kind_of_material": kinds}
 
     @property
     def time(self) -> np.ndarray:

@@ -97,6 +97,8 @@ class SceneConfig:
                 )
         for name, body in self.bodies.items():
             body.check(f"scene.bodies.{name}", self.cell_size)
+            if self.plane_strain and body.velocity[1]:
+                raise InputError(f"scene.bodies.{name}.velocity must have no y, since scene.plane_strain is set")
         for name, wall in self.walls.items():
             wall.check(f"scene.walls.{name}")
         if self.robot:

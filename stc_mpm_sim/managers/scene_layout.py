@@ -162,6 +162,12 @@ def _refuse_misplaced(bodies: list[PlacedBody], config: SceneConfig) -> None:
     for body in bodies:
         if body.config.cohort:
             _ = body.cohort  # refuses an empty one
+        if notch := body.config.notch:
+            _, y, z = (
+                Rotation.from_euler("xyz", notch.orientation).inv().apply(body.filling.position - notch.position).T
+            )
+            if len(np.unique(y[z > 0] > 0)) < 2:
+                raise InputError(f"scene.bodies.{body.name}.notch misses the body; place it in the body's frame")
         for name, solid in body.region_solids.items():
             if body.distances_to(body.config.regions[name], solid).min() > config.spacing:
                 raise InputError(

@@ -25,7 +25,12 @@ MAX_FALL, MAX_WANDER = 1.0, 10.0  # m from the bodies, beyond which material is 
 
 def tile_capacity(layout: Layout) -> int:
     """To start with: the grid grows as cuts and scattering need."""
-    return 64 + 4 * sum(count_tiles(body.points, layout.config.cell_size) + 4 for body in layout.bodies)
+    whole = sum(count_tiles(body.points, layout.config.cell_size) + 4 for body in layout.bodies)
+    # Cracks can make many pieces at once, though none smaller than ℓ, which is two cells.
+    brittle_cells = (
+        sum(body.solid.volume for body in layout.bodies if body.config.phase_field) / layout.config.cell_size**3
+    )
+    return 64 + 4 * whole + math.ceil(brittle_cells / 2)
 
 
 def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Timing) -> Model:

@@ -9,12 +9,21 @@ import warp as wp
 
 from stc_mpm_sim.device import element_type
 from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.mpm.model import State
+from stc_mpm_sim.mpm.model import Model, State
 
 FORMAT_VERSION = 2
 # Version 1 had no damage, flow or work: its scenes keep these per world, at zero, and these per particle, empty.
-_ADDED_TOTALS = ("tool_work", "contact_loss", "first_damage", "first_removal", "driven", "cracked", "solve_log")
-_ADDED_FIELDS = ("damage", "history", "in_zone", "failed_for", "memory", "dissipated", "shed")
+_ADDED_TOTALS = (
+    "tool_work",
+    "contact_loss",
+    "first_damage",
+    "first_removal",
+    "driven",
+    "driven_outside",
+    "cracked",
+    "solve_log",
+)
+_ADDED_FIELDS = ("damage", "history", "in_zone", "was_in_patch", "failed_for", "memory", "dissipated", "shed")
 
 
 @dataclass(frozen=True)
@@ -45,9 +54,13 @@ class Snapshot:
 def _from_version_1(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     worlds = np.size(arrays.get("time", ()))
     shapes = dict.fromkeys(_ADDED_TOTALS, (worlds,)) | dict.fromkeys(_ADDED_FIELDS, (worlds, 0))
-    return arrays | {
-        name: wp.zeros(s, dtype=element_type(State, name), device="cpu").numpy() for name, s in shapes.items()
+    added: dict[str, tuple[tuple[int, ...], type]] = {
+        name: (shape, element_type(State, name)) for name, shape in shapes.items()
     }
+    materials = np.shape(arrays.get("materials", ()))  # all Neo-Hookean, with no damage, which is all zeros
+    added |= {name: (materials, element_type(Model, name)) for name in ("laws", "damage_laws")}
+    added["kind_of_material"] = ((2, *materials), int)
+    return arrays | {name: wp.zeros(*layout, device="cpu").numpy() for name, layout in added.items()}
 
 
 def take_snapshot(changing: dict[str, wp.array], fixed: dict[str, np.ndarray]) -> Snapshot:

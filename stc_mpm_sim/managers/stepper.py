@@ -76,7 +76,9 @@ class Stepper:
         self._parts = []
         for chosen in (slice(*pair) for pair in pairwise(bounds)):
             arrays = {name: world_rows(array, chosen) for name, array in self._phase_state.items()}
-            fields = PhaseFields(phase_fields, arrays, chosen.stop - chosen.start)
+            fields = PhaseFields(
+                [field.of_worlds(chosen) for field in phase_fields], arrays, chosen.stop - chosen.start
+            )
             own = worlds_of(model, chosen, shared=["profiles"]), worlds_of(state, chosen, least_dimensions=1)
             solver = Solver(*own, fields, tiles=tiles, workers=workers)
             self._parts.append(_Part(chosen, solver, worlds_of(motion, chosen), make_crew(workers)))

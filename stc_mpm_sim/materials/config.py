@@ -150,5 +150,7 @@ class MaterialConfig:
             elif given:
                 readers = " or ".join(other for other, names in LAWS.items() if name in names)
                 raise InputError(f"{key}.{name} would be ignored by the {law} law; remove it, or set law to {readers}")
+        if law == "granular" and self.damage.model != "none":
+            raise InputError(f"{key}.damage.model must be none: a granular material has no cohesion to lose")
         if law == "corotated" and self.value("poisson_ratio") < 0:
             raise InputError(f"{key}.poisson_ratio must not be negative: the corotated law would be unstable")

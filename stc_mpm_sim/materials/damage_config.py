@@ -13,7 +13,7 @@ POLICIES = ("erode", "retain")
 class DamageConfig:
     """The fracture energy is the material's toughness. Where two defaults are given, the strain model's is first."""
 
-    model: str = "none"
+    model: str | None = None  # none, if the block is empty
     length: float | None = None  # ℓ in m; one cell, or two
     residual_stiffness: float | None = None  # 0.05, or 0.0001
     failure_threshold: float | None = None  # 0.75, or 0.9
@@ -37,6 +37,10 @@ class DamageConfig:
         return self.model == "strain" and self.policy == "retain"
 
     def check(self, key: str) -> None:
+        if self.model is None:
+            if self != DamageConfig():
+                raise InputError(f"{key} has settings but no model; set {key}.model to strain or phase_field")
+            self.model = "none"
         require_choice(f"{key}.model", self.model, MODELS)
         require_choice(f"{key}.policy", self.policy, POLICIES)
         require_choice(f"{key}.solver", self.solver, SOLVERS)

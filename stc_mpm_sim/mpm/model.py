@@ -209,6 +209,7 @@ class State:
     first_damage: wp.array[wp.float64]  # its time, or zero
     first_removal: wp.array[wp.float64]
     driven: wp.array[wp.bool]  # the phase field is due a solve
+    driven_outside: wp.array[wp.bool]  # and no patch covers all that drives it
     cracked: wp.array[wp.bool]  # it has failed a particle
     solve_log: wp.array[wp.vec3d]  # its solves, their most iterations and their worst residual
 
@@ -229,6 +230,7 @@ class State:
     damage: wp.array2d[wp.float64]
     history: wp.array2d[float]  # the greatest tensile strain, once over the critical one; or the phase field's H
     in_zone: wp.array2d[wp.bool]  # in a blade's process zone, or in a patch of the phase field
+    was_in_patch: wp.array2d[wp.bool]
     failed_for: wp.array2d[float]  # s
     memory: wp.array2d[float]  # its law's internal variable
     dissipated: wp.array2d[float]  # J/m³, by damage and flow
@@ -287,7 +289,7 @@ def allocate_state(model: Model) -> State:
     shapes: dict[str, tuple[int, ...]] = {
         name: (worlds,) for name, kind in State.__annotations__.items() if kind.ndim == 1
     }
-    inelastic = ("damage", "history", "in_zone", "failed_for", "memory", "dissipated")
+    inelastic = ("damage", "history", "in_zone", "was_in_patch", "failed_for", "memory", "dissipated")
     shapes |= dict.fromkeys(inelastic, (worlds, particles * model.inelastic))
     shapes |= dict.fromkeys(("route", "standoff", "reach", "flank_spring", "edge_spring"), (worlds, blades, particles))
     shapes |= {

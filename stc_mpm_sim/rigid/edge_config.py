@@ -32,3 +32,5 @@ class EdgeConfig:
             if not (prescribed and shape.blade):
                 raise InputError(f"{key}.model: resolved needs a `blade` with no mass; use holding for this tool")
             require_within(f"{key}.radius", self.radius, 0, min(shape.blade.thickness, shape.blade.bevel) / 2)
+        elif self.flat or self.margin != EdgeConfig.margin:
+            raise InputError(f"{key}.flat and margin would be ignored; remove them, or set the model to resolved")
