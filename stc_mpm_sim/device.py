@@ -35,6 +35,9 @@ def collection_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():  # age them all at once, or the next collections would stall a step to do it
+            gc.freeze()
+            gc.unfreeze()
         if enabled:
             gc.enable()
 

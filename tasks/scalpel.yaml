@@ -25,8 +25,8 @@ scene:
           zone_radius: 0.0003
           zone_depth: 0.00025
           policy: erode
-      cohort:  # a strip of the top under the blade: 6,720 particles at the paper's resolution
-        shape: {box: [0.004, 0.00093334, 0.00013334]}
+      cohort:  # a strip of the top along the blade: 6,720 particles at the paper's resolution
+        shape: {box: [0.004, 0.00186667, 0.00006667]}
         position: [0, 0, 0.002]
   tools:
     scalpel:

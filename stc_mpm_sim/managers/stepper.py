@@ -159,7 +159,8 @@ class Stepper:
         if self._arm:
             if thread.leads:
                 self._arm.begin_step(self._model, self._state, self._motion)
-            thread.wait()
+            if self._crews > 1:  # a lone crew meets soon enough
+                thread.wait()
         for part in self._parts[thread.rank % self._crews :: self._crews]:
             solver, worker = part.solver, part.crew[thread.rank // self._crews]
             move = partial(wp.launch, move_rigids, solver.worlds, [solver.model, solver.state, part.motion])
@@ -167,7 +168,9 @@ class Stepper:
                 solver.advance(worker, substeps, move)
             if worker.leads:
                 solver.end_step(recount_every=self._recount_every)
+            worker.wait()
         if self._arm:
-            thread.wait()
+            if self._crews > 1:
+                thread.wait()
             if thread.leads:
                 self._arm.end_step(self._state, self._motion)

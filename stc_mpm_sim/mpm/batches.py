@@ -247,3 +247,20 @@ def store_strains(batch: wp.uint64, count: int, strains: wp.array[wp.mat33]) -> 
 def scatter_batch(batch: wp.uint64, count: int, address: wp.uint64) -> int:  # type: ignore[empty-body]
     """With the slopes in MOMENTS. Returns the planes touched; or −1 if a particle left the tile, or −2 for a NaN."""
     ...
+
+
+@wp.func_native(
+    """
+#if !defined(__CUDA_ARCH__)
+    for (int x = planes & 255; x; x &= x - 1)
+        for (int y = planes >> 8 & 255; y; y &= y - 1)
+            for (int half = 0; half < 128; half += 64) {
+                const int offset = __builtin_ctz(x) * 1024 + __builtin_ctz(y) * 128 + half;
+                __builtin_prefetch((char*)velocity + offset), __builtin_prefetch((char*)momentum + offset, 1);
+            }
+#endif
+"""
+)
+def prefetch_tile(velocity: wp.uint64, momentum: wp.uint64, planes: int) -> None:
+    """Another core's grid update may have had its nodes last."""
+    ...

@@ -201,7 +201,8 @@ def list_collider_contacts(model: Model, state: State, grid: Grid, contacts: Con
     collider = model.colliders[world, index]
     shape = model.shapes[world, collider.shape]
     frame = frame_of(state.rigids[world, collider.rigid])
-    for tile in range(grid.shares[world, model.worker][0] + first, grid.shares[world, model.worker + 1][0], stride):
+    for rank in range(grid.shares[world, model.worker][0] + first, grid.shares[world, model.worker + 1][0], stride):
+        tile = grid.tile_order[world, rank]
         if not _tile_is_near(model, state, grid, frame, collider, world, tile):
             continue
         if collider.rigid == model.table and _clamp_is_floor(

@@ -23,6 +23,7 @@ from stc_mpm_sim.mpm.batches import (
     load_batch,
     matrix_entry,
     particle_in,
+    prefetch_tile,
     resume_batch,
     scatter_batch,
     set_entry,
@@ -131,7 +132,14 @@ def cpu_transfer(inelastic: bool) -> wp.Kernel:
     def transfer_batches(model: Model, state: State, grid: Grid, gathers: bool, scatters: bool) -> None:
         world = wp.tid()
         batch = grid.batches[model.worker].ptr
-        for tile in range(grid.shares[world, model.worker][0], grid.shares[world, model.worker + 1][0]):
+        last = grid.shares[world, model.worker + 1][0] - 1
+        for rank in range(grid.shares[world, model.worker][0], last + 1):
+            tile, coming = grid.tile_order[world, rank], grid.tile_order[world, wp.min(rank + 1, last)]
+            prefetch_tile(
+                nodes_of(grid.velocity, world, coming),
+                nodes_of(grid.momentum, world, coming),
+                grid.touched[world, coming],
+            )
             end = grid.tile_end[world, tile]
             for start in range(grid.tile_start[world, tile], end, BATCH):
                 if state.fault[world] != 0:

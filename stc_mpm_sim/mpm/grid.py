@@ -74,6 +74,7 @@ class Grid:
     reached: wp.array2d[wp.uint64]  # its nodes that had mass at the binning
 
     # (worlds, tiles) and (worlds, links)
+    tile_order: wp.array2d[int]  # each worker's in turn
     tile_start: wp.array2d[int]  # its slots
     tile_end: wp.array2d[int]
     touched: wp.array2d[int]  # 8 bits per axis: the node planes that its particles have reached
@@ -98,7 +99,7 @@ class Grid:
     passed: wp.array3d[wp.vec2]  # (worlds, pages, 64): a sheet's mass that an edge has passed, ever and just now
 
     used: wp.array2d[int]  # (worlds, tables)
-    shares: wp.array2d[wp.vec2i]  # (worlds, workers + 1): each worker's first tile and first slot
+    shares: wp.array2d[wp.vec2i]  # (worlds, workers + 1): where each starts in `tile_order`, and its first slot
     batches: wp.array2d[float]  # (workers, …): see mpm.batches
 
 
@@ -108,7 +109,7 @@ def allocate_grid(worlds: int, particles: int, tiles: int, workers: int) -> Grid
         ("tile", "anchor", "travel", "order"): (particles,),
         ("block_keys", "first_sheet", "block_order"): (blocks,),
         ("sheet_keys", "next_sheet", "first_link", "sheets", "corner_tile", "corner_particles", "reached"): (sheets,),
-        ("tile_start", "tile_end", "touched", "tile_shared"): (tiles,),
+        ("tile_order", "tile_start", "tile_end", "touched", "tile_shared"): (tiles,),
         ("link_sheet", "next_link"): (8 * tiles,),
         ("momentum", "velocity"): (tiles, TILE_NODES),
         ("field", "leader", "moment", "holder", "beside"): (sheets, BLOCK_NODES),

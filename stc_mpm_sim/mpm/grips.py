@@ -12,7 +12,7 @@ from stc_mpm_sim.mpm.contact import (
     reaction_to,
     relative_motion,
 )
-from stc_mpm_sim.mpm.grid import Grid
+from stc_mpm_sim.mpm.grid import NONE, Grid, own_slots
 from stc_mpm_sim.mpm.model import Model, State
 
 wp.set_module_options(KERNEL_OPTIONS)
@@ -22,12 +22,10 @@ wp.set_module_options(KERNEL_OPTIONS)
 def pull_grips(model: Model, state: State, grid: Grid, contacts: Contacts) -> None:
     world, index = wp.tid()
     held = model.held[index]
-    tile = grid.tile[world, held.particle]
-    if (
-        tile < grid.shares[world, model.worker][0]
-        or tile >= grid.shares[world, model.worker + 1][0]
-        or state.fault[world] != 0
-    ):
+    tile, slots = grid.tile[world, held.particle], own_slots(model, grid, world)
+    if tile == NONE or state.fault[world] != 0:
+        return
+    if grid.tile_start[world, tile] < slots[0] or grid.tile_start[world, tile] >= slots[1]:
         return
     body = model.bodies[world, int(model.body[world, held.particle])]
     anchor = wp.vec3(body.position - held.origin) + wp.quat_rotate(body.rotation, model.rest[world, held.particle])

@@ -113,7 +113,7 @@ class Solver:
 
     def _mark_particles(self, model: Model, worker: Worker) -> None:
         state, lanes = self.state, self._particle_lanes
-        if worker.leads and model.blades.size:
+        if worker.rank == self.workers - 1 and model.blades.size:  # while the leader moves the arm
             find_edge_resistance(model, state, self.edges, lanes)
             wp.launch(open_and_close_cuts, self.worlds, [model, state])
         worker.wait()
@@ -130,7 +130,7 @@ class Solver:
     def _build_grid(self, model: Model, worker: Worker) -> None:
         state, grid, lanes = self.state, self.grid, self._particle_lanes
         if worker.leads:
-            bin_particles(model, state, grid, lanes)
+            bin_particles(model, state, grid, self.contacts.count, lanes)
             wp.launch(prepare_sheets, grid.sheet_keys.shape, [state, grid])
         worker.wait()
         wp.launch(scatter_centroids, (self.worlds, lanes), [model, state, grid, lanes])
