@@ -68,7 +68,7 @@ def capture(launch: Callable[[], None]) -> wp.Graph:
 
 
 def host(array: wp.array) -> np.ndarray:
-    """To read at once. On the CPU it is a view, which is kept, since Warp takes 30 µs to make one."""
+    """To use at once. On the CPU it is a view, which is kept, since Warp takes 30 µs to make one."""
     if not array.device.is_cpu:
         return array.numpy()
     if "_view" not in vars(array):

@@ -6,6 +6,7 @@ import pytest
 from stc_mpm_sim.api import Scene, Task, load_task
 from stc_mpm_sim.catalog import DATA
 from stc_mpm_sim.managers import scene_model, stepper
+from stc_mpm_sim.managers.contention import Contention
 
 RIGS = {
     "a robot's cut": ("cut_tofu", [], 55),
@@ -30,6 +31,7 @@ def outcome(rig, **keys):
 def many_cores(monkeypatch):
     monkeypatch.setattr(stepper, "usable_cores", lambda: 8)
     monkeypatch.setattr(stepper, "LEAST_PER_THREAD", 1)
+    monkeypatch.setattr(Contention, "note", lambda *_: None)
 
 
 @pytest.mark.parametrize(
@@ -63,3 +65,23 @@ def test_cudas_division_of_work_agrees_when_it_runs_on_the_cpu(rig, monkeypatch)
     assert laned.model.lanes == 64
     assert np.linalg.norm(other[0, :3] - impulse[0, :3]) < 0.01 * np.linalg.norm(impulse[0, :3])
     assert len(laned.piece_masses()) == len(batched.piece_masses())
+
+
+def test_changing_between_a_crew_and_one_thread_changes_nothing(many_cores, monkeypatch):
+    one, impulse = outcome("a robot's cut")
+    monkeypatch.setattr(Contention, "note", lambda self, *_: setattr(self, "alone", not self.alone))
+    changing, other = outcome("a robot's cut", threads=2)
+    np.testing.assert_array_equal(changing.positions, one.positions)
+    np.testing.assert_array_equal(other, impulse)
+
+
+@pytest.mark.parametrize(
+    ("crew", "share_alone"), [((200, 2.0), 0), ((10, 1.0), 0.95), ((150, 1.4), 0.05)], ids=["free", "busy", "shared"]
+)
+def test_a_crew_stands_down_only_while_one_thread_is_faster(crew, share_alone):
+    contention, alone = Contention(2), []
+    for _ in range(1000):
+        steps, cores = (100, 1.0) if contention.alone else crew
+        contention.note(steps, 1.0, cores)
+        alone.append(contention.alone)
+    assert np.mean(alone) == pytest.approx(share_alone, abs=0.01)

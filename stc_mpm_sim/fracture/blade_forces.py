@@ -125,7 +125,7 @@ def press_blades(model: Model, state: State, grid: Grid, contacts: Contacts, edg
         return
     blade = model.blades[world, index]
     frame = frame_of(state.rigids[world, blade.rigid])
-    softness = softening(contacts, world, blade.rigid)
+    softness = softening(model, contacts, world, blade.rigid)
     load = Load()
     for entry in range(entries[0] + lane, entries[1], lanes):
         particle = contacts.particles[world, listed, entry]

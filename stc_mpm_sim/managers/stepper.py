@@ -4,6 +4,7 @@ On the CPU the worlds are dealt into parts, each with its own solver and grid. A
 cache through a rigid step. With more threads than worlds, a crew of them shares each world.
 """
 
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import partial
@@ -13,9 +14,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, arrays_of, capture, usable_cores, world_rows, worlds_of
+from stc_mpm_sim.device import KERNEL_OPTIONS, arrays_of, capture, host, usable_cores, world_rows, worlds_of
 from stc_mpm_sim.fracture.phase_field import PhaseFields, PhaseFieldSettings, allocate_phase_state
-from stc_mpm_sim.mpm.crew import Worker, make_crew
+from stc_mpm_sim.managers.contention import Contention
+from stc_mpm_sim.mpm.crew import ALONE, Worker, make_crew
 from stc_mpm_sim.mpm.model import Model, State
 from stc_mpm_sim.mpm.solver import Solver
 from stc_mpm_sim.mpm.timing import Timing
@@ -83,8 +85,9 @@ class Stepper:
             solver = Solver(*own, fields, tiles=tiles, workers=workers)
             self._parts.append(_Part(chosen, solver, worlds_of(motion, chosen), make_crew(workers)))
         self._crews, self._everyone = crews, make_crew(crews * workers)
+        self._contention = Contention(self.threads)
         self._steps_left = [wp.zeros(1, dtype=int) for _ in self._everyone]
-        self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="stc-mpm")
+        self._pools = [ThreadPoolExecutor(1, "stc-mpm") for _ in self._everyone]  # so that each keeps its own cache
 
     @property
     def threads(self) -> int:
@@ -107,8 +110,8 @@ class Stepper:
         self.capture()
 
     def capture(self) -> None:
-        launch = self._launch_step if self.threads == 1 else self._launch_steps
-        self._graphs = [capture(partial(launch, thread)) for thread in self._everyone]
+        self._lone_graph = capture(partial(self._launch_step, ALONE)) if self.threads == 1 else None
+        self._graphs = [capture(partial(self._launch_steps, one)) for one in self._everyone if self.threads > 1]
 
     def step(self, rigid_steps: int) -> None:
         while rigid_steps > 0:
@@ -120,21 +123,30 @@ class Stepper:
                 self._make_room()
 
     def _replay(self, steps: int) -> None:
-        if self.threads == 1:
+        wall, cpu = time.perf_counter(), time.process_time()
+        if self.threads == 1 or self._contention.alone:
+            if self._lone_graph is None:
+                with wp.ScopedDevice(self._device):
+                    self._lone_graph = capture(partial(self._launch_step, ALONE))
+                wall, cpu = time.perf_counter(), time.process_time()
             for _ in range(steps):
-                wp.capture_launch(self._graphs[0])
-            return
-        # Only the pool's threads meet at barriers, so that Ctrl-C in this one cannot leave the others waiting.
+                wp.capture_launch(self._lone_graph)
+        else:
+            self._replay_in_threads(steps)
+        self._contention.note(steps, time.perf_counter() - wall, time.process_time() - cpu)
+
+    def _replay_in_threads(self, steps: int) -> None:
+        # Only the pools' threads meet at barriers, so that Ctrl-C in this one cannot leave the others waiting.
         for left in self._steps_left:
-            left.fill_(steps)
-        running = self._pool.submit(self._replay_all)
+            host(left)[0] = steps
+        running = self._pools[0].submit(self._replay_all)
         try:
             running.result()
         finally:
             wait([running])
 
     def _replay_all(self) -> None:
-        others = [self._pool.submit(wp.capture_launch, graph) for graph in self._graphs[1:]]
+        others = [self._pools[rank].submit(wp.capture_launch, self._graphs[rank]) for rank in range(1, self.threads)]
         wp.capture_launch(self._graphs[0])
         for other in others:
             other.result()
@@ -156,13 +168,14 @@ class Stepper:
         wp.capture_while(self._steps_left[thread.rank], step)
 
     def _launch_step(self, thread: Worker) -> None:
+        crews = min(self._crews, thread.crew_size)
         if self._arm:
             if thread.leads:
                 self._arm.begin_step(self._model, self._state, self._motion)
-            if self._crews > 1:  # a lone crew meets soon enough
+            if crews > 1:  # a single crew meets soon enough
                 thread.wait()
-        for part in self._parts[thread.rank % self._crews :: self._crews]:
-            solver, worker = part.solver, part.crew[thread.rank // self._crews]
+        for part in self._parts[thread.rank % crews :: crews]:
+            solver, worker = part.solver, ALONE if thread is ALONE else part.crew[thread.rank // crews]
             move = partial(wp.launch, move_rigids, solver.worlds, [solver.model, solver.state, part.motion])
             for substeps in self._timing.batches:
                 solver.advance(worker, substeps, move)
@@ -170,7 +183,7 @@ class Stepper:
                 solver.end_step(recount_every=self._recount_every)
             worker.wait()
         if self._arm:
-            if self._crews > 1:
+            if crews > 1:
                 thread.wait()
             if thread.leads:
                 self._arm.end_step(self._state, self._motion)

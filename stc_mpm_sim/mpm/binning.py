@@ -1,10 +1,11 @@
-"""Build the sparse grid around the particles, sort them by tile, and share the tiles among the workers."""
+"""Build the sparse grid around the particles, and sort them by tile."""
 
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.mpm.grid import BLOCKS, NONE, SHEETS, SORTED, TILES, Grid, Sheet, block_key, claim, sheet_key
 from stc_mpm_sim.mpm.model import DIVERGED, GRID_FULL, Model, State, stop_world
+from stc_mpm_sim.mpm.sharing import place_tile, share_work, tile_size
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -114,24 +115,12 @@ def _bin_particles(model: Model, state: State, grid: Grid, lanes: int) -> None:
         wp.atomic_add(grid.corner_particles, world, sheet, run)
 
 
-@wp.func
-def _tile_size(grid: Grid, world: int, tile: int) -> int:
-    return grid.corner_particles[world, grid.link_sheet[world, 8 * tile]]
-
-
-@wp.func
-def _place_tile(grid: Grid, world: int, tile: int, rank: int, start: int) -> None:
-    grid.tile_order[world, rank] = tile
-    grid.tile_start[world, tile] = start
-    grid.tile_end[world, tile] = start
-
-
 @wp.kernel
 def _make_room(state: State, grid: Grid) -> None:
     world, tile = wp.tid()
     if tile < grid.used[world, TILES] and state.fault[world] == 0:
-        start = wp.atomic_add(grid.used, world, SORTED, _tile_size(grid, world, tile))
-        _place_tile(grid, world, tile, tile, start)
+        start = wp.atomic_add(grid.used, world, SORTED, tile_size(grid, world, tile))
+        place_tile(grid, world, tile, tile, start)
 
 
 @wp.kernel
@@ -148,48 +137,11 @@ def _sort_particles(state: State, grid: Grid, lanes: int) -> None:
             order[wp.atomic_add(ends, tile, 1)] = particle
 
 
-@wp.func
-def _listed(contacts: wp.array3d[int], worker: int, world: int) -> int:
-    total = int(0)
-    for index in range(contacts.shape[2]):
-        total += contacts[worker, world, index]
-    return total
-
-
-@wp.kernel
-def _share_tiles(model: Model, state: State, grid: Grid, contacts: wp.array3d[int]) -> None:
-    """Each worker takes, in order, the tiles that fit its share. A contact costs about as much as a particle."""
-    world = wp.tid()
-    tiles = wp.where(state.fault[world] == 0, grid.used[world, TILES], 0)
-    particles = grid.used[world, SORTED]
-    grid.shares[world, 0] = wp.vec2i()
-    grid.shares[world, model.workers] = wp.vec2i(tiles, particles)
-    if model.workers == 1:
-        return
-    work = int(particles)
-    for worker in range(model.workers):
-        work += _listed(contacts, worker, world)
-    for tile in range(tiles):
-        grid.tile_start[world, tile] = NONE
-    taken, room = wp.vec2i(), int(0)
-    for worker in range(model.workers):
-        grid.shares[world, worker] = taken
-        room += work / model.workers - _listed(contacts, worker, world)
-        for tile in range(tiles):
-            size = _tile_size(grid, world, tile)
-            if grid.tile_start[world, tile] == NONE and (
-                size <= room + work / 64 / model.workers or worker == model.workers - 1
-            ):
-                _place_tile(grid, world, tile, taken[0], taken[1])
-                taken += wp.vec2i(1, size)
-                room -= size
-
-
 def bin_particles(model: Model, state: State, grid: Grid, contacts: wp.array, lanes: int) -> None:
     """`contacts` is `Contacts.count` from the last binning."""
     worlds = len(state.time)
     wp.launch(_clear_tables, grid.sheet_keys.shape, [grid])
     wp.launch(_bin_particles, (worlds, lanes), [model, state, grid, lanes])
     wp.launch(_make_room, grid.touched.shape, [state, grid])
-    wp.launch(_share_tiles, worlds, [model, state, grid, contacts])
+    wp.launch(share_work, worlds, [model, state, grid, contacts])
     wp.launch(_sort_particles, (worlds, lanes), [state, grid, lanes])

@@ -79,10 +79,10 @@ def contact_spring(model: Model, world: int, particle: int) -> wp.vec2:
 
 
 @wp.func
-def softening(contacts: Contacts, world: int, rigid: int) -> float:
+def softening(model: Model, contacts: Contacts, world: int, rigid: int) -> float:
     """Below one only for a body so light that its springs would outrun the substep."""
     crowding = wp.float64(0.0)
-    for worker in range(contacts.crowding.shape[0]):
+    for worker in range(model.workers):
         crowding += contacts.crowding[worker, world, rigid]
     return 1.0 / wp.max(1.0, float(crowding))
 
@@ -228,7 +228,7 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
     collider = model.colliders[world, index]
     shape = model.shapes[world, collider.shape]
     frame = frame_of(state.rigids[world, collider.rigid])
-    softness = softening(contacts, world, collider.rigid)
+    softness = softening(model, contacts, world, collider.rigid)
     load = Load()
     for entry in range(entries[0] + lane, entries[1], lanes):
         particle = contacts.particles[world, index, entry]

@@ -5,6 +5,7 @@ its velocity gradient never goes to memory. Loops that must be vectorised are `w
 see through Warp's `range`.
 """
 
+import platform
 from functools import cache
 
 import warp as wp
@@ -39,6 +40,7 @@ from stc_mpm_sim.mpm.particle import deform, momentum_slope, settle, velocity_gr
 from stc_mpm_sim.mpm.stencil import nodes_of
 
 _MATERIAL_BYTES = wp.constant(wp.types.type_size_in_bytes(Material))
+_WIDTH = wp.constant(4 if platform.machine() in ("aarch64", "arm64") else 8)  # floats in a vector
 _SPARE = wp.constant(STRESS + 3)  # a row for what one loop tells the next
 
 
@@ -77,7 +79,6 @@ def _advect(model: Model, state: State, grid: Grid, world: int, tile: int, batch
         strain = deform(strain_entry(batch, member), affine, substep)
         set_matrix_entry(batch, MOMENTS, member, affine)
         set_strain_entry(batch, member, strain)
-        set_entry(batch, _SPARE, member, volume_change(strain))
         member += 1
     store_strains(batch, count, state.strain[world])
 
@@ -85,17 +86,40 @@ def _advect(model: Model, state: State, grid: Grid, world: int, tile: int, batch
 @wp.func
 def _padded(count: int) -> int:
     """So that no loop over a batch ends in a scalar tail. What the extra members hold is never read."""
-    return (count + 7) & ~7
+    return (count + (_WIDTH - 1)) & -_WIDTH
 
 
 @wp.func(inline=True)
-def _find_elastic_stress(batch: wp.uint64, count: int, bound_strain: bool) -> None:
+def _settle(model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int) -> None:
+    member = int(0)
+    while member < _padded(count):
+        set_entry(batch, _SPARE, member, volume_change(strain_entry(batch, member)))
+        member += 1
+    for index in range(count):
+        affine, change = matrix_entry(batch, MOMENTS, index), entry(batch, _SPARE, index)
+        settle(model, state, grid, world, particle_in(batch, index), affine, change)
+
+
+@wp.func(inline=True)
+def _set_slope(batch: wp.uint64, member: int, stress: wp.mat33, cell_size: float, substep: float) -> None:
+    """In place of its velocity gradient."""
+    affine = matrix_entry(batch, MOMENTS, member)
+    density, volume = entry(batch, MATERIAL + 2, member), entry(batch, MATERIAL + 3, member)
+    set_matrix_entry(batch, MOMENTS, member, momentum_slope(affine, stress, density, volume, cell_size, substep))
+
+
+@wp.func(inline=True)
+def _find_elastic_stress(model: Model, batch: wp.uint64, count: int, final: bool) -> None:
+    """If it is `final`, it goes straight into the slopes."""
+    cell_size, substep = float(model.cell_size), float(model.substep)
     member = int(0)
     while member < _padded(count):
         strain = strain_entry(batch, member)
         stress = kirchhoff_stress(strain, entry(batch, MATERIAL, member), entry(batch, MATERIAL + 1, member))
-        set_matrix_entry(batch, STRESS, member, stress)
-        if bound_strain:
+        if final:
+            _set_slope(batch, member, stress, cell_size, substep)
+        else:
+            set_matrix_entry(batch, STRESS, member, stress)
             set_entry(batch, _SPARE, member, wp.ddot(green_strain(strain), green_strain(strain)))
         member += 1
 
@@ -108,17 +132,15 @@ def _correct_stress(model: Model, state: State, grid: Grid, world: int, batch: w
             set_matrix_entry(batch, STRESS, member, inelastic_stress(model, state, grid, world, particle))
             if grid.tile[world, particle] == NONE:  # it has just eroded
                 set_entry(batch, MATERIAL + 3, member, 0.0)
+    cell_size, substep = float(model.cell_size), float(model.substep)
+    index = int(0)
+    while index < _padded(count):
+        _set_slope(batch, index, matrix_entry(batch, STRESS, index), cell_size, substep)
+        index += 1
 
 
 @wp.func(inline=True)
-def _deposit(model: Model, state: State, grid: Grid, world: int, tile: int, batch: wp.uint64, count: int) -> None:
-    cell_size, substep = float(model.cell_size), float(model.substep)
-    member = int(0)
-    while member < _padded(count):
-        affine, stress = matrix_entry(batch, MOMENTS, member), matrix_entry(batch, STRESS, member)
-        density, volume = entry(batch, MATERIAL + 2, member), entry(batch, MATERIAL + 3, member)
-        set_matrix_entry(batch, MOMENTS, member, momentum_slope(affine, stress, density, volume, cell_size, substep))
-        member += 1
+def _deposit(state: State, grid: Grid, world: int, tile: int, batch: wp.uint64, count: int) -> None:
     planes = scatter_batch(batch, count, nodes_of(grid.momentum, world, tile))
     if planes < 0:
         stop_world(state, world, wp.where(planes == -1, TOO_FAST, DIVERGED))
@@ -153,13 +175,11 @@ def cpu_transfer(inelastic: bool) -> wp.Kernel:
                     for member in range(count):
                         set_matrix_entry(batch, MOMENTS, member, state.affine[world, particle_in(batch, member)])
                 if not scatters:
-                    for member in range(count):
-                        affine, change = matrix_entry(batch, MOMENTS, member), entry(batch, _SPARE, member)
-                        settle(model, state, grid, world, particle_in(batch, member), affine, change)
+                    _settle(model, state, grid, world, batch, count)
                 elif count > 0:
-                    _find_elastic_stress(batch, count, wp.static(inelastic))
+                    _find_elastic_stress(model, batch, count, wp.static(not inelastic))
                     if wp.static(inelastic):
                         _correct_stress(model, state, grid, world, batch, count)
-                    _deposit(model, state, grid, world, tile, batch, count)
+                    _deposit(state, grid, world, tile, batch, count)
 
     return transfer_batches

@@ -41,6 +41,10 @@ class Worker:
     arrivals: wp.array | None  # each worker's count of barriers, on a cache line of its own; None when alone
 
     @property
+    def crew_size(self) -> int:
+        return 1 if self.arrivals is None else len(self.arrivals)
+
+    @property
     def leads(self) -> bool:
         """The leader does what is not worth sharing."""
         return self.rank == 0

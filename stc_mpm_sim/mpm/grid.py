@@ -17,7 +17,7 @@ import warp as wp
 
 from stc_mpm_sim.device import element_type, host, sparse_zeros
 from stc_mpm_sim.mpm.batches import BATCH_FLOATS
-from stc_mpm_sim.mpm.model import Model, own_part
+from stc_mpm_sim.mpm.model import Model
 
 BLOCK_NODES = wp.constant(64)
 TILE_NODES = wp.constant(512)
@@ -100,6 +100,7 @@ class Grid:
 
     used: wp.array2d[int]  # (worlds, tables)
     shares: wp.array2d[wp.vec2i]  # (worlds, workers + 1): where each starts in `tile_order`, and its first slot
+    block_shares: wp.array2d[int]  # and where each starts in `block_order`
     batches: wp.array2d[float]  # (workers, …): see mpm.batches
 
 
@@ -117,7 +118,7 @@ def allocate_grid(worlds: int, particles: int, tiles: int, workers: int) -> Grid
         ("meetings",): (meetings,),
         ("passed",): (pages, BLOCK_NODES),
         ("used",): (SORTED + 1,),
-        ("shares",): (workers + 1,),
+        ("shares", "block_shares"): (workers + 1,),
     }
     grid = Grid()
     for names, shape in layout.items():
@@ -147,7 +148,7 @@ def own_slots(model: Model, grid: Grid, world: int) -> wp.vec2i:
 @wp.func
 def own_blocks(model: Model, grid: Grid, world: int) -> wp.vec2i:
     """The start and end of this worker's part of `block_order`."""
-    return own_part(model, grid.used[world, BLOCKS])
+    return wp.vec2i(grid.block_shares[world, model.worker], grid.block_shares[world, model.worker + 1])
 
 
 @wp.func

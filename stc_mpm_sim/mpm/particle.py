@@ -37,7 +37,7 @@ def momentum_slope(
     affine: wp.mat33, stress: wp.mat33, density: float, volume: float, cell_size: float, substep: float
 ) -> wp.mat33:
     """How the momentum that a particle gives the grid varies per cell: its own, and the impulse of its stress."""
-    return affine * (density * volume * cell_size) - stress * (volume * (4.0 * substep / cell_size))
+    return affine * (density * volume * cell_size) + stress * (volume * (-4.0 * substep / cell_size))
 
 
 @wp.func

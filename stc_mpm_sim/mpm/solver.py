@@ -32,7 +32,7 @@ from stc_mpm_sim.mpm.timing import SUBSTEPS_PER_SOLVE
 class Solver:
     """Explicit MLS-MPM over a batch of worlds, on Warp's current device.
 
-    Each of its `workers` launches the whole step, and does its share of it.
+    Each worker of a crew of up to `workers` launches the whole step, and does its share of it.
     """
 
     def __init__(self, model: Model, state: State, phase_fields: PhaseFields, *, tiles: int, workers: int) -> None:
@@ -48,7 +48,7 @@ class Solver:
 
     def advance(self, worker: Worker, substeps: int, move_rigids: Callable[[], None]) -> None:
         """Bin the particles, then take substeps. `move_rigids` takes `state.load` and moves the bodies by one."""
-        model = with_fields(self.model, worker=worker.rank, workers=self.workers)
+        model = with_fields(self.model, worker=worker.rank, workers=worker.crew_size)
         self._mark_particles(model, worker)
         self._build_grid(model, worker)
         self._list_contacts(model)
@@ -113,7 +113,7 @@ class Solver:
 
     def _mark_particles(self, model: Model, worker: Worker) -> None:
         state, lanes = self.state, self._particle_lanes
-        if worker.rank == self.workers - 1 and model.blades.size:  # while the leader moves the arm
+        if worker.rank == worker.crew_size - 1 and model.blades.size:  # while the leader moves the arm
             find_edge_resistance(model, state, self.edges, lanes)
             wp.launch(open_and_close_cuts, self.worlds, [model, state])
         worker.wait()
