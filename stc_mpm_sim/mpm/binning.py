@@ -1,10 +1,11 @@
-"""Build the sparse grid around the particles, sort them by tile, and share the tiles among the workers."""
+"""Build the sparse grid around the particles, and sort them by tile."""
 
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.mpm.grid import BLOCKS, NONE, SHEETS, SORTED, TILES, Grid, Sheet, block_key, claim, sheet_key
 from stc_mpm_sim.mpm.model import DIVERGED, GRID_FULL, Model, State, stop_world
+from stc_mpm_sim.mpm.sharing import place_tile, share_work, tile_size
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -118,9 +119,8 @@ def _bin_particles(model: Model, state: State, grid: Grid, lanes: int) -> None:
 def _make_room(state: State, grid: Grid) -> None:
     world, tile = wp.tid()
     if tile < grid.used[world, TILES] and state.fault[world] == 0:
-        start = wp.atomic_add(grid.used, world, SORTED, grid.corner_particles[world, grid.link_sheet[world, 8 * tile]])
-        grid.tile_start[world, tile] = start
-        grid.tile_end[world, tile] = start
+        start = wp.atomic_add(grid.used, world, SORTED, tile_size(grid, world, tile))
+        place_tile(grid, world, tile, tile, start)
 
 
 @wp.kernel
@@ -137,29 +137,11 @@ def _sort_particles(state: State, grid: Grid, lanes: int) -> None:
             order[wp.atomic_add(ends, tile, 1)] = particle
 
 
-@wp.kernel
-def _share_tiles(model: Model, state: State, grid: Grid) -> None:
-    """Each worker gets a run of tiles with about as many particles as any other's."""
-    world = wp.tid()
-    tiles = wp.where(state.fault[world] == 0, grid.used[world, TILES], 0)
-    particles = grid.used[world, SORTED]
-    grid.shares[world, 0] = wp.vec2i()
-    tile = int(0)
-    for worker in range(1, model.workers):
-        while tile < tiles:
-            if (grid.tile_start[world, tile] + grid.tile_end[world, tile]) / 2 >= particles / model.workers * worker:
-                break
-            tile += 1
-        grid.shares[world, worker] = wp.vec2i(tile, particles)
-        if tile < tiles:
-            grid.shares[world, worker] = wp.vec2i(tile, grid.tile_start[world, tile])
-    grid.shares[world, model.workers] = wp.vec2i(tiles, particles)
-
-
-def bin_particles(model: Model, state: State, grid: Grid, lanes: int) -> None:
+def bin_particles(model: Model, state: State, grid: Grid, contacts: wp.array, lanes: int) -> None:
+    """`contacts` is `Contacts.count` from the last binning."""
     worlds = len(state.time)
     wp.launch(_clear_tables, grid.sheet_keys.shape, [grid])
     wp.launch(_bin_particles, (worlds, lanes), [model, state, grid, lanes])
     wp.launch(_make_room, grid.touched.shape, [state, grid])
+    wp.launch(share_work, worlds, [model, state, grid, contacts])
     wp.launch(_sort_particles, (worlds, lanes), [state, grid, lanes])
-    wp.launch(_share_tiles, worlds, [model, state, grid])
