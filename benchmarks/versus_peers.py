@@ -14,7 +14,6 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent
-ROUNDS = 3
 
 
 def figures_from(*command: str | Path) -> dict[str, float]:
@@ -25,8 +24,8 @@ def ours(case: str) -> dict[str, float]:
     return figures_from(Path(sys.executable).with_name("stc-mpm"), "bench", case, "--json", "--device", "cpu")
 
 
-def compare(title: str, case: str, key: str, *peer: str | Path, suffix: str = "") -> None:
-    pairs = [(ours(case), figures_from(*peer)) for _ in range(ROUNDS)]
+def compare(title: str, case: str, key: str, *peer: str | Path, suffix: str = "", rounds: int = 1) -> None:
+    pairs = [(ours(case), figures_from(*peer)) for _ in range(rounds)]
     own, theirs = pairs[0]
     print(f"{title}, with {own[f'particles{suffix}']} particles against {theirs['particles']}")
     for own, theirs in pairs:
@@ -35,8 +34,16 @@ def compare(title: str, case: str, key: str, *peer: str | Path, suffix: str = ""
 
 
 def main(genesis: str, newton: str) -> None:
-    for case in ("block", "cut"):
-        compare(f"Genesis, {case}", case, "particle_steps_per_second", genesis, HERE / "genesis_scenes.py", case)
+    for case, rounds in (("block", 3), ("cut", 1)):
+        compare(
+            f"Genesis, {case}",
+            case,
+            "particle_steps_per_second",
+            genesis,
+            HERE / "genesis_scenes.py",
+            case,
+            rounds=rounds,
+        )
     # Newton is implicit, so its steps are not ours, and only simulated time compares.
     compare("Newton, block", "block", "real_time_factor", newton, HERE / "newton_scenes.py", "block")
     title = "Newton, tofu at rest, against our robot cutting it"

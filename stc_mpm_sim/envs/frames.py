@@ -39,9 +39,9 @@ def take_frame(scene: Scene) -> Frame:
     particles = exposed[:: len(exposed) // MAX_DRAWN + 1]
     return Frame(
         float(scene.time[0]),
-        particles,
-        scene.positions[0, particles],
-        np.eye(3, dtype=np.float32) + scene.state.strain.numpy()[0, particles],
+        particles.astype(np.int32),
+        scene.positions[0, particles].astype(np.float32),
+        (np.eye(3) + scene.state.strain.numpy()[0, particles]).astype(np.float16),  # enough to draw
         scene.damage[0, particles],
         {name: scene.tool_pose(name)[0] for name in scene.config.tools},
     )

@@ -31,10 +31,10 @@ def draw_section(axes: Axes, section: Section, field: str, spacing: float) -> El
 
 
 def draw_energies(axes: Axes, episode: Episode) -> None:
-    """Those that are not zero throughout."""
+    """The tools' work, and the others that are not zero throughout."""
     styles = dict.fromkeys(SOURCES, "-") | dict.fromkeys(SINKS, "--") | {"nominal_fracture_energy": ":"}
     for name, style in (styles | {"unexplained_energy": "k-."}).items():
-        if any(episode.records[name]):
+        if name == "tool_work" or any(episode.records[name]):
             axes.plot(episode.times, episode.records[name], style, label=name.replace("_", " "))
     axes.set(xlabel="time (s)", ylabel="energy (J)")
     axes.grid(alpha=0.3)
