@@ -1,6 +1,6 @@
 """The FR3's description, read from robots/fr3.yaml, and its kinematics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import cast
 
@@ -78,6 +78,8 @@ class Kinematics:
 
     base: np.ndarray
     tip_in_hand: np.ndarray
+    # A control step asks about the same joint targets several times.
+    _last: dict[bytes, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
     @cached_property
     def limits(self) -> np.ndarray:
@@ -95,6 +97,13 @@ class Kinematics:
 
     def forward(self, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The tip's pose, and its (worlds, 6, 7) Jacobian: linear rows first, in world axes."""
+        if (key := np.asarray(joints, float).tobytes()) not in self._last:
+            self._last.clear()
+            self._last[key] = self._pose_and_jacobian(joints)
+        pose, jacobian = self._last[key]
+        return pose.copy(), jacobian.copy()
+
+    def _pose_and_jacobian(self, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         turns = np.broadcast_to(np.eye(4), (*joints.shape, 4, 4)).copy()
         turns[..., 0, 0] = turns[..., 1, 1] = np.cos(joints)
         turns[..., 1, 0] = np.sin(joints)
