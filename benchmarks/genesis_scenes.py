@@ -1,6 +1,10 @@
-"""The `block` or the `cut` of `stc-mpm bench`, in Genesis. It prints one line of JSON."""
+"""The `block` or the `cut` of `stc-mpm bench`, in Genesis. It prints one line of JSON.
+
+The second argument is the count of threads, which Genesis keeps at one unless its environment says otherwise.
+"""
 
 import json
+import os
 import statistics
 import sys
 import time
@@ -11,7 +15,10 @@ SIDE, CELL, SUBSTEP, SUBSTEPS = 0.08, 0.004, 6e-5, 20
 ROUNDS, STEPS_PER_ROUND = 3, 2
 
 
-def main(case: str) -> None:
+def main(case: str, threads: str) -> None:
+    os.environ["QD_NUM_THREADS"] = threads
+    if threads != "1":
+        os.environ["GS_PARA_LEVEL"] = "2"
     gs.init(backend=gs.cpu, performance_mode=True, logging_level="error")
     # Its grid is dense, so give it no more than the block needs. Its floor is three cells up.
     half = SIDE / 2 + 6 * CELL
@@ -39,4 +46,4 @@ def main(case: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

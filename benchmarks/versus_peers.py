@@ -1,4 +1,4 @@
-"""Time STC-MPM, Genesis and Newton on the same scenes, turn about in one run, each with every core.
+"""Time STC-MPM, Genesis and Newton on the same scenes, turn about in one run. STC-MPM has every core.
 
 The peers pin their own dependencies, so each gets its own environment:
 
@@ -8,6 +8,7 @@ The peers pin their own dependencies, so each gets its own environment:
 """
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -35,15 +36,9 @@ def compare(title: str, case: str, key: str, *peer: str | Path, suffix: str = ""
 
 def main(genesis: str, newton: str) -> None:
     for case, rounds in (("block", 3), ("cut", 1)):
-        compare(
-            f"Genesis, {case}",
-            case,
-            "particle_steps_per_second",
-            genesis,
-            HERE / "genesis_scenes.py",
-            case,
-            rounds=rounds,
-        )
+        for threads in (os.cpu_count(), 1):  # one is its default, and can be faster
+            peer = (genesis, HERE / "genesis_scenes.py", case, str(threads))
+            compare(f"Genesis on {threads} threads, {case}", case, "particle_steps_per_second", *peer, rounds=rounds)
     # Newton is implicit, so its steps are not ours, and only simulated time compares.
     compare("Newton, block", "block", "real_time_factor", newton, HERE / "newton_scenes.py", "block")
     title = "Newton, tofu at rest, against our robot cutting it"

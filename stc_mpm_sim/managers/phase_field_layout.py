@@ -22,7 +22,8 @@ def phase_field_settings(layout: Layout, layouts: list[Layout], timing: Timing) 
             places = (body.filling.position - body.solid.surface.bounds[0]) / pitch
             lattice = make_lattice(first, places, body.filling.volume / pitch.prod(), per_voxel)
             length = damage.length or 2 * config.cell_size
-            margin = np.inf if damage.patch is None else 2 * damage.patch * length
+            # A tool strains the material for about one length around it, and the patch reaches beyond that.
+            margin = np.inf if damage.patch is None else 2 * (damage.patch + 1) * length
             spans = {index: _span(layout.parts[index], body) + margin for index in range(len(config.tools))}
             if any((span >= extents).all() for span in spans.values()):
                 spans = {}
@@ -44,6 +45,7 @@ def _span(tool: RigidPart, body: PlacedBody) -> np.ndarray:
         ends = knife.profile[[0, -1], 1] * (knife.length < np.linalg.norm(body.solid.surface.extents[:2]))
         x = np.linspace(-knife.length / 2, knife.length / 2, len(knife.profile))
         points = np.column_stack([[*x, x[0], x[-1]], np.zeros(len(x) + 2), [*knife.profile[:, 0], *ends]])
+        points = np.concatenate([points + [0, side * knife.thickness / 2, 0] for side in (-1, 1)])
     turns = {tuple(angles) for _, _, angles in tool.keyframes}
     if tool.mass is not None or len(turns) > 1:
         return np.full(3, np.linalg.norm(np.ptp(points, axis=0)))

@@ -13,10 +13,11 @@ from stc_mpm_sim.device import quieten_warp
 from stc_mpm_sim.studies.benchmarks.stepping import cubes, throughput
 
 _FIRST_STEP = """
-import sys
+import sys, time
 from stc_mpm_sim.api import Task, load_task
 task = Task(load_task("cut_tofu"), device=sys.argv[1] or None, threads=int(sys.argv[2]))
 task.step(task.scripted_action())
+print(time.time())
 """
 
 
@@ -47,7 +48,7 @@ def startup(device: str | None, threads: int) -> dict[str, float]:
     figures: dict[str, float] = {"threads": threads}
     with tempfile.TemporaryDirectory() as cache:
         for name in ("cold_seconds", "warm_seconds"):
-            start, command = time.perf_counter(), [sys.executable, "-c", _FIRST_STEP, device or "", str(threads)]
-            subprocess.run(command, env=os.environ | {"WARP_CACHE_PATH": cache}, check=True, capture_output=True)
-            figures[name] = time.perf_counter() - start
+            start, command = time.time(), [sys.executable, "-c", _FIRST_STEP, device or "", str(threads)]
+            run = subprocess.run(command, env=os.environ | {"WARP_CACHE_PATH": cache}, check=True, capture_output=True)
+            figures[name] = float(run.stdout.split()[-1]) - start
     return figures
