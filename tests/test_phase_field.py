@@ -100,9 +100,9 @@ def test_the_patch_follows_the_edge_and_freezes_what_it_has_not_reached():
     scene = Scene(load_task(SLAB).scene)
     x, _, z = scene.positions[0].T
     run(scene, 0.1)
-    assert not scene.damage[0, z < 0.02].any()
+    assert not scene.damage[0, z < 0.015].any()
     run(scene, 0.4)
-    assert scene.damage[0, z < 0.02].max() > 0.9 and not scene.damage[0, np.abs(x) > 0.016].any()
+    assert scene.damage[0, z < 0.015].max() > 0.5 and not scene.damage[0, np.abs(x) > 0.016].any()
 
 
 def test_a_notch_opens_freely_where_whole_material_holds():

@@ -50,9 +50,9 @@ def test_wax_keeps_the_wedges_dent():
 
 def test_the_scoop_lifts_one_lump():
     scene, success, total, _ = play("scoop_icecream")
-    lifted = scene.positions[0, :, 2] > 0.05
-    assert success and total > 10 and len(set(scene.pieces[0, lifted])) == 1
-    assert 0.015 < scene.piece_masses()[1] < 0.05 and scene.active.all()
+    _, lump, *crumbs = scene.piece_masses()
+    assert success and total > 10 and 0.015 < lump < 0.05 and sum(crumbs) < 0.001 and scene.active.all()
+    assert scene.positions[0, scene.pieces[0] == 1, 2].min() > 0.036 + 0.01
 
 
 @pytest.mark.parametrize("name", ["cut_jelly", "scoop_icecream"])
