@@ -76,7 +76,7 @@ def test_changing_between_a_crew_and_one_thread_changes_nothing(many_cores, monk
 
 
 @pytest.mark.parametrize(
-    ("crew", "share_alone"), [((200, 2.0), 0), ((10, 1.0), 0.95), ((150, 1.4), 0.05)], ids=["free", "busy", "shared"]
+    ("crew", "share_alone"), [((200, 2.0), 0), ((10, 1.0), 0.96), ((150, 1.4), 0.03)], ids=["free", "busy", "shared"]
 )
 def test_a_crew_stands_down_only_while_one_thread_is_faster(crew, share_alone):
     contention, alone = Contention(2), []
