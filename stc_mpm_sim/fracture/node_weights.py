@@ -2,14 +2,14 @@
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, without_lowest_bit
-from stc_mpm_sim.fracture.blade import cut_bit, live_bit, most_passed
+from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
+from stc_mpm_sim.fracture.blade import cut_bit, live_bit, most_passed, passed_share
 from stc_mpm_sim.fracture.edge import Edges
 from stc_mpm_sim.mpm.grid import BLOCK_NODES, NONE, PAGES, Grid, Sheet, is_shared, own_blocks, own_slots
 from stc_mpm_sim.mpm.grid_update import collect_tiles, lane_nodes, link_nodes, sheet_nodes
 from stc_mpm_sim.mpm.model import GRID_FULL, Model, State, mass_of, stop_world
 from stc_mpm_sim.mpm.particle import stencil_planes
-from stc_mpm_sim.mpm.stencil import nodes_of, scatter, spread_on_octant
+from stc_mpm_sim.mpm.stencil import nodes_of, octant_weights, scatter, spread_on_octant
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -79,26 +79,39 @@ def scatter_centroids(model: Model, state: State, grid: Grid, lanes: int) -> Non
 
 
 @wp.func
-def _add_passed(
-    model: Model, state: State, grid: Grid, edges: Edges, world: int, link: int, cuts: wp.uint64, page: int, lane: int
-) -> None:
-    """To a page: the mass of one tile that any of these cuts has passed. For a single cut, also what it just gained."""
-    blade = int(NONE)
+def _just_gained(state: State, edges: Edges, world: int, particle: int, cut: int) -> float:
     for index in range(state.strokes.shape[1]):
-        if live_bit(state.strokes[world, index]) == cuts:
-            blade = index
+        if live_bit(state.strokes[world, index]) == cut_bit(cut):
+            return edges.gained[world, index, particle]
+    return 0.0
+
+
+@wp.func
+def _add_passed(model: Model, state: State, grid: Grid, edges: Edges, world: int, link: int, lane: int) -> None:
+    """To a sheet's pages: the mass of one tile that each cut has passed, ever and just now; and that any has."""
+    sheet = grid.sheets[world, grid.link_sheet[world, link]]
     corner = wp.vec3(wp.vec3i(link & 4, 2 * (link & 2), 4 * (link & 1)))
-    order, anchors, nodes = grid.order[world], grid.anchor[world], grid.passed[world, page].ptr
+    order, anchors = grid.order[world], grid.anchor[world]
     for slot in range(grid.tile_start[world, link >> 3] + lane, grid.tile_end[world, link >> 3], model.lanes):
         particle = order[slot]
         at = anchors[particle] - corner
         if at[0] >= 4.5 or at[1] >= 4.5 or at[2] >= 4.5 or at[0] <= -1.5 or at[1] <= -1.5 or at[2] <= -1.5:
             continue
-        marks = wp.vec2(most_passed(state, world, particle, cuts), 0.0)
-        if marks[0] > 0.0:
-            if blade != NONE:
-                marks[1] = edges.gained[world, blade, particle]
-            spread_on_octant(nodes, at, marks * mass_of(model, world, particle))
+        most = most_passed(state, world, particle, sheet.contested)
+        if most == 0.0:
+            continue
+        mass, weights = mass_of(model, world, particle), octant_weights(at)
+        todo, page = wp.uint64(sheet.contested), int(sheet.first_page)
+        while page < sheet.first_page + _page_count(sheet.contested):
+            marks = wp.vec2(most, 0.0)
+            if todo != wp.uint64(0):
+                cut = lowest_bit(todo)
+                marks = wp.vec2(
+                    passed_share(state, world, cut, particle), _just_gained(state, edges, world, particle, cut)
+                )
+            spread_on_octant(grid.passed[world, page].ptr, weights, marks * mass)
+            todo = without_lowest_bit(todo)
+            page += 1
 
 
 @wp.func
@@ -107,16 +120,11 @@ def _weigh_sheet(model: Model, state: State, grid: Grid, edges: Edges, world: in
     collect_tiles(model, grid, world, sheet, nodes & lane_nodes(model, lane), grid.moment)
     if lane == 0:
         grid.reached[world, sheet] = nodes
-    own = grid.sheets[world, sheet]
-    todo = wp.uint64(own.contested)
-    for page in range(own.first_page, own.first_page + _page_count(own.contested)):
-        cuts = wp.where(todo == wp.uint64(0), own.contested, todo & ~without_lowest_bit(todo))
-        todo = without_lowest_bit(todo)
-        link = grid.first_link[world, sheet]
-        while link != NONE:
-            if link_nodes(grid, world, link) != wp.uint64(0):
-                _add_passed(model, state, grid, edges, world, link, cuts, page, lane)
-            link = grid.next_link[world, link]
+    link = wp.where(grid.sheets[world, sheet].contested == wp.uint64(0), NONE, grid.first_link[world, sheet])
+    while link != NONE:
+        if link_nodes(grid, world, link) != wp.uint64(0):
+            _add_passed(model, state, grid, edges, world, link, lane)
+        link = grid.next_link[world, link]
 
 
 @wp.kernel

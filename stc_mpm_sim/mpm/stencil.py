@@ -141,18 +141,23 @@ def spread(address: wp.uint64, point: wp.vec3, amount: wp.vec4) -> None:
     ...
 
 
+@wp.func
+def octant_weights(point: wp.vec3) -> wp.mat44:
+    """[axis, node] on a block's four nodes along each axis. The point is from the block's corner."""
+    weights = wp.mat44()
+    for axis in range(3):
+        for node in range(4):
+            distance = wp.abs(point[axis] - float(node))
+            outer = wp.max(1.5 - distance, 0.0)
+            weights[axis, node] = wp.where(distance < 0.5, 0.75 - distance * distance, 0.5 * outer * outer)
+    return weights
+
+
 @wp.func_native(
     QUADS
     + """
-    const auto weights = [&](float at) {  // of the four nodes along one axis
-        quad w;
-        for (int n = 0; n < 4; ++n) {
-            const float distance = wp::abs(at - n), outer = wp::max(1.5f - distance, 0.0f);
-            w[n] = distance < 0.5f ? 0.75f - distance * distance : 0.5f * outer * outer;
-        }
-        return w;
-    };
-    const quad x = weights(point[0]), y = weights(point[1]), z = weights(point[2]);
+    const auto along = [&](int a) { return quad{w.data[a][0], w.data[a][1], w.data[a][2], w.data[a][3]}; };
+    const quad x = along(0), y = along(1), z = along(2);
     const quad pairs = {amount[0], amount[1], amount[0], amount[1]};
     const quad low = times(quad{z[0], z[0], z[1], z[1]}, pairs), high = times(quad{z[2], z[2], z[3], z[3]}, pairs);
     for (int i = 0; i < 4; ++i) {
@@ -165,6 +170,6 @@ def spread(address: wp.uint64, point: wp.vec3, amount: wp.vec4) -> None:
     }
 """
 )
-def spread_on_octant(address: wp.uint64, point: wp.vec3, amount: wp.vec2) -> None:
-    """As `spread`, on the 4³ pairs of numbers of a block. The point is from the block's corner."""
+def spread_on_octant(address: wp.uint64, w: wp.mat44, amount: wp.vec2) -> None:
+    """As `spread`, on the 4³ pairs of numbers of a block. `w` is from `octant_weights`."""
     ...
