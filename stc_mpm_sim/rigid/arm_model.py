@@ -8,8 +8,9 @@ from stc_mpm_sim.errors import InputError, require_within
 from stc_mpm_sim.geometry.knife import Box
 from stc_mpm_sim.geometry.poses import pose_matrix
 from stc_mpm_sim.rigid.config import RobotConfig
-from stc_mpm_sim.rigid.fr3 import FINGER_JOINTS, Kinematics, Part, load_fr3
+from stc_mpm_sim.rigid.fr3 import FINGER_JOINTS, Part, load_fr3
 from stc_mpm_sim.rigid.handles import Handle
+from stc_mpm_sim.rigid.kinematics import Kinematics
 from stc_mpm_sim.rigid.parts import HAND_BODIES, RigidPart
 
 TOOL_BODY = "tool"
