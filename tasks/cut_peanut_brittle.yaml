@@ -30,12 +30,17 @@ observations:
   tool_pose: {func: stc_mpm_sim.terms.observations.tool_pose, params: {tool: knife}}
   cut_target: {func: stc_mpm_sim.terms.observations.cut_target, params: {body: brittle}}
   coverage: {func: stc_mpm_sim.terms.cutting.Coverage, params: {body: brittle}}
+  tool_offset: {func: stc_mpm_sim.terms.observations.tool_offset, params: {body: brittle, tool: knife}}
+  command_offset: {func: stc_mpm_sim.terms.observations.command_offset, params: {body: brittle}}
+  succeeded: {func: stc_mpm_sim.terms.observations.succeeded}
 rewards:
   alignment: {func: stc_mpm_sim.terms.rewards.Alignment, weight: 20, params: {body: brittle, tool: knife}}
   progress: {func: stc_mpm_sim.terms.rewards.CutProgress, weight: 5, params: {body: brittle}}
   success: {func: stc_mpm_sim.terms.rewards.SuccessBonus, weight: 10}
   force: {func: stc_mpm_sim.terms.rewards.tool_impulse, weight: -0.2, params: {tool: knife}}
   body_travel: {func: stc_mpm_sim.terms.rewards.BodyTravel, weight: -50, params: {body: brittle}}
+  time: {func: stc_mpm_sim.terms.rewards.elapsed, weight: -1}
+  dropped: {func: stc_mpm_sim.terms.cutting.tool_dropped, weight: -5}  # more than the time that it saves
 terminations:
   finished: {func: stc_mpm_sim.terms.cutting.cut_finished, params: {body: brittle, tool: knife}}
   dropped: {func: stc_mpm_sim.terms.cutting.tool_dropped}

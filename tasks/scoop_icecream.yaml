@@ -28,10 +28,15 @@ observations:
   tool_pose: {func: stc_mpm_sim.terms.observations.tool_pose, params: {tool: spoon}}
   body_pose: {func: stc_mpm_sim.terms.observations.cut_target, params: {body: ice_cream}}
   bowl: {func: stc_mpm_sim.terms.scooping.bowl_mass, params: {body: ice_cream, tool: spoon}}
+  tool_offset: {func: stc_mpm_sim.terms.observations.tool_offset, params: {body: ice_cream, tool: spoon}}
+  command_offset: {func: stc_mpm_sim.terms.observations.command_offset, params: {body: ice_cream}}
+  succeeded: {func: stc_mpm_sim.terms.observations.succeeded}
 rewards:
   fill: {func: stc_mpm_sim.terms.scooping.BowlFill, weight: 4, params: {body: ice_cream, tool: spoon, mass: 0.015}}
   success: {func: stc_mpm_sim.terms.rewards.SuccessBonus, weight: 10}
   force: {func: stc_mpm_sim.terms.rewards.tool_impulse, weight: -0.2, params: {tool: spoon}}
+  time: {func: stc_mpm_sim.terms.rewards.elapsed, weight: -1}
+  dropped: {func: stc_mpm_sim.terms.cutting.tool_dropped, weight: -5}  # no less than the time that it saves
 terminations:
   finished: {func: stc_mpm_sim.terms.scooping.scoop_finished, params: {tool: spoon}}
   dropped: {func: stc_mpm_sim.terms.cutting.tool_dropped}

@@ -27,6 +27,9 @@ observations:
   tool_pose: {func: stc_mpm_sim.terms.observations.tool_pose, params: {tool: shovel}}
   goal: {func: stc_mpm_sim.terms.heaping.heap_goal, params: {body: sand, ahead: 0.06}}
   heap: {func: stc_mpm_sim.terms.heaping.heap_mass, params: {body: sand, ahead: 0.06, radius: 0.07}}
+  tool_offset: {func: stc_mpm_sim.terms.observations.tool_offset, params: {body: sand, tool: shovel}}
+  command_offset: {func: stc_mpm_sim.terms.observations.command_offset, params: {body: sand}}
+  succeeded: {func: stc_mpm_sim.terms.observations.succeeded}
 rewards:
   alignment: {func: stc_mpm_sim.terms.heaping.LaneAlignment, weight: 20, params: {body: sand, tool: shovel}}
   gathering: {func: stc_mpm_sim.terms.heaping.Gathering, weight: 100, params: {body: sand, ahead: 0.06}}
@@ -36,6 +39,8 @@ rewards:
     params: {body: sand, ahead: 0.06, radius: 0.07, mass: 0.1}
   success: {func: stc_mpm_sim.terms.rewards.SuccessBonus, weight: 10}
   force: {func: stc_mpm_sim.terms.rewards.tool_impulse, weight: -0.1, params: {tool: shovel}}
+  time: {func: stc_mpm_sim.terms.rewards.elapsed, weight: -1}
+  dropped: {func: stc_mpm_sim.terms.cutting.tool_dropped, weight: -5}  # no less than the time that it saves
 terminations:
   finished: {func: stc_mpm_sim.terms.heaping.heap_finished, params: {body: sand, tool: shovel}}
   dropped: {func: stc_mpm_sim.terms.cutting.tool_dropped}

@@ -18,16 +18,18 @@ def fit_normalisers(networks: Networks, rows: dict[str, torch.Tensor]) -> None:
     networks.value_normaliser.fit(rows["returns"])
 
 
-def clone(networks: Networks, rows: dict[str, torch.Tensor], config: CloneConfig) -> Iterator[dict[str, float]]:
+def clone(
+    networks: Networks, rows: dict[str, torch.Tensor], config: CloneConfig, epochs: int
+) -> Iterator[dict[str, float]]:
     """Yields the mean losses of each epoch."""
     actor, critic = networks.actor, networks.critics["value"]
     assert isinstance(critic, Critic)
     observations = networks.observation_normaliser(rows["observations"])
     returns, complete = networks.value_normaliser(rows["returns"]), rows["complete"]
     optimiser = torch.optim.Adam(networks.parameters(), lr=config.learning_rate)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, config.epochs)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
     actor.log_std.data.fill_(config.log_std)
-    for _ in range(config.epochs):
+    for _ in range(epochs):
         losses = []
         for batch in torch.randperm(len(observations)).split(config.batch_size):
             inputs = {"observations": observations[batch]}

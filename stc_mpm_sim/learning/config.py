@@ -41,6 +41,7 @@ class CloneConfig:
     physics_steps: int
     noise: float
     epochs: int
+    physics_epochs: int
     batch_size: int
     learning_rate: float
     log_std: float

@@ -101,15 +101,16 @@ class Pipeline:
     def _clone(self) -> None:
         config = self._config.clone
         if self._rigid_only:
-            rows, _ = self._demonstrate("clone", self._rigid_only, config.steps, config.noise)
+            task, budget, epochs = self._rigid_only, config.steps, config.epochs
         else:
-            rows, _ = self._demonstrate("clone", self._physics, config.physics_steps, config.noise)
+            task, budget, epochs = self._physics, config.physics_steps, config.physics_epochs
+        rows, _ = self._demonstrate("clone", task, budget, config.noise)
         steps = len(rows["actions"])
         for name, measured in self.standing.demonstrations.items():
             rows[name] = torch.cat([rows[name], measured.to(self._ranks.device)])
         self._normalise(rows)
-        advance = self._journal.bar("clone: epochs", config.epochs)
-        for epoch, losses in enumerate(clone(self.networks, rows, config)):
+        advance = self._journal.bar("clone: epochs", epochs)
+        for epoch, losses in enumerate(clone(self.networks, rows, config, epochs)):
             self._journal.plot("clone", epoch, losses)
             advance()
         self._ranks.share(self.networks)

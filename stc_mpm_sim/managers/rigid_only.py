@@ -167,5 +167,5 @@ class RigidOnlyScene(Scene):
     def set_body_start(self, name: str, chosen: np.ndarray, positions: np.ndarray, rotations: Rotation) -> None:
         self._start[chosen] = pose_matrices(positions, rotations.as_quat())
 
-    def set_toughness(self, name: str, chosen: np.ndarray, toughness: np.ndarray) -> None:
+    def set_toughness(self, name: str, chosen: np.ndarray, toughness: np.ndarray, *, region: str | None = None) -> None:
         """Nothing here resists the knife."""

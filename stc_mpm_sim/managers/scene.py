@@ -267,10 +267,12 @@ class Scene:
         bodies["rotation"][chosen, index] = rotations.as_quat()
         self.model.bodies.assign(bodies)
 
-    def set_toughness(self, name: str, chosen: np.ndarray, toughness: np.ndarray) -> None:
-        """Of a body in the chosen worlds, in J/m²."""
+    def set_toughness(self, name: str, chosen: np.ndarray, toughness: np.ndarray, *, region: str | None = None) -> None:
+        """Of a body, or of one of its regions, in the chosen worlds, in J/m²."""
+        bodies = self.config.bodies
+        rows = [(body, None) for body in bodies] + [(body, own) for body in bodies for own in bodies[body].regions]
         materials = host(self.model.materials)
-        materials["toughness"][chosen, self.body_index(name)] = toughness
+        materials["toughness"][chosen, rows.index((name, region))] = toughness
         self.model.materials.assign(materials)
 
     def require_arm(self) -> "Arm":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stc_mpm_sim.errors import require_positive
+from stc_mpm_sim.errors import InputError, require_positive
 from stc_mpm_sim.geometry.poses import turns_by
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.rigid.fr3 import load_fr3
@@ -30,6 +30,14 @@ class CartesianIncrements:
         pose[:, :3, :3] = turns_by(change[:, 3:]) @ pose[:, :3, :3]
         targets[:, :7] = self._arm.kinematics.inverse(pose, targets[:, :7], iterations=2)
         self._arm.targets = targets
+
+
+def find_cartesian_drive(context: Context, script: str) -> str:
+    """The name of the CartesianIncrements action that a script steers."""
+    for name, term in context.action_terms.items():
+        if isinstance(term, CartesianIncrements):
+            return name
+    raise InputError(f"script: {script} needs a CartesianIncrements action; add one, or set script to null")
 
 
 class JointTargets:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.errors import require_within
+from stc_mpm_sim.errors import InputError, require_within
 from stc_mpm_sim.managers.context import Context
 
 
@@ -15,6 +15,18 @@ def scatter_body(context: Context, chosen: np.ndarray, *, body: str, shift: floa
     positions = placed.position + draws * [shift, shift, 0]
     positions[:, 2] = context.scene.body_start_pose(body)[chosen, 2, 3]  # a taller variant rests higher
     context.scene.set_body_start(body, chosen, positions, turns * placed.rotation)
+
+
+def toughen_one_region(context: Context, chosen: np.ndarray, *, body: str, factor: float) -> None:
+    """A hidden inclusion: one of the body's regions, drawn at random, gets `factor` times its own toughness."""
+    require_within("the factor of toughen_one_region", factor, 0, 1e6)
+    regions = context.scene.config.bodies[body].regions
+    if not regions:
+        raise InputError(f"toughen_one_region needs scene.bodies.{body}.regions to choose from")
+    drawn = context.rng.integers(len(regions), size=chosen.sum())
+    for index, (name, region) in enumerate(regions.items()):
+        toughness = region.material.value("toughness") * np.where(drawn == index, factor, 1)
+        context.scene.set_toughness(body, chosen, toughness, region=name)
 
 
 def vary_toughness(context: Context, chosen: np.ndarray, *, body: str, factor: float) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.actions import GripperWidth, JointTargets
-from stc_mpm_sim.terms.cutting import centroid, piece_count, top_height
+from stc_mpm_sim.terms.cutting import Coverage, centroid, piece_count, top_height
 from stc_mpm_sim.terms.rewards import CutProgress
 
 
@@ -49,6 +49,16 @@ class CutQuality(CutProgress):
         pose = scene.tool_pose(self._tool)
         across = (scene.positions[:, scene.body_particles(self._body)] - pose[:, None, :3, 3]) @ pose[:, :3, 1:2]
         return super().__call__() * (1 - np.abs(np.sign(across).mean(axis=(1, 2))))
+
+
+class Covered:
+    """The paper's success test: a share of the target plane is parted."""
+
+    def __init__(self, context: Context, *, body: str, share: float = 0.8) -> None:
+        self._coverage, self._share = Coverage(context, body=body), share
+
+    def __call__(self) -> np.ndarray:
+        return self._coverage() >= self._share
 
 
 class Split:

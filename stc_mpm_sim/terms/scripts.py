@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.errors import InputError, require_positive, require_vector
+from stc_mpm_sim.errors import require_positive, require_vector
 from stc_mpm_sim.geometry.poses import rotation_vectors
 from stc_mpm_sim.managers.context import Context
-from stc_mpm_sim.terms.actions import CartesianIncrements
+from stc_mpm_sim.terms.actions import find_cartesian_drive
 from stc_mpm_sim.terms.cutting import centroid, top_height
 
 ALIGN, CUT, LIFT = range(3)
@@ -29,10 +29,8 @@ class StraightCuts:
         require_positive("script.params.speed", speed)
         for cut in cuts if isinstance(cuts, list | tuple) and cuts else [cuts]:
             require_vector("each of script.params.cuts", cut, 2)
-        drives = [name for name, term in context.action_terms.items() if isinstance(term, CartesianIncrements)]
-        if not drives:
-            raise InputError("script: StraightCuts needs a CartesianIncrements action; add one, or set script to null")
-        self._context, self._body, self._speed, self._drive = context, body, speed, drives[0]
+        self._context, self._body, self._speed = context, body, speed
+        self._drive = find_cartesian_drive(context, "StraightCuts")
         self._offsets, self._turns = np.array(cuts, float).T
         worlds = context.scene.worlds
         self._phase, self._cut = np.zeros(worlds, int), np.zeros(worlds, int)

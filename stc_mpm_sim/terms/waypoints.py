@@ -10,9 +10,7 @@ from scipy.spatial.transform import Rotation
 from stc_mpm_sim.errors import InputError, require_vector
 from stc_mpm_sim.geometry.poses import rotation_vectors
 from stc_mpm_sim.managers.context import Context
-from stc_mpm_sim.terms.actions import CartesianIncrements
-
-ARRIVED = np.array([0.0005, 0.005])  # m and rad
+from stc_mpm_sim.terms.actions import find_cartesian_drive
 
 
 @dataclass
@@ -50,12 +48,7 @@ class FollowWaypoints:
 
     def __init__(self, context: Context, *, body: str, waypoints: Sequence[Mapping[str, Any]]) -> None:
         legs = read_legs("script.params.waypoints", waypoints)
-        drives = [name for name, term in context.action_terms.items() if isinstance(term, CartesianIncrements)]
-        if not drives:
-            raise InputError(
-                "script: FollowWaypoints needs a CartesianIncrements action; add one, or set script to null"
-            )
-        self._context, self._body, self._drive = context, body, drives[0]
+        self._context, self._body, self._drive = context, body, find_cartesian_drive(context, "FollowWaypoints")
         self._poses = np.tile(np.eye(4), (len(legs), 1, 1))
         self._poses[:, :3, :3] = Rotation.from_euler("xyz", [leg.orientation for leg in legs]).as_matrix()
         self._poses[:, :3, 3] = [leg.position for leg in legs]
@@ -64,20 +57,20 @@ class FollowWaypoints:
         worlds = context.scene.worlds
         self._frames = np.tile(np.eye(4), (worlds, 1, 1))
         self._leg, self._waited = np.zeros(worlds, int), np.zeros(worlds, int)
+        self._arrived = np.zeros(worlds, bool)
 
     def reset(self, chosen: np.ndarray) -> None:
         start = self._context.scene.body_start_pose(self._body)[chosen]
         yaws = np.arctan2(start[:, 1, 0], start[:, 0, 0])
         self._frames[chosen, :3, :3] = Rotation.from_rotvec(np.outer(yaws, [0, 0, 1])).as_matrix()
         self._frames[chosen, :2, 3] = start[:, :2, 3]
-        self._leg[chosen], self._waited[chosen] = 0, 0
+        self._leg[chosen], self._waited[chosen], self._arrived[chosen] = 0, 0, False
 
     def __call__(self) -> dict[str, np.ndarray]:
         drive = self._context.action_terms[self._drive]
         target = drive.target
-        arrived = (np.linalg.norm(self._remaining(target).reshape(-1, 2, 3), axis=2) < ARRIVED).all(axis=1)
-        done = arrived & (self._waited >= self._waits[self._leg]) & (self._leg + 1 < len(self._poses))
-        self._waited = np.where(done, 0, self._waited + arrived)
+        done = self._arrived & (self._waited >= self._waits[self._leg]) & (self._leg + 1 < len(self._poses))
+        self._waited = np.where(done, 0, self._waited + self._arrived)
         self._leg += done
 
         remaining = self._remaining(target)
@@ -85,6 +78,8 @@ class FollowWaypoints:
         # All of the action is scaled alike, which keeps the move straight and ends the turn with it.
         periods = np.linalg.norm(remaining[:, :3], axis=1) / self._strides[self._leg]
         periods = np.maximum(periods, np.abs(action).max(axis=1, initial=1))
+        # A leg ends with its last stride, and not within a tolerance, where noise on the actions would make it linger.
+        self._arrived = (self._arrived & ~done) | (periods <= 1)
         return {self._drive: action / periods[:, None]}
 
     def _remaining(self, target: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ clone:
   physics_steps: 8192  # in their place, where those cannot stand in for the task
   noise: 0.15  # on the script's actions, so that it shows how to recover
   epochs: 20
+  physics_epochs: 200  # in their place too, since those steps are dear and few
   batch_size: 256
   learning_rate: 1.0e-3
   log_std: -1.5  # of the clone, as PPO starts
