@@ -40,7 +40,7 @@ def test_a_snapshot_of_another_scene_is_refused_and_changes_nothing():
 
 def test_a_file_that_is_no_snapshot_is_refused(tmp_path):
     np.savez(tmp_path / "pickled.npz", format_version=1, time=np.array([object()]))
-    np.savez(tmp_path / "later.npz", format_version=3)
+    np.savez(tmp_path / "later.npz", format_version=4)
     (tmp_path / "text.npz").write_text("hello")
     for name in ("pickled", "later", "text", "absent"):
         with pytest.raises(InputError, match=name):
@@ -73,3 +73,27 @@ def test_a_task_file_and_a_snapshot_of_version_1_carry_on_as_they_did():
     assert scene.time[0] == pytest.approx(0.3)
     scene.step(100)
     assert scene.tool_impulse("knife")[0, 2] == pytest.approx(0.294811, rel=1e-3)  # in release 0.1.0
+
+
+def test_a_moving_arm_in_a_snapshot_of_version_2_carries_on_as_it_did():
+    scene = Scene(load_task("cut_tofu", ["scene.bodies.tofu.shape.box=[0.02,0.02,0.02]"]).scene)
+    scene.restore(Snapshot.load(Path(__file__).parent / "stored/snapshot_v2.npz"))
+    scene.step(50)
+    assert scene.arm.positions[0, 0] == pytest.approx(0.296649, abs=1e-4)  # in release 0.2.0
+
+
+def test_a_snapshot_keeps_each_joints_kind_of_command():
+    scene = Scene(load_task("cut_tofu", ["scene.bodies.tofu.shape.box=[0.02,0.02,0.02]"]).scene, device="cpu")
+    scene.arm.command_velocities([0], 0.5)
+    scene.arm.command_efforts([6], 0.2)
+    scene.arm.command_fingers(0, force=40)
+    scene.step(10)
+    snapshot = scene.snapshot()
+    scene.step(50)
+    expected = scene.arm.positions
+    scene.reset()
+    scene.step(50)
+    np.testing.assert_allclose(scene.arm.positions[0, :7], scene.arm.config.home, atol=1e-3)
+    scene.restore(snapshot)
+    scene.step(50)
+    np.testing.assert_array_equal(scene.arm.positions, expected)

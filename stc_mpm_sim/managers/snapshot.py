@@ -11,7 +11,7 @@ from stc_mpm_sim.device import element_type
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.mpm.model import Model, State
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # Version 1 had no damage, flow or work: its scenes keep these per world, at zero, and these per particle, empty.
 _ADDED_TOTALS = (
     "tool_work",
@@ -46,9 +46,11 @@ class Snapshot:
         except (ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise InputError(f"{path} is not a snapshot, or is damaged") from error
         version = str(arrays.pop("format_version", None))
-        if version not in ("1", str(FORMAT_VERSION)):
+        if version not in map(str, range(1, FORMAT_VERSION + 1)):
             raise InputError(f"{path} has format_version {version}, and this release reads 1 to {FORMAT_VERSION}")
-        return cls(_from_version_1(arrays) if version == "1" else arrays)
+        for upgrade in (_from_version_1, _from_version_2)[int(version) - 1 :]:
+            arrays = upgrade(arrays)
+        return cls(arrays)
 
 
 def _from_version_1(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -61,6 +63,15 @@ def _from_version_1(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     added |= {name: (materials, element_type(Model, name)) for name in ("laws", "damage_laws")}
     added["kind_of_material"] = ((2, *materials), int)
     return arrays | {name: wp.zeros(*layout, device="cpu").numpy() for name, layout in added.items()}
+
+
+def _from_version_2(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Its arm had position servos only, whose set points were MuJoCo's controls."""
+    if np.ndim(ctrl := arrays.get("ctrl", np.zeros(()))) != 2:
+        return arrays
+    added = {name: np.zeros_like(ctrl) for name in ("feeds", "effort_caps", "setpoint_speeds")}
+    added |= {"setpoints": ctrl, "modes": np.zeros(ctrl.shape, np.int32), "holding": np.ones(len(ctrl), np.int32)}
+    return arrays | added | {"external_impulse": np.zeros((len(ctrl), 13))}
 
 
 def take_snapshot(changing: dict[str, wp.array], fixed: dict[str, np.ndarray]) -> Snapshot:

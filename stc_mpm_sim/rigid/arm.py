@@ -1,18 +1,30 @@
-"""The FR3 in mujoco_warp, under joint position control."""
+"""The FR3 in mujoco_warp, under joint position, velocity or effort control."""
+
+from collections.abc import Sequence
 
 import mujoco_warp as mjw
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.device import host
+from stc_mpm_sim.device import host, records
 from stc_mpm_sim.geometry.poses import matrices_of
 from stc_mpm_sim.mpm.model import Model, State
-from stc_mpm_sim.rigid import coupling
+from stc_mpm_sim.rigid import coupling, drives, sensing
 from stc_mpm_sim.rigid.arm_model import TOOL_BODY, build_arm_model, tool_kinematics
 from stc_mpm_sim.rigid.config import RobotConfig
 from stc_mpm_sim.rigid.fr3 import load_fr3
 from stc_mpm_sim.rigid.motion import Motion
 from stc_mpm_sim.rigid.parts import HAND_BODIES, RigidPart
+
+FINGERS = slice(7, 9)
+_ACTUATOR_LAWS = ("actuator_gainprm", "actuator_biasprm", "actuator_forcerange")
+
+
+def _write(array: wp.array, joints: Sequence[int] | slice, values: np.ndarray | float) -> None:
+    held = host(array)
+    held[:, joints] = values
+    if not array.device.is_cpu:
+        array.assign(held)
 
 
 class Arm:
@@ -37,14 +49,11 @@ class Arm:
         self.host_model = build_arm_model(
             config, tool, rigid_step=rigid_step, gravity=gravity, table_friction=table_friction
         )
-        self.model = mjw.put_model(self.host_model)
+        self.model = mjw.put_model(self.host_model, batch_sizes=dict.fromkeys(_ACTUATOR_LAWS, worlds))
         self.data = mjw.make_data(self.host_model, nworld=worlds, nconmax=48, njmax=160)
 
         self._limits = self.host_model.jnt_range[: len(self.joint_names)].T
-        speeds = [link.max_speed for link in fr3.links] + [fr3.finger.max_speed] * 2
-        self._max_change = wp.array(np.array(speeds) * rigid_step, dtype=float)
-        self._targets = wp.zeros_like(self.data.ctrl)
-
+        self._rigid_step = rigid_step
         self._tool, self._hand, *fingers = (self.host_model.body(name).id for name in (TOOL_BODY, *HAND_BODIES))
         bodies = [self._tool, self._hand, *fingers]
         self.coupling = coupling.Coupling()
@@ -55,6 +64,41 @@ class Arm:
         self.coupling.last_twist = wp.zeros((worlds, len(bodies)), dtype=wp.spatial_vector)
         for name in ("xipos", "xquat", "cvel", "subtree_com", "xfrc_applied"):
             setattr(self.coupling, name, getattr(self.data, name))
+        self._sensing = self._make_sensing(worlds, first_finger=fingers[0])
+        self._contacts = wp.array(np.arange(self.data.naconmax), dtype=int)
+        self._drives = self._make_drives()
+
+    def _make_sensing(self, worlds: int, first_finger: int) -> sensing.Sensing:
+        made, contact = sensing.Sensing(), self.data.contact
+        made.rigid_step, made.base = self._rigid_step, wp.vec3(*self.config.position)
+        made.first_link, made.left_finger, made.tool = self.host_model.jnt_bodyid[0], first_finger, self._tool
+        made.contact_forces = wp.zeros(self.data.naconmax, dtype=wp.spatial_vector)
+        made.loads = wp.zeros_like(self.data.xfrc_applied)
+        made.touches = wp.zeros(made.loads.shape, dtype=int)
+        made.holding = wp.ones(worlds, dtype=int)
+        made.impulse = wp.zeros((worlds, 13), dtype=wp.float64)
+        made.contact_worlds, made.contact_geoms, made.contact_points = contact.worldid, contact.geom, contact.pos
+        made.geom_bodyid = self.model.geom_bodyid
+        for name in ("nacon", "xipos", "xanchor", "xaxis", "xfrc_applied"):
+            setattr(made, name, getattr(self.data, name))
+        return made
+
+    def _make_drives(self) -> drives.Drives:
+        made, model, fr3 = drives.Drives(), self.host_model, load_fr3()
+        speeds = np.array([link.max_speed for link in fr3.links] + [fr3.finger.max_speed] * 2)
+        servos = model.actuator_forcerange[:, 1], *-model.actuator_biasprm[:, 1:3].T
+        rows = zip(*self._limits, speeds, speeds * self._rigid_step, *servos, strict=True)
+        made.joints = wp.array(records(drives.Drive, list(rows)), dtype=drives.Drive)
+        made.rigid_step, made.tool, made.holding = self._rigid_step, self._tool, self._sensing.holding
+        made.tool_weight = wp.vec3(*model.body_mass[self._tool] * model.opt.gravity)
+        made.modes = wp.zeros(self.data.ctrl.shape, dtype=int)
+        for name in ("targets", "feeds", "effort_caps", "setpoints", "setpoint_speeds"):
+            setattr(made, name, wp.zeros_like(self.data.ctrl))
+        for name in ("qpos", "qvel", "qfrc_gravcomp", "xanchor", "xaxis", "xipos", "ctrl"):
+            setattr(made, name, getattr(self.data, name))
+        for name in _ACTUATOR_LAWS:
+            setattr(made, name, getattr(self.model, name))
+        return made
 
     @property
     def positions(self) -> np.ndarray:
@@ -66,17 +110,71 @@ class Arm:
 
     @property
     def efforts(self) -> np.ndarray:
-        """What the motors supply, gravity compensation included."""
-        return (host(self.data.qfrc_actuator) + host(self.data.qfrc_gravcomp))[:, : len(self.joint_names)]
+        """What the motors supplied in the last step, gravity compensation included."""
+        data, joints = self.data, len(self.joint_names)
+        at_start, bias = host(data.actuator_force), host(self.model.actuator_biasprm)
+        # MuJoCo reports the law at the step's start. Unless that saturates, it applies the law at the step's end.
+        rate = bias[..., 1] * host(data.qvel)[:, :joints] + bias[..., 2] * host(data.qacc)[:, :joints]
+        free = np.abs(at_start) < host(self.model.actuator_forcerange)[..., 1]
+        return at_start + free * rate * self._rigid_step + host(data.qfrc_gravcomp)[:, :joints]
 
     @property
     def targets(self) -> np.ndarray:
         """A copy of the commanded positions. Assign to command; values are held to the joint limits."""
-        return host(self._targets).astype(float)
+        return host(self._drives.targets).astype(float)
 
     @targets.setter
     def targets(self, targets: np.ndarray) -> None:
-        self._targets.assign(np.clip(targets, *self._limits))
+        _write(self._drives.targets, slice(None), np.clip(targets, *self._limits))
+        _write(self._drives.modes, slice(None), drives.TARGET)
+
+    @property
+    def setpoints(self) -> np.ndarray:
+        """Where the servos pull to. They approach the targets at the joints' top speed."""
+        return host(self._drives.setpoints).astype(float)
+
+    def command_positions(
+        self, joints: Sequence[int] | slice, positions: np.ndarray, velocities: np.ndarray | float = 0.0
+    ) -> None:
+        """Of some of the arm's seven joints. Given the velocities too, it follows a moving command without lag."""
+        _write(self._drives.targets, joints, np.clip(positions, *self._limits[:, joints]))
+        self._command(joints, drives.POSITION, velocities)
+
+    def command_velocities(self, joints: Sequence[int] | slice, velocities: np.ndarray) -> None:
+        self._command(joints, drives.VELOCITY, velocities)
+
+    def command_efforts(self, joints: Sequence[int] | slice, efforts: np.ndarray) -> None:
+        """On top of what bears the weight of the arm, and of the tool while it is held."""
+        self._command(joints, drives.EFFORT, efforts)
+
+    def hold(self, joints: Sequence[int] | slice) -> None:
+        """Stop these joints of the arm where they are."""
+        positions = self.positions[:, joints]
+        _write(self._drives.setpoints, joints, positions)
+        self.command_positions(joints, positions)
+
+    def command_fingers(self, position: np.ndarray | float, force: float = 0.0) -> None:
+        """Half the width. Each finger presses with at most `force`, or with the task's grip force for zero."""
+        _write(self._drives.targets, FINGERS, np.clip(position, *self._limits[:, FINGERS]))
+        _write(self._drives.effort_caps, FINGERS, min(force, self.config.grip.force))
+
+    def _command(self, joints: Sequence[int] | slice, mode: int, feeds: np.ndarray | float) -> None:
+        _write(self._drives.modes, joints, mode)
+        _write(self._drives.feeds, joints, np.clip(feeds, -drives.UNLIMITED, drives.UNLIMITED))
+
+    @property
+    def holding(self) -> np.ndarray:
+        """(worlds,): whether both fingers touch the tool."""
+        return host(self._sensing.holding) > 0
+
+    @property
+    def external_impulse(self) -> np.ndarray:
+        """(worlds, 13): the time integral, since the reset, of the table's and the material's load on the robot.
+
+        It is a force, its torque about the robot's base, and the seven joint torques that it causes. The tool counts
+        as a part of the robot while it is held, so its own weight and inertia never show.
+        """
+        return host(self._sensing.impulse).copy()
 
     @property
     def tool_slip(self) -> np.ndarray:
@@ -89,25 +187,34 @@ class Arm:
     def state_arrays(self) -> dict[str, wp.array]:
         """All that the next step depends on. Call `refresh` after changing them."""
         arrays = {name: getattr(self.data, name) for name in ("qpos", "qvel", "qacc_warmstart", "ctrl")}
-        return arrays | {"targets": self._targets, "last_twist": self.coupling.last_twist}
+        for name in ("targets", "modes", "feeds", "effort_caps", "setpoints", "setpoint_speeds", "holding"):
+            arrays[name] = getattr(self._drives, name)
+        return arrays | {"last_twist": self.coupling.last_twist, "external_impulse": self._sensing.impulse}
 
     def refresh(self) -> None:
         mjw.step1(self.model, self.data)
 
     def reset(self, state: State, chosen: wp.array) -> None:
-        keys = np.where(host(chosen), 0, -1)
-        mjw.reset_data_keyframe(self.model, self.data, wp.array(keys, dtype=int))
-        self.targets = np.where(keys[:, None] == 0, self.host_model.key_ctrl, self.targets)
+        mjw.reset_data_keyframe(self.model, self.data, wp.array(np.where(host(chosen), 0, -1), dtype=int))
+        arrays, home = self.state_arrays, self.host_model.key_ctrl
+        starts = dict.fromkeys(("modes", "feeds", "effort_caps", "setpoint_speeds", "external_impulse"), 0)
+        for name, start in (starts | {"targets": home, "setpoints": home, "holding": 1}).items():
+            values = host(arrays[name])
+            values[host(chosen)] = start
+            arrays[name].assign(values)
         self.refresh()
         wp.launch(coupling.place_proxies, self.coupling.last_twist.shape, [state, self.coupling, chosen])
 
     def begin_step(self, model: Model, state: State, motion: Motion) -> None:
         """Before the material's substeps."""
-        wp.launch(coupling.approach_targets, self._targets.shape, [self._targets, self._max_change, self.data.ctrl])
+        wp.launch(drives.drive_joints, self.data.ctrl.shape, [self._drives])
         wp.launch(coupling.steer_proxies, self.coupling.last_twist.shape, [model, state, motion, self.coupling])
 
     def end_step(self, state: State, motion: Motion) -> None:
         """After them. MuJoCo's two halves run in this order so that its body poses are those of the new time."""
         wp.launch(coupling.load_bodies, self.coupling.last_twist.shape, [state, motion, self.coupling])
         mjw.step2(self.model, self.data)
+        mjw.contact_force(self.model, self.data, self._contacts, True, self._sensing.contact_forces)
+        wp.launch(sensing.gather_contacts, len(self._contacts), [self._sensing])
+        wp.launch(sensing.sum_external_loads, self.data.nworld, [self._sensing])
         self.refresh()
