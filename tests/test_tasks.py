@@ -58,4 +58,21 @@ def test_the_scoop_lifts_one_lump():
 @pytest.mark.parametrize("name", ["cut_jelly", "scoop_icecream"])
 def test_doing_nothing_earns_nothing(name):
     _, success, total, _ = play(name, keys=["duration=0.3"], policy="zero")
-    assert not success and abs(total) < 0.05
+    assert not success and total == pytest.approx(-0.3, abs=0.05)  # the cost of the time
+
+
+def test_the_hidden_inclusion_resists_the_full_damage_model_alone():
+    def impulses(*keys):
+        """With the inclusion in three places, and then with none."""
+        task = Task(load_task("paper/fidelity", ["script.params.speed=0.2", *keys]), worlds=4)
+        materials = task.scene.model.materials.numpy()["toughness"]
+        assert (np.sort(materials) == [20] * 6 + [200]).all() and len(set(materials.argmax(axis=1))) > 1
+        materials[-1] = 20
+        for _ in range(42):
+            task.step(task.scripted_action())
+        return task.scene.tool_impulse("knife")[:, 2]
+
+    parts = ["tofu", *(f"tofu.regions.{name}" for name in load_task("paper/fidelity").scene.bodies["tofu"].regions)]
+    keys = ["scene.tools.knife.edge.model=sweep", *(f"scene.bodies.{p}.material.damage.model=none" for p in parts)]
+    full, swept = impulses(), impulses(*keys)
+    assert (full[:3] > 1.02 * full[3]).all() and (swept == swept[3]).all() and 0 < swept[3] < full[3]

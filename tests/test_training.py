@@ -163,6 +163,13 @@ def test_one_seed_trains_the_same_weights_and_overwrite_replaces_all(trained, st
     assert digest(tmp_path) == digest(trained) and len(list(tmp_path.glob("events.*"))) == 1
 
 
+def test_training_on_tensors_as_on_a_gpu_scores_as_on_numpy(trained, stc_mpm, tmp_path, monkeypatch):
+    monkeypatch.setattr(Ranks, "xp", torch)
+    assert stc_mpm("train", *TASK, *BUDGET, "--out", tmp_path)[0] == 0
+    ours, theirs = ([row["mean_return"] for row in summary(out)["validations"]] for out in (tmp_path, trained))
+    assert ours == pytest.approx(theirs, rel=0.01)
+
+
 def test_a_checkpoint_starts_the_stages_after_its_own(trained, stc_mpm, tmp_path):
     start = ["--init-checkpoint", trained / "rigid.pt", "train.finetune.learning_rate=1e-9"]
     assert stc_mpm("train", *TASK, *BUDGET, *start, "--out", tmp_path)[0] == 0

@@ -13,7 +13,7 @@ from stc_mpm_sim.managers.task_files import load_task
 
 def spaces_of(task: Task) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Box]:
     """Of one world's observation and action."""
-    limit, shape = np.finfo(np.float32).max, task.observations.compute().shape[1:]
+    limit, shape = np.finfo(np.float32).max, tuple(task.observations.compute().shape[1:])
     return gymnasium.spaces.Box(-limit, limit, shape), gymnasium.spaces.Box(-1.0, 1.0, (task.actions.size,))
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import ModuleType
 
 import numpy as np
 
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.arrays import Array, as_float
+from stc_mpm_sim.errors import InputError, require_choice
 from stc_mpm_sim.managers.action import ActionManager
 from stc_mpm_sim.managers.context import Context, build_term, reset_term
 from stc_mpm_sim.managers.event import EventManager
@@ -21,12 +23,12 @@ from stc_mpm_sim.managers.termination import TerminationManager
 class Transition:
     """The world is the first index of each array."""
 
-    observation: np.ndarray
-    reward: np.ndarray
-    terminated: np.ndarray
-    truncated: np.ndarray  # by the time limit, or by a fault
-    success: np.ndarray
-    reward_terms: dict[str, np.ndarray]
+    observation: Array
+    reward: Array
+    terminated: Array
+    truncated: Array  # by the time limit, or by a fault
+    success: Array
+    reward_terms: dict[str, Array]
 
 
 class Task:
@@ -39,14 +41,19 @@ class Task:
         worlds: int | Sequence[SceneConfig] = 1,
         device: str | None = None,
         threads: int = 1,
+        xp: ModuleType = np,
         scene: Scene | None = None,
     ) -> None:
-        """A ready `scene` takes the place of the one that `worlds`, `device` and `threads` would build."""
+        """With `xp=torch`, it takes and gives tensors on the scene's device.
+
+        A ready `scene` takes the place of the one that `worlds`, `device` and `threads` would build.
+        """
+        require_choice("xp", getattr(xp, "__name__", repr(xp)), ["numpy", "torch"])
         config.check()
         self.config = config
         self.scene = scene or Scene(config.scene, worlds=worlds, device=device, threads=threads)
-        self.trained_policy: Callable[[np.ndarray], np.ndarray] | None = None  # from observations to actions
-        self.context = context = Context(self.scene, config.control_period)
+        self.trained_policy: Callable[[Array], Array] | None = None  # from observations to actions
+        self.context = context = Context(self.scene.seen_with(xp), config.control_period)
         self.actions = ActionManager(config.actions, context)
         self.observations = ObservationManager(config.observations, context)
         self.rewards = RewardManager(config.rewards, context)
@@ -56,42 +63,45 @@ class Task:
         self._script = build_term("script", config.script, context) if config.script else None
         self.reset(seed=config.seed)
 
-    def reset(self, chosen: np.ndarray | None = None, *, seed: int | np.random.Generator | None = None) -> np.ndarray:
+    def reset(self, chosen: np.ndarray | None = None, *, seed: int | np.random.Generator | None = None) -> Array:
         """Restart all worlds, or those of a (worlds,) mask. Returns every world's observation.
 
         World i is seeded with `seed + i`.
         """
-        chosen = self.scene.mask(chosen)
+        chosen, context = self.scene.mask(chosen), self.context
         if seed is not None:
-            self.context.seed(seed)
+            context.seed(seed)
         self.events.apply(chosen)
-        self.scene.reset(chosen)
-        self.context.success = self.context.success & ~chosen
-        self.context.wrenches = {name: np.where(chosen[:, None], 0, w) for name, w in self.context.wrenches.items()}
+        context.scene.reset(chosen)
+        kept = context.arrays.take(~chosen)
+        context.success = context.success & kept
+        context.wrenches = {name: context.xp.where(kept[:, None], w, 0) for name, w in context.wrenches.items()}
         for manager in (self.actions, self.observations, self.rewards, self.terminations):
             manager.reset(chosen)
         for term in (self._success, self._script):
             reset_term(term, chosen)
         return self._observe()
 
-    def step(self, action: np.ndarray) -> Transition:
+    def step(self, action: Array) -> Transition:
         """`action` is (worlds, actions.size), and is clipped to [−1, 1]."""
-        scene, context = self.scene, self.context
-        self.actions.apply(np.asarray(action, float))
+        context, scene, xp = self.context, self.context.scene, self.context.xp
+        self.actions.apply(as_float(context.arrays.take(action)))
         self._advance()
         running = scene.running
-        context.success = running & (self._success() if self._success else self._steps_left() <= 0)
-        rewards = {name: np.where(running, value, 0) for name, value in self.rewards.compute().items()}
+        context.success = running & (context.arrays.take(self._success()) if self._success else self._steps_left() <= 0)
+        rewards = {name: xp.where(running, value, 0) for name, value in self.rewards.compute().items()}
         terminated = running & self.terminations.compute()
         truncated = ~running | ((self._steps_left() <= 0) & ~terminated)
-        reward = sum(rewards.values(), np.zeros(scene.worlds))
-        return Transition(self._observe(), reward, terminated, truncated, context.success.copy(), rewards)
+        reward = sum(rewards.values(), context.arrays.zeros(scene.worlds))
+        return Transition(
+            self._observe(), reward, terminated, truncated, xp.asarray(context.success, copy=True), rewards
+        )
 
-    def scripted_action(self) -> np.ndarray:
+    def scripted_action(self) -> Array:
         """Zero for a task with no script."""
         return self.actions.join(self._script() if self._script else {})
 
-    def policy_action(self) -> np.ndarray:
+    def policy_action(self) -> Array:
         """Of `trained_policy` if it is set, and else of the policy that the task names."""
         if self.trained_policy:
             return self.trained_policy(self._observation)
@@ -99,23 +109,23 @@ class Task:
             raise InputError(f"policy: only `run` and `eval` load {self.config.policy}; set policy=scripted here")
         return self.scripted_action() if self.config.policy == "scripted" else self.actions.join({})
 
-    def _steps_left(self) -> np.ndarray:
-        return np.round((self.config.duration - self.scene.time) / self.config.scene.rigid_step).astype(int)
+    def _steps_left(self) -> Array:
+        return ((self.config.duration - self.context.scene.time) / self.config.scene.rigid_step).round()
 
     def _advance(self) -> None:
         """One period, or what is left of the duration."""
-        rigid_step = self.config.scene.rigid_step
+        scene, rigid_step = self.context.scene, self.config.scene.rigid_step
         steps = round(self.config.control_period / rigid_step)
         if 0 < (left := self._steps_left().max()) < steps:
-            steps = left
-        before = {name: self.scene.tool_impulse(name) for name in self.context.wrenches}
-        self.scene.step(steps)
+            steps = int(left)
+        before = {name: scene.tool_impulse(name) for name in self.context.wrenches}
+        scene.step(steps)
         for name, impulse in before.items():
-            self.context.wrenches[name] = (self.scene.tool_impulse(name) - impulse) / (steps * rigid_step)
+            self.context.wrenches[name] = (scene.tool_impulse(name) - impulse) / (steps * rigid_step)
 
-    def _observe(self) -> np.ndarray:
-        observation, running = self.observations.compute(), self.scene.running
+    def _observe(self) -> Array:
+        observation, running = self.observations.compute(), self.context.scene.running
         if not running.all():
             observation[~running] = self._observation[~running]
-        self._observation: np.ndarray = observation
-        return observation.copy()
+        self._observation: Array = observation
+        return self.context.xp.asarray(observation, copy=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import gymnasium
@@ -9,6 +10,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
+from stc_mpm_sim.arrays import Array, library_of, to_numpy
 from stc_mpm_sim.device import usable_cores
 from stc_mpm_sim.envs.env import spaces_of
 from stc_mpm_sim.envs.task import Task
@@ -31,9 +33,7 @@ class TaskVectorEnv(gymnasium.vector.VectorEnv):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._seeded = False
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         """World i gets `seed + i`. `options["reset_mask"]` restarts only some worlds."""
         if not (seed is None or (isinstance(seed, int) and seed >= 0)):
             raise InputError(f"seed must be one whole number, zero or more, and world i gets seed + i; not {seed!r}")
@@ -42,28 +42,28 @@ class TaskVectorEnv(gymnasium.vector.VectorEnv):
         self._seeded = True
         return self.task.reset((options or {}).get("reset_mask"), seed=start), {}
 
-    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        step = self.task.step(actions)
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        step, xp = self.task.step(actions), self.task.context.xp
         observation, ended = step.observation, step.terminated | step.truncated
         outcome = {
             "is_success": step.success,
             "reward_terms": step.reward_terms,
-            "fault": np.array(self.task.scene.faults, object),
+            "fault": np.array(self.task.context.scene.faults, object),
         }
-        info = _masked(outcome, np.ones_like(ended))
+        info = _masked(outcome, xp.ones_like(ended))
         if ended.any():
             info |= _masked({"final_obs": observation, "final_info": outcome}, ended)
-            observation = np.where(ended[:, None], self.task.reset(ended), observation)
+            observation = xp.where(ended[:, None], self.task.reset(to_numpy(ended)), observation)
         return observation, step.reward, step.terminated, step.truncated, info
 
-    def scripted_action(self) -> np.ndarray:
+    def scripted_action(self) -> Array:
         return self.task.scripted_action()
 
 
-def _masked(info: Mapping[str, Any], mask: np.ndarray) -> dict[str, Any]:
+def _masked(info: Mapping[str, Any], mask: Array) -> dict[str, Any]:
     """With gymnasium's `_key` beside each key: the worlds that it holds for."""
     nested = {key: _masked(value, mask) if isinstance(value, dict) else value for key, value in info.items()}
-    return nested | {f"_{key}": mask.copy() for key in info}
+    return nested | {f"_{key}": library_of(mask).asarray(mask, copy=True) for key in info}
 
 
 def make_vector_env(
@@ -75,8 +75,9 @@ def make_vector_env(
     vary_seed: int = 0,
     device: str | None = None,
     threads: int | None = None,
+    xp: ModuleType = np,
 ) -> TaskVectorEnv:
-    """What `gymnasium.make_vec` calls. See `draw_worlds` for `vary`."""
+    """What `gymnasium.make_vec` calls. See `draw_worlds` for `vary`, and `Task` for `xp`."""
     config = load_task(task, overrides)
     worlds = draw_worlds(config.scene, num_envs, vary or {}, vary_seed)
-    return TaskVectorEnv(Task(config, worlds=worlds, device=device, threads=threads or usable_cores()))
+    return TaskVectorEnv(Task(config, worlds=worlds, device=device, threads=threads or usable_cores(), xp=xp))

@@ -6,7 +6,10 @@ SciPy's checks on its input would take a tenth of a real-time step, so these few
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-_EYE = np.eye(3)
+from stc_mpm_sim.arrays import Array, as_float, lengths, library_of, like
+
+_NOT_ZERO = 1e-30
+_EYE, _EYE_4 = np.eye(3), np.eye(4)
 _LEVI_CIVITA = np.cross(_EYE[:, None], _EYE)
 
 # A rotation matrix is this linear map of q qᵀ, with q = (x, y, z, w).
@@ -24,38 +27,57 @@ def pose_matrix(position: list[float] | np.ndarray, *, roll: float = 0.0, yaw: f
     return pose
 
 
-def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.einsum("ijk,...i,...j->...k", _LEVI_CIVITA, first, second)
+def cross(first: Array, second: Array) -> Array:
+    return library_of(first).einsum("ijk,...i,...j->...k", like(_LEVI_CIVITA, first), first, second)
 
 
-def matrices_of(quaternions: np.ndarray) -> np.ndarray:
+def matrices_of(quaternions: Array) -> Array:
     """(n, 3, 3) from (n, 4) with w last."""
-    q = quaternions.astype(float)
-    return np.einsum("abij,na,nb->nij", _FROM_PRODUCTS, q, q) / (q * q).sum(axis=1)[:, None, None]
+    q = as_float(quaternions)
+    return library_of(q).einsum("abij,na,nb->nij", like(_FROM_PRODUCTS, q), q, q) / (q * q).sum(axis=1)[:, None, None]
 
 
-def quaternions_of(rotations: np.ndarray) -> np.ndarray:
+def quaternions_of(rotations: Array) -> Array:
     """(n, 4) with w last and not negative. The map's transpose gives 4 q qᵀ − I, whose longest row is the best q."""
-    products = np.einsum("abij,nij->nab", _FROM_PRODUCTS, rotations) + np.eye(4)
-    q = products[np.arange(len(products)), np.einsum("naa->na", products).argmax(axis=1)]
-    return q / np.copysign(np.sqrt((q * q).sum(axis=1)), q[:, 3])[:, None]
+    xp = library_of(rotations)
+    products = xp.einsum("abij,nij->nab", like(_FROM_PRODUCTS, rotations), rotations) + like(_EYE_4, rotations)
+    q = products[xp.arange(len(products), device=products.device), xp.einsum("naa->na", products).argmax(axis=1)]
+    return q / xp.copysign(lengths(q), q[:, 3])[:, None]
 
 
-def rotation_vectors(rotations: np.ndarray) -> np.ndarray:
+def rotation_vectors(rotations: Array) -> Array:
     """(n, 3) from (n, 3, 3)."""
     q = quaternions_of(rotations)
-    sine = np.maximum(np.sqrt((q[:, :3] ** 2).sum(axis=1)), 1e-30)
-    return q[:, :3] * (2 * np.arctan2(sine, q[:, 3]) / sine)[:, None]
+    sine = lengths(q[:, :3]) + _NOT_ZERO
+    return q[:, :3] * (2 * library_of(q).arctan2(sine, q[:, 3]) / sine)[:, None]
 
 
-def turns_by(vectors: np.ndarray) -> np.ndarray:
+def turns_by(vectors: Array) -> Array:
     """(n, 3, 3) from rotation vectors."""
-    half = np.maximum(np.sqrt((vectors**2).sum(axis=1, keepdims=True)) / 2, 1e-30)
-    return matrices_of(np.concatenate([vectors * (np.sin(half) / half / 2), np.cos(half)], axis=1))
+    xp, half = library_of(vectors), lengths(vectors)[:, None] / 2 + _NOT_ZERO
+    return matrices_of(xp.concatenate([vectors * (xp.sin(half) / half / 2), xp.cos(half)], axis=1))
 
 
-def pose_matrices(positions: np.ndarray, quaternions: np.ndarray) -> np.ndarray:
+def yaw_turns(yaws: Array) -> Array:
+    """(..., 4, 4) poses that turn about z."""
+    xp = library_of(yaws)
+    poses = xp.zeros((*yaws.shape, 4, 4), dtype=xp.float64, device=yaws.device)
+    poses[..., 0, 0] = poses[..., 1, 1] = xp.cos(yaws)
+    poses[..., 1, 0] = xp.sin(yaws)
+    poses[..., 0, 1] = -poses[..., 1, 0]
+    poses[..., 2, 2] = poses[..., 3, 3] = 1
+    return poses
+
+
+def pose_matrices(positions: Array, quaternions: Array) -> Array:
     """(n, 4, 4) from (n, 3) and (n, 4) with w last."""
-    poses = np.zeros((len(positions), 4, 4))
+    xp = library_of(positions)
+    poses = xp.zeros((len(positions), 4, 4), dtype=xp.float64, device=positions.device)
     poses[:, :3, :3], poses[:, :3, 3], poses[:, 3, 3] = matrices_of(quaternions), positions, 1
     return poses
+
+
+def pose_errors(poses: Array, targets: Array) -> Array:
+    """(n, 6): the move and then the rotation vector, in world axes, that take each pose to its target."""
+    turn = rotation_vectors(targets[:, :3, :3] @ poses[:, :3, :3].swapaxes(1, 2))
+    return library_of(turn).concatenate([targets[:, :3, 3] - poses[:, :3, 3], turn], axis=1)

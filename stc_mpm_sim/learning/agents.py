@@ -9,6 +9,7 @@ from skrl.agents.torch.ppo import PPO
 from skrl.agents.torch.sac import SAC
 from skrl.memories.torch import RandomMemory
 
+from stc_mpm_sim.arrays import Array, library_of, to_numpy
 from stc_mpm_sim.learning.config import StageConfig, TrainConfig
 from stc_mpm_sim.learning.networks import Networks
 from stc_mpm_sim.learning.ranks import Ranks
@@ -71,16 +72,18 @@ class Learner:
         if kind is SAC and ranks.count > 1:  # skrl leaves each rank its own entropy weight
             self.agent.log_entropy_coefficient.register_hook(lambda slope: ranks.gather(slope).mean(0, keepdim=True))
 
-    def step(self, env: Any, observations: np.ndarray) -> tuple[Any, ...]:
+    def step(self, env: Any, observations: Array) -> tuple[Any, ...]:
         """Act, record, and update if that is due. Returns what `env.step` did."""
         clock = {"timestep": self._timestep, "timesteps": 0}
         with torch.no_grad():
             before = self._tensor(observations)
             actions, _ = self.agent.act(before, None, **clock)
-            after, rewards, terminated, truncated, info = outcome = env.step(actions.cpu().numpy())
+            after, rewards, terminated, truncated, info = outcome = env.step(
+                actions if torch.is_tensor(observations) else to_numpy(actions)
+            )
             # skrl ignores autoreset, and would value a time limit by the next episode's first observation.
             if "final_obs" in info:
-                after = np.where(info["_final_obs"][:, None], info["final_obs"], after)
+                after = library_of(after).where(info["_final_obs"][:, None], info["final_obs"], after)
             self.agent.record_transition(
                 observations=before,
                 states=None,
@@ -119,9 +122,9 @@ class Learner:
             self.agent.log_entropy_coefficient.data.copy_(state["log_entropy"])
             self.agent._entropy_coefficient = self.agent.log_entropy_coefficient.detach().exp()
 
-    def _tensor(self, array: np.ndarray, dtype: torch.dtype = torch.float32) -> torch.Tensor:
+    def _tensor(self, array: Array, dtype: torch.dtype = torch.float32) -> torch.Tensor:
         """A copy, since skrl adds to the rewards in place."""
-        return torch.tensor(array, dtype=dtype, device=self._device)
+        return torch.asarray(array, dtype=dtype, device=self._device, copy=True)
 
     def _skip_if_not_finite(self, optimiser: torch.optim.Optimizer, *_: Any) -> None:
         """Gradients are averaged over the ranks by now, so all of them skip alike."""

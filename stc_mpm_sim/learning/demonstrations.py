@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from stc_mpm_sim.arrays import to_numpy
 from stc_mpm_sim.envs.task import Task
 
 
@@ -25,12 +26,13 @@ def demonstrate(
     rng, robot = np.random.default_rng([seed, 2]), task.config.scene.robot
     observations, steps, successes = task.reset(seed=seed), [], []
     for _ in range(periods):
-        actions = task.scripted_action()
+        actions = to_numpy(task.scripted_action())
         step = task.step(actions + noise * rng.standard_normal(actions.shape))
-        wrenches = task.context.wrenches[robot.holds] if robot else np.zeros((len(actions), 6))
-        ended = step.terminated | step.truncated
-        steps.append((observations, actions, step.reward, ended, np.where(task.scene.running[:, None], wrenches, 0)))
-        successes += step.success[ended].tolist()
+        wrenches = to_numpy(task.context.wrenches[robot.holds]) if robot else np.zeros((len(actions), 6))
+        wrenches = np.where(task.scene.running[:, None], wrenches, 0)
+        ended = to_numpy(step.terminated | step.truncated)
+        steps.append((to_numpy(observations), actions, to_numpy(step.reward), ended, wrenches))
+        successes += to_numpy(step.success)[ended].tolist()
         observations = task.reset(ended) if ended.any() else step.observation
         on_step()
     observed, actions, returns, ended, wrenches = map(np.array, zip(*steps, strict=True))

@@ -129,7 +129,7 @@ class Pipeline:
         rollout = stride * learner.periods
         rollouts = math.ceil((config.steps - done) / rollout)
         advance = journal.bar(f"{stage}: steps", done + rollouts * rollout, stride=stride, done=done)
-        observations, tally = env.reset(seed=self._seed(stage, done))[0], Tally(config.worlds)
+        observations, tally = env.reset(seed=self._seed(stage, done))[0], Tally()
         for left in reversed(range(rollouts)):
             for _ in range(learner.periods):
                 observations, rewards, terminated, truncated, info = learner.step(env, observations)
@@ -185,7 +185,9 @@ class Pipeline:
     @cached_property
     def _physics(self) -> Task:
         ranks = self._ranks
-        return Task(self._plan.task, worlds=self._physics_worlds, device=ranks.device, threads=ranks.threads)
+        return Task(
+            self._plan.task, worlds=self._physics_worlds, device=ranks.device, threads=ranks.threads, xp=ranks.xp
+        )
 
     @cached_property
     def _rigid_only(self) -> Task | None:
@@ -195,7 +197,7 @@ class Pipeline:
         worlds, seed = self._draw_worlds(self._config.rigid), self._seed("jitter")
         try:
             scene = RigidOnlyScene(config.scene, worlds=worlds, jitter=jitter, seed=seed, device=self._ranks.device)
-            task = Task(config, scene=scene)
+            task = Task(config, scene=scene, xp=self._ranks.xp)
             one_episode_each = math.ceil(config.duration / config.control_period) * scene.worlds * self._ranks.count
             _, rate = self._demonstrate("trial of rigid-only worlds", task, one_episode_each, noise=0.0)
             if rate < LEAST_STAND_IN_SUCCESS:

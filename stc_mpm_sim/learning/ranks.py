@@ -6,7 +6,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from types import ModuleType
 
+import numpy as np
 import skrl
 import torch
 import warp as wp
@@ -26,6 +28,11 @@ class Ranks:
     @property
     def leads(self) -> bool:
         return self.rank == 0
+
+    @property
+    def xp(self) -> ModuleType:
+        """What its batches of worlds compute with. On a CPU, NumPy is the quicker."""
+        return np if self.device == "cpu" else torch
 
     def gather(self, rows: torch.Tensor) -> torch.Tensor:
         """Every rank's rows, joined. Each must give as many."""

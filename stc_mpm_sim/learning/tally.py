@@ -1,28 +1,36 @@
 """Figures of the episodes that end during training."""
 
-from collections import defaultdict
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 
+from stc_mpm_sim.arrays import Array, as_float, library_of, like
+
 
 class Tally:
-    def __init__(self, worlds: int) -> None:
-        self._running: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(worlds))
-        self._ended: dict[str, list[float]] = defaultdict(list)
+    """It keeps sums where the rewards are, and fetches only their means."""
 
-    def add(self, rewards: np.ndarray, ended: np.ndarray, info: dict[str, Any]) -> None:
-        terms = {f"Reward/{name}": value for name, value in info["reward_terms"].items() if not name.startswith("_")}
-        for tag, value in ({"Episode/Return": rewards, "Episode/Steps": 1} | terms).items():
-            self._running[tag] += value
-            self._ended[tag] += self._running[tag][ended].tolist()
-            self._running[tag][ended] = 0
-        self._ended["Episode/Success"] += info["is_success"][ended].tolist()
-        self._ended["Episode/Diverged"] += [fault is not None for fault in info["fault"][ended]]
+    def __init__(self) -> None:
+        self._running: dict[str, Array] = {}  # of each world's episode so far
+        self._totals: dict[str, Array] = {}  # over the episodes that have ended
+        self._episodes: Array = 0
+
+    def add(self, rewards: Array, ended: Array, info: dict[str, Any]) -> None:
+        xp, faulted = library_of(rewards), np.array([fault is not None for fault in info["fault"]])
+        values = {
+            "Episode/Return": rewards,
+            "Episode/Steps": xp.ones_like(rewards),
+            "Episode/Success": info["is_success"] & ended,
+            "Episode/Diverged": like(faulted, rewards),
+        } | {f"Reward/{name}": value for name, value in info["reward_terms"].items() if not name.startswith("_")}
+        for tag, value in values.items():
+            running = self._running.get(tag, 0) + as_float(value)
+            self._totals[tag] = self._totals.get(tag, 0) + (running * ended).sum()
+            self._running[tag] = running * ~ended
+        self._episodes = self._episodes + ended.sum()
 
     def take_curves(self) -> dict[str, float]:
         """Means since the last call."""
-        curves = {tag: fmean(values) for tag, values in self._ended.items() if values}
-        self._ended.clear()
-        return curves
+        totals, episodes = self._totals, int(self._episodes)
+        self._totals, self._episodes = {}, 0
+        return {tag: float(total) / episodes for tag, total in totals.items() if episodes}

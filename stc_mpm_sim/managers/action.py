@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
+from stc_mpm_sim.arrays import Array, to_numpy
 from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.managers.context import Context, Manager
+from stc_mpm_sim.managers.context import Context, Manager, takes_tensors
 from stc_mpm_sim.managers.task_config import TermConfig
 
 
@@ -25,16 +24,18 @@ class ActionManager(Manager):
             self._slices[name] = slice(self.size, self.size + term.size)
             self.size += term.size
 
-    def apply(self, action: np.ndarray) -> None:
+    def apply(self, action: Array) -> None:
         expected = (self.context.scene.worlds, self.size)
-        if action.shape != expected or not np.isfinite(action).all():
+        if action.shape != expected or not self.context.xp.isfinite(action).all():
             raise InputError(f"an action must be {self.size} finite numbers per world, not {action}")
         for name, term in self.terms.items():
-            term(np.clip(action[:, self._slices[name]], -1, 1))
+            share = action[:, self._slices[name]].clip(-1, 1)
+            term(share if takes_tensors(type(term)) else to_numpy(share))
 
-    def join(self, parts: Mapping[str, np.ndarray]) -> np.ndarray:
+    def join(self, parts: Mapping[str, Array]) -> Array:
         """A whole action from some terms' shares, with zero for the rest."""
-        action = np.zeros((self.context.scene.worlds, self.size), np.float32)
+        arrays = self.context.arrays
+        action = arrays.zeros(self.context.scene.worlds, self.size, dtype="float32")
         for name, part in parts.items():
-            action[:, self._slices[name]] = part
+            action[:, self._slices[name]] = arrays.take(part)
         return action

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from stc_mpm_sim.arrays import Array, Arrays, to_numpy
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.managers.scene import Scene
 from stc_mpm_sim.managers.task_config import TermConfig
@@ -21,13 +22,14 @@ class Context:
     period: float  # s between actions
     rng: np.random.Generator = field(default_factory=np.random.default_rng)  # in an event, that world's own
     world_rngs: list[np.random.Generator] = field(default_factory=list)
-    wrenches: dict[str, np.ndarray] = field(default_factory=dict)  # per tool, (worlds, 6): the last period's mean
-    success: np.ndarray = field(init=False)  # (worlds,): the task's success test, after the last period
+    wrenches: dict[str, Array] = field(default_factory=dict)  # per tool, (worlds, 6): the last period's mean
+    success: Array = field(init=False)  # (worlds,): the task's success test, after the last period
     action_terms: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.success = np.zeros(self.scene.worlds, bool)
-        self.wrenches = {name: np.zeros((self.scene.worlds, 6)) for name in self.scene.config.measured}
+        self.arrays, self.xp = self.scene.arrays, self.scene.arrays.xp
+        self.success = self.arrays.zeros(self.scene.worlds, dtype="bool")
+        self.wrenches = {name: self.arrays.zeros(self.scene.worlds, 6) for name in self.scene.config.measured}
 
     def seed(self, seed: int | np.random.Generator) -> None:
         """World i gets `seed + i`, as in gymnasium, so it draws what it would draw alone with that seed."""
@@ -36,6 +38,31 @@ class Context:
         else:
             self.world_rngs = [np.random.default_rng(seed + world) for world in range(self.scene.worlds)]
         self.rng = self.world_rngs[0]
+
+
+class _OnHost:
+    """A context of tensors, as a term that computes with NumPy sees it."""
+
+    arrays, xp = Arrays(), np
+
+    def __init__(self, context: Context) -> None:
+        self._context, self.scene = context, context.scene.seen_with(np)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    @property
+    def wrenches(self) -> dict[str, np.ndarray]:
+        return {name: to_numpy(wrench) for name, wrench in self._context.wrenches.items()}
+
+    @property
+    def success(self) -> np.ndarray:
+        return to_numpy(self._context.success)
+
+
+def takes_tensors(term: Any) -> bool:
+    """Of a term's function or class. Its module says so, and then computes with `context.xp`."""
+    return getattr(inspect.getmodule(term), "TAKES_TENSORS", False)
 
 
 def build_term(key: str, config: TermConfig, context: Context) -> Callable[..., Any]:
@@ -52,7 +79,7 @@ def build_term(key: str, config: TermConfig, context: Context) -> Callable[..., 
                 lookup(config.params[name])
             except InputError as error:
                 raise InputError(f"{key}.params.{error}") from error
-    bound = partial(target, context, **config.params)
+    bound = partial(target, context if context.xp is np or takes_tensors(target) else _OnHost(context), **config.params)
     return bound() if inspect.isclass(target) else bound
 
 
@@ -92,13 +119,13 @@ class Manager:
         for term in self.terms.values():
             reset_term(term, chosen)
 
-    def evaluate(self) -> dict[str, np.ndarray]:
+    def evaluate(self) -> dict[str, Array]:
         """Each term's value, with the world first. Only a world that has stopped may give a NaN."""
-        scene = self.context.scene
-        values = {name: np.asarray(term()) for name, term in self.terms.items()}
+        scene, xp = self.context.scene, self.context.xp
+        values = {name: scene.arrays.take(term()) for name, term in self.terms.items()}
         for name, value in values.items():
             if value.shape[:1] != (scene.worlds,):
-                raise InputError(f"{self.block}.{name} gave shape {value.shape}; it must give one row per world")
-            if not np.isfinite(value).all() and not np.isfinite(value[scene.running]).all():
+                raise InputError(f"{self.block}.{name} gave shape {tuple(value.shape)}; it must give one row per world")
+            if not xp.isfinite(value).all() and not xp.isfinite(value[scene.running]).all():
                 raise InputError(f"{self.block}.{name} gave a value that is not finite")
         return values

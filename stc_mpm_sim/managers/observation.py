@@ -1,7 +1,8 @@
 """Join the observation terms into one vector."""
 
-import numpy as np
+import math
 
+from stc_mpm_sim.arrays import Array
 from stc_mpm_sim.managers.context import Manager
 
 
@@ -12,9 +13,10 @@ class ObservationManager(Manager):
 
     def layout(self) -> dict[str, int]:
         """How many numbers each term gives."""
-        return {name: value[0].size for name, value in self.evaluate().items()}
+        return {name: math.prod(value.shape[1:]) for name, value in self.evaluate().items()}
 
-    def compute(self) -> np.ndarray:
-        worlds = self.context.scene.worlds
-        columns = [value.reshape(worlds, -1) for value in self.evaluate().values()]
-        return np.concatenate([np.zeros((worlds, 0)), *columns], axis=1, dtype=np.float32)
+    def compute(self) -> Array:
+        context, xp = self.context, self.context.xp
+        columns = [value.reshape(context.scene.worlds, -1) for value in self.evaluate().values()]
+        joined = xp.concatenate([context.arrays.zeros(context.scene.worlds, 0), *columns], axis=1)
+        return xp.asarray(joined, dtype=xp.float32)

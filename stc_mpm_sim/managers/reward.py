@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
+from stc_mpm_sim.arrays import Array
 from stc_mpm_sim.managers.context import Context, Manager
 from stc_mpm_sim.managers.task_config import RewardConfig
 
@@ -17,5 +16,5 @@ class RewardManager(Manager):
         super().__init__(configs, context)
         self._weights = {name: config.weight for name, config in configs.items() if config}
 
-    def compute(self) -> dict[str, np.ndarray]:
+    def compute(self) -> dict[str, Array]:
         return {name: self._weights[name] * value for name, value in self.evaluate().items()}

@@ -8,21 +8,62 @@ import numpy as np
 import warp as wp
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.device import capture, collection_paused, find_device, host
+from stc_mpm_sim.arrays import Array, as_float
+from stc_mpm_sim.device import (
+    KERNEL_OPTIONS,
+    capture,
+    collection_paused,
+    editing_world,
+    element_type,
+    find_device,
+    host,
+)
 from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.geometry.poses import cross, pose_matrices
+from stc_mpm_sim.geometry.poses import pose_matrices
 from stc_mpm_sim.managers.scene import Scene
 from stc_mpm_sim.managers.scene_config import SceneConfig
-from stc_mpm_sim.managers.scene_layout import lay_out, lay_out_variant
-from stc_mpm_sim.managers.swept_cut import SweptCut
+from stc_mpm_sim.managers.scene_layout import Layout, lay_out, lay_out_variant
+from stc_mpm_sim.managers.swept_cut import SweptCut, restore_body, sweep_blade
 from stc_mpm_sim.rigid.arm import Arm
 from stc_mpm_sim.rigid.arm_model import TOOL_BODY
 from stc_mpm_sim.rigid.coupling import approach_targets
 from stc_mpm_sim.rigid.fr3 import load_fr3
 
+wp.set_module_options(KERNEL_OPTIONS)
+
 
 class NeedsPhysicsError(InputError):
     """The task asks for something that a rigid-only scene does not have."""
+
+
+@wp.kernel
+def _shake_tool(
+    wrenches: wp.array[wp.spatial_vector],
+    origins: wp.array[wp.vec3],
+    centers: wp.array[wp.vec3],
+    applied: wp.array[wp.spatial_vector],
+) -> None:
+    """Wrenches are about the tool's origin, and MuJoCo loads its centre of mass."""
+    world = wp.tid()
+    force = wp.spatial_top(wrenches[world])
+    torque = wp.spatial_bottom(wrenches[world]) + wp.cross(origins[world] - centers[world], force)
+    applied[world] = wp.spatial_vector(force, torque)
+
+
+def _allocate_cut(layouts: list[Layout]) -> SweptCut:
+    placed, knife = [layout.bodies[0] for layout in layouts], layouts[0].parts[0].knife
+    assert knife
+    cut = SweptCut()
+    cut.spacing, cut.half_length = layouts[0].config.spacing, knife.length / 2
+    cut.clamped = placed[0].config.fixed_below is not None
+    cut.start_position = wp.array([body.position for body in placed], dtype=wp.vec3)
+    cut.start_rotation = wp.array([body.rotation.as_quat() for body in placed], dtype=wp.quat)
+    cut.rest = wp.array(np.stack([body.filling.position for body in placed]), dtype=wp.vec3)
+    for name in ("in_two", "engaged", "contact", "standoff"):
+        setattr(cut, name, wp.zeros(len(placed), dtype=element_type(SweptCut, name)))
+    for name in ("position", "passed", "side"):
+        setattr(cut, name, wp.zeros(cut.rest.shape, dtype=element_type(SweptCut, name)))
+    return cut
 
 
 class RigidOnlyScene(Scene):
@@ -51,15 +92,6 @@ class RigidOnlyScene(Scene):
         layout = lay_out(config, self.worlds)
         self.bodies, self.parts = layout.bodies, layout.parts
         layouts = [lay_out_variant(v, layout) for v in worlds] if isinstance(worlds, Sequence) else [layout] * worlds
-        placed = [own.bodies[0] for own in layouts]
-        self._rest = np.stack([body.filling.position for body in placed])
-        self._start = pose_matrices(
-            np.array([body.position for body in placed]), np.array([body.rotation.as_quat() for body in placed])
-        )
-        self._positions = np.zeros(self._rest.shape)
-        knife, clamped = self.parts[0].knife, placed[0].config.fixed_below is not None
-        assert knife
-        self._cut = SweptCut(self._positions, spacing=config.spacing, half_length=knife.length / 2, clamped=clamped)
         self._jitter, self._rng = np.repeat(jitter, 3), np.random.default_rng(seed)
         self._time, self._impulse = np.zeros(self.worlds), np.zeros((self.worlds, 6))
         with wp.ScopedDevice(self.device), collection_paused():
@@ -73,6 +105,8 @@ class RigidOnlyScene(Scene):
             )
             self._tool = self.arm.host_model.body(TOOL_BODY).id
             self._capture_arm()
+            self._cut = _allocate_cut(layouts)
+            self._wrenches = wp.zeros(self.worlds, dtype=wp.spatial_vector)
         self.reset()
 
     def __getattr__(self, name: str) -> Any:
@@ -84,7 +118,7 @@ class RigidOnlyScene(Scene):
         arm, fr3 = self.arm, load_fr3()
         mjw.reset_data_keyframe(arm.model, arm.data, wp.zeros(self.worlds, dtype=int))
         arm.targets = host(arm.data.ctrl)
-        self._home = {name: host(array).copy() for name, array in arm.state_arrays.items()}
+        self._home = {name: wp.clone(array) for name, array in arm.state_arrays.items()}
         speeds = [link.max_speed for link in fr3.links] + [fr3.finger.max_speed] * 2
         self._max_change = wp.array(np.array(speeds) * self.config.rigid_step, dtype=float)
         targets = arm.state_arrays["targets"]
@@ -98,74 +132,75 @@ class RigidOnlyScene(Scene):
         self._step_graph, self._refresh_graph = capture(step), capture(arm.refresh)
 
     def step(self, rigid_steps: int = 1) -> None:
-        data = self.arm.data
-        wrench = self._jitter * self._rng.uniform(-1, 1, (self.worlds, 6))
-        lever = host(data.xpos)[:, self._tool] - host(data.xipos)[:, self._tool]  # MuJoCo loads the centre of mass
-        applied = host(data.xfrc_applied)
-        applied[:, self._tool] = np.concatenate([wrench[:, :3], wrench[:, 3:] + cross(lever, wrench[:, :3])], axis=1)
-        data.xfrc_applied.assign(applied)
+        data, tool = self.arm.data, self._tool
+        wrenches = self._jitter * self._rng.uniform(-1, 1, (self.worlds, 6))
+        self._wrenches.assign(wrenches)
+        loads = [self._wrenches, data.xpos[:, tool], data.xipos[:, tool], data.xfrc_applied[:, tool]]
+        wp.launch(_shake_tool, self.worlds, loads, device=self.device)
         for _ in range(rigid_steps):
             wp.capture_launch(self._step_graph)
+        wp.launch(sweep_blade, self.worlds, [self._cut, data.xpos[:, tool], data.xquat[:, tool]], device=self.device)
         self._time += rigid_steps * self.config.rigid_step
-        self._impulse += rigid_steps * self.config.rigid_step * wrench
-        self._cut.sweep(self.tool_pose(self.parts[0].name))
+        self._impulse += rigid_steps * self.config.rigid_step * wrenches
 
     def reset(self, chosen: np.ndarray | None = None) -> None:
-        chosen = self.mask(chosen)
+        chosen, read = self.mask(chosen), self.arrays.read
         for name, array in self.arm.state_arrays.items():
-            values = host(array)
-            values[chosen] = self._home[name][chosen]
-            array.assign(values)
+            values = read(array)
+            values[chosen] = read(self._home[name])[chosen]
+            self.arrays.write(array, values)
         wp.capture_launch(self._refresh_graph)
-        start = self._start[chosen]
-        self._positions[chosen] = self._rest[chosen] @ start[:, :3, :3].swapaxes(1, 2) + start[:, None, :3, 3]
+        mask = wp.array(chosen, dtype=wp.bool, device=self.device)
+        wp.launch(restore_body, self.worlds, [self._cut, mask], device=self.device)
         self._time[chosen], self._impulse[chosen] = 0, 0
-        self._cut.reset(chosen)
 
     @property
-    def time(self) -> np.ndarray:
-        return self._time.copy()
+    def time(self) -> Array:
+        return self.arrays.take(self._time.copy())
 
     @property
-    def running(self) -> np.ndarray:
-        return np.isfinite(host(self.arm.data.qpos)).all(axis=1)
+    def running(self) -> Array:
+        return self.arrays.xp.isfinite(self.arrays.read(self.arm.data.qpos)).all(axis=1)
 
     @property
     def faults(self) -> list[str | None]:
-        return [None if running else "diverged: the arm's state is not finite" for running in self.running]
+        return [None if sound else "diverged: the arm's state is not finite" for sound in self.running.tolist()]
 
     @property
-    def positions(self) -> np.ndarray:
-        """A read-only view, since copies would cost as much as the arm."""
-        return np.broadcast_to(self._positions, self._positions.shape)
+    def _position(self) -> wp.array:
+        return self._cut.position
 
     @property
-    def active(self) -> np.ndarray:
-        return np.ones(self._positions.shape[:2], bool)
+    def active(self) -> Array:
+        return ~self.arrays.zeros(*self._cut.rest.shape, dtype="bool")
 
     @property
-    def pieces(self) -> np.ndarray:
-        return (self._cut.sides & self._cut.in_two[:, None]).astype(int)
+    def pieces(self) -> Array:
+        return 1 * (self.arrays.read(self._cut.side) & self.arrays.read(self._cut.in_two)[:, None])
 
-    def parted(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        cut = self._cut
-        share = np.where(cut.in_two[:, None], 1, np.minimum(cut.passed[:, first], cut.passed[:, second]))
-        return share * (cut.sides[:, first] != cut.sides[:, second])
+    def parted(self, first: Array, second: Array) -> Array:
+        xp, cut = self.arrays.xp, self._cut
+        in_two, passed, side = map(self.arrays.read, (cut.in_two, cut.passed, cut.side))
+        share = xp.where(in_two[:, None], 1, xp.minimum(passed[:, first], passed[:, second]))
+        return as_float(share * (side[:, first] != side[:, second]))
 
-    def tool_pose(self, name: str) -> np.ndarray:
+    def tool_pose(self, name: str) -> Array:
         if name != self.parts[0].name:
             raise NeedsPhysicsError(f"rigid-only worlds give the pose of the knife alone, not of {name}")
-        data = self.arm.data
-        return pose_matrices(host(data.xpos)[:, self._tool], host(data.xquat)[:, self._tool, [1, 2, 3, 0]])
+        positions, rotations = map(self.arrays.read, (self.arm.data.xpos, self.arm.data.xquat))
+        return pose_matrices(positions[:, self._tool], rotations[:, self._tool, [1, 2, 3, 0]])
 
-    def tool_impulse(self, name: str) -> np.ndarray:
-        return self._impulse * (self.part_index(name) == 0)
+    def tool_impulse(self, name: str) -> Array:
+        return self.arrays.take(self._impulse * (self.part_index(name) == 0))
 
-    def body_start_pose(self, name: str) -> np.ndarray:
-        return self._start.copy()
+    def body_start_pose(self, name: str) -> Array:
+        return pose_matrices(*map(self.arrays.read, (self._cut.start_position, self._cut.start_rotation)))
 
-    def set_body_start(self, name: str, chosen: np.ndarray, positions: np.ndarray, rotations: Rotation) -> None:
-        self._start[chosen] = pose_matrices(positions, rotations.as_quat())
+    def set_body_start(self, name: str, chosen: np.ndarray, places: np.ndarray, rotations: Rotation) -> None:
+        cut = self._cut
+        for world, place, rotation in zip(np.flatnonzero(chosen).tolist(), places, rotations.as_quat(), strict=True):
+            with editing_world(cut.start_position, world) as start, editing_world(cut.start_rotation, world) as turn:
+                start[:2], turn[:] = place, rotation
 
     def set_toughness(self, name: str, chosen: np.ndarray, toughness: np.ndarray, *, region: str | None = None) -> None:
         """Nothing here resists the knife."""

@@ -2,16 +2,15 @@
 
 import operator
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import warp as wp
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.device import collection_paused, find_device, host
-from stc_mpm_sim.errors import InputError, SimulationError, require_choice, require_within
-from stc_mpm_sim.geometry.poses import pose_matrices
+from stc_mpm_sim.device import collection_paused, editing_world, find_device, host
+from stc_mpm_sim.errors import InputError, SimulationError, require_within
 from stc_mpm_sim.managers.phase_field_layout import phase_field_settings
+from stc_mpm_sim.managers.readings import Readings
 from stc_mpm_sim.managers.records import take_records
 from stc_mpm_sim.managers.scene_config import SceneConfig
 from stc_mpm_sim.managers.scene_layout import lay_out, lay_out_variant, refuse_tools_in_bodies, scene_timing
@@ -24,9 +23,6 @@ from stc_mpm_sim.mpm.model import CRUSHED, DIVERGED, GRID_FULL, MAX_CUTS, TOO_FA
 from stc_mpm_sim.rigid.motion import place_rigids
 from stc_mpm_sim.rigid.parts import HAND_BODIES
 from stc_mpm_sim.rigid.upload import make_motion
-
-if TYPE_CHECKING:
-    from stc_mpm_sim.rigid.arm import Arm
 
 _FAULTS = {
     DIVERGED: "diverged: material was crushed flat or the step was unstable; lower scene.cfl, or ease the load",
@@ -41,7 +37,7 @@ def _nan_for_zero(times: wp.array) -> np.ndarray:
     return np.where(times.numpy() > 0, times.numpy(), np.nan)
 
 
-class Scene:
+class Scene(Readings):
     """Every array that it returns is a NumPy copy whose first index is the world, in SI units and world axes."""
 
     def __init__(
@@ -82,7 +78,7 @@ class Scene:
                 gravity=config.gravity,
                 table_friction=table_friction,
             )
-            self.arm: Arm | None = None
+            self.arm = None
             if config.robot:
                 from stc_mpm_sim.rigid import arm  # mujoco_warp takes a second to import
 
@@ -150,42 +146,14 @@ class Scene:
         return changing, fixed | {"kind_of_material": kinds}
 
     @property
-    def time(self) -> np.ndarray:
-        return host(self.state.time).copy()
-
-    @property
     def faults(self) -> list[str | None]:
         """Why each world has stopped, if it has."""
         return [_FAULTS.get(fault) for fault in host(self.state.fault)]
-
-    @property
-    def running(self) -> np.ndarray:
-        return host(self.state.fault) == 0
 
     def raise_on_fault(self) -> None:
         for time, fault in zip(self.time, self.faults, strict=True):
             if fault:
                 raise SimulationError(f"at {time:.4f} s the simulation {fault}")
-
-    @property
-    def positions(self) -> np.ndarray:
-        return host(self.state.position).copy()
-
-    @property
-    def velocities(self) -> np.ndarray:
-        return host(self.state.velocity).copy()
-
-    @property
-    def masses(self) -> np.ndarray:
-        """True masses, without mass scaling."""
-        densities = np.take_along_axis(host(self.model.materials)["density"], host(self.model.material), axis=1)
-        return densities.astype(float) * host(self.model.volume) / self.config.mass_scale
-
-    @property
-    def damage(self) -> np.ndarray:
-        """From 0 to 1. The cohesive edge parts material without damaging it."""
-        damage = host(self.state.damage) if self.model.inelastic else np.zeros(self.model.volume.shape)
-        return damage.astype(np.float32)
 
     @property
     def strains(self) -> np.ndarray:
@@ -207,82 +175,22 @@ class Scene:
         """Energies, counts of particles and cohorts' U50 since the reset, each (worlds,)."""
         return take_records(self)
 
-    @property
-    def active(self) -> np.ndarray:
-        """False for particles that have eroded, or left the scene."""
-        return ~host(self.state.lost)
-
-    @property
-    def pieces(self) -> np.ndarray:
-        """Each particle's piece, or −1 if it is lost. When a piece parts, its largest part keeps its label."""
-        return np.where(self.active, host(self.state.piece), -1)
-
     def piece_masses(self, world: int = 0) -> np.ndarray:
         """Largest first."""
         masses = np.bincount(self.pieces[world] + 1, self.masses[world])[1:]
         return np.sort(masses[masses > 0])[::-1]
 
-    def parted(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """(worlds, n) in [0, 1]: how far cuts have come between n pairs of nearby particles."""
-        pieces, sides, passed = host(self.state.piece), host(self.state.sides), host(self.state.passed)
-        parted = (pieces[:, first] != pieces[:, second]).astype(float)
-        between = sides[:, first] ^ sides[:, second]
-        for cut in range(int(np.bitwise_or.reduce(between, axis=None)).bit_length()):
-            share = (passed[:, cut, first] / 255 + passed[:, cut, second] / 255) / 2
-            parted = np.maximum(parted, share * ((between >> cut) & 1))
-        return parted
-
-    def body_index(self, name: str) -> int:
-        require_choice("body", name, self.config.bodies)
-        return list(self.config.bodies).index(name)
-
-    def body_particles(self, name: str) -> slice:
+    def set_body_start(self, name: str, chosen: np.ndarray, places: np.ndarray, rotations: Rotation) -> None:
+        """Where a body will be in the chosen worlds once they are reset: an x, a y and a rotation for each."""
         index = self.body_index(name)
-        first = sum(len(body.filling.volume) for body in self.bodies[:index])
-        return slice(first, first + len(self.bodies[index].filling.volume))
-
-    def part_index(self, name: str) -> int:
-        """Of a tool, a body of the hand or the table."""
-        names = [part.name for part in self.parts]
-        require_choice("tool", name, names)
-        return names.index(name)
-
-    def tool_pose(self, name: str) -> np.ndarray:
-        """(worlds, 4, 4), of the tool's origin."""
-        index = self.part_index(name)
-        rigids = host(self.state.rigids)[:, index]
-        pose = pose_matrices(rigids["position"], rigids["rotation"])
-        pose[:, :3, 3] -= pose[:, :3, :3] @ self.parts[index].center
-        return pose
-
-    def body_start_pose(self, name: str) -> np.ndarray:
-        """(worlds, 4, 4), of the shape's origin at the last reset."""
-        bodies = host(self.model.bodies)[:, self.body_index(name)]
-        return pose_matrices(bodies["position"], bodies["rotation"])
-
-    def set_body_start(self, name: str, chosen: np.ndarray, positions: np.ndarray, rotations: Rotation) -> None:
-        """Where a body will be in the chosen worlds once they are reset; one pose for each."""
-        bodies, index = host(self.model.bodies), self.body_index(name)
-        bodies["position"][chosen, index] = positions
-        bodies["rotation"][chosen, index] = rotations.as_quat()
-        self.model.bodies.assign(bodies)
+        for world, place, rotation in zip(np.flatnonzero(chosen).tolist(), places, rotations.as_quat(), strict=True):
+            with editing_world(self.model.bodies, world) as bodies:
+                bodies["position"][index, :2], bodies["rotation"][index] = place, rotation
 
     def set_toughness(self, name: str, chosen: np.ndarray, toughness: np.ndarray, *, region: str | None = None) -> None:
         """Of a body, or of one of its regions, in the chosen worlds, in J/m²."""
         bodies = self.config.bodies
-        rows = [(body, None) for body in bodies] + [(body, own) for body in bodies for own in bodies[body].regions]
-        materials = host(self.model.materials)
-        materials["toughness"][chosen, rows.index((name, region))] = toughness
-        self.model.materials.assign(materials)
-
-    def require_arm(self) -> "Arm":
-        if self.arm is None:
-            raise InputError("a term of this task needs a robot; add scene.robot or remove the term")
-        return self.arm
-
-    def tool_impulse(self, name: str) -> np.ndarray:
-        """(worlds, 6): the time integral, since the reset, of the material's force and torque about the origin.
-
-        The difference of two readings over the time between them is the mean wrench.
-        """
-        return host(self.motion.impulse)[:, self.part_index(name)].copy()
+        rows = [*((body, None) for body in bodies), *((body, own) for body in bodies for own in bodies[body].regions)]
+        for world, value in zip(np.flatnonzero(chosen).tolist(), np.broadcast_to(toughness, chosen.sum()), strict=True):
+            with editing_world(self.model.materials, world) as materials:
+                materials["toughness"][rows.index((name, region))] = value

@@ -1,7 +1,6 @@
 """Decide which episodes have ended."""
 
-import numpy as np
-
+from stc_mpm_sim.arrays import Array
 from stc_mpm_sim.managers.context import Manager
 
 
@@ -10,5 +9,8 @@ class TerminationManager(Manager):
 
     block = "terminations"
 
-    def compute(self) -> np.ndarray:
-        return np.any([np.zeros(self.context.scene.worlds, bool), *self.evaluate().values()], axis=0)
+    def compute(self) -> Array:
+        ended = self.context.arrays.zeros(self.context.scene.worlds, dtype="bool")
+        for value in self.evaluate().values():
+            ended |= value != 0
+        return ended

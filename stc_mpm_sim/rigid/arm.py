@@ -1,11 +1,14 @@
 """The FR3 in mujoco_warp, under joint position, velocity or effort control."""
 
+import copy
 from collections.abc import Sequence
+from typing import Self
 
 import mujoco_warp as mjw
 import numpy as np
 import warp as wp
 
+from stc_mpm_sim.arrays import Array, Arrays, as_float, lengths
 from stc_mpm_sim.device import host, records
 from stc_mpm_sim.geometry.poses import matrices_of
 from stc_mpm_sim.mpm.model import Model, State
@@ -43,7 +46,7 @@ class Arm:
         fr3 = load_fr3()
         names = [part.name for part in parts]
         tool = parts[names.index(config.holds)]
-        self.config = config
+        self.config, self._arrays = config, Arrays()
         self.joint_names = fr3.joint_names
         self.kinematics = tool_kinematics(config, tool)
         self.host_model = build_arm_model(
@@ -100,13 +103,19 @@ class Arm:
             setattr(made, name, getattr(self.model, name))
         return made
 
-    @property
-    def positions(self) -> np.ndarray:
-        return host(self.data.qpos)[:, : len(self.joint_names)].astype(float)
+    def seen_with(self, arrays: Arrays) -> Self:
+        """The same arm, whose positions, velocities, targets and slip are in that library."""
+        view = copy.copy(self)
+        view._arrays = arrays
+        return view
 
     @property
-    def velocities(self) -> np.ndarray:
-        return host(self.data.qvel)[:, : len(self.joint_names)].astype(float)
+    def positions(self) -> Array:
+        return as_float(self._arrays.read(self.data.qpos)[:, : len(self.joint_names)])
+
+    @property
+    def velocities(self) -> Array:
+        return as_float(self._arrays.read(self.data.qvel)[:, : len(self.joint_names)])
 
     @property
     def efforts(self) -> np.ndarray:
@@ -119,14 +128,15 @@ class Arm:
         return at_start + free * rate * self._rigid_step + host(data.qfrc_gravcomp)[:, :joints]
 
     @property
-    def targets(self) -> np.ndarray:
+    def targets(self) -> Array:
         """A copy of the commanded positions. Assign to command; values are held to the joint limits."""
-        return host(self._drives.targets).astype(float)
+        return as_float(self._arrays.read(self._drives.targets))
 
     @targets.setter
-    def targets(self, targets: np.ndarray) -> None:
-        _write(self._drives.targets, slice(None), np.clip(targets, *self._limits))
-        _write(self._drives.modes, slice(None), drives.TARGET)
+    def targets(self, targets: Array) -> None:
+        arrays = self._arrays
+        arrays.write(self._drives.targets, arrays.take(targets).clip(*arrays.take(self._limits)))
+        arrays.write(self._drives.modes, arrays.zeros(*self._drives.modes.shape, dtype="int32") + drives.TARGET)
 
     @property
     def setpoints(self) -> np.ndarray:
@@ -177,11 +187,12 @@ class Arm:
         return host(self._sensing.impulse).copy()
 
     @property
-    def tool_slip(self) -> np.ndarray:
+    def tool_slip(self) -> Array:
         """(worlds,) m that the tool's origin has moved in the hand."""
-        positions = host(self.data.xpos)
-        gripped = matrices_of(host(self.data.xquat)[:, self._hand, [1, 2, 3, 0]]) @ self.kinematics.tip_in_hand[:3, 3]
-        return np.linalg.norm(positions[:, self._tool] - positions[:, self._hand] - gripped, axis=1)
+        positions, rotations = map(self._arrays.read, (self.data.xpos, self.data.xquat))
+        tip = self._arrays.take(self.kinematics.tip_in_hand[:3, 3])
+        gripped = matrices_of(rotations[:, self._hand, [1, 2, 3, 0]]) @ tip
+        return lengths(positions[:, self._tool] - positions[:, self._hand] - gripped)
 
     @property
     def state_arrays(self) -> dict[str, wp.array]:

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from stc_mpm_sim.geometry.poses import cross, pose_matrix, rotation_vectors
+from stc_mpm_sim.arrays import Array, library_of, like
+from stc_mpm_sim.geometry.poses import cross, pose_errors, pose_matrix, yaw_turns
 from stc_mpm_sim.rigid.fr3 import load_fr3
 
 
@@ -32,36 +33,33 @@ class Kinematics:
         hand = load_fr3().hand
         return pose_matrix([0, 0, hand.flange], yaw=np.radians(hand.yaw_degrees)) @ self.tip_in_hand
 
-    def forward(self, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def forward(self, joints: Array) -> tuple[Array, Array]:
         """The tip's pose, and its (worlds, 6, 7) Jacobian: linear rows first, in world axes."""
+        if not isinstance(joints, np.ndarray):  # to look a tensor up would fetch it from its device
+            return self._pose_and_jacobian(joints)
         if (key := np.asarray(joints, float).tobytes()) not in self._last:
             self._last.clear()
             self._last[key] = self._pose_and_jacobian(joints)
         pose, jacobian = self._last[key]
         return pose.copy(), jacobian.copy()
 
-    def _pose_and_jacobian(self, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        turns = np.broadcast_to(np.eye(4), (*joints.shape, 4, 4)).copy()
-        turns[..., 0, 0] = turns[..., 1, 1] = np.cos(joints)
-        turns[..., 1, 0] = np.sin(joints)
-        turns[..., 0, 1] = -turns[..., 1, 0]
-        frames = self._origins @ turns
-        parent = self.base
+    def _pose_and_jacobian(self, joints: Array) -> tuple[Array, Array]:
+        turns, frames = like(self._origins, joints) @ yaw_turns(joints), [like(self.base, joints)]
         for index in range(joints.shape[1]):
-            parent = frames[:, index] = parent @ frames[:, index]
-        tip = parent @ self._tip_in_last_link
-        axes = frames[..., :3, 2]
-        linear = cross(axes, tip[:, None, :3, 3] - frames[..., :3, 3])
-        return tip, np.concatenate([linear, axes], axis=2).swapaxes(1, 2)
+            frames.append(frames[-1] @ turns[:, index])
+        xp, tip = library_of(joints), frames[-1] @ like(self._tip_in_last_link, joints)
+        links = xp.stack(frames[1:], axis=1)
+        axes = links[..., :3, 2]
+        linear = cross(axes, tip[:, None, :3, 3] - links[..., :3, 3])
+        return tip, xp.concatenate([linear, axes], axis=2).swapaxes(1, 2)
 
-    def inverse(self, target: np.ndarray, joints: np.ndarray, *, iterations: int = 20) -> np.ndarray:
+    def inverse(self, target: Array, joints: Array, *, iterations: int = 20) -> Array:
         """Damped least squares from `joints`, held to the limits. A pose out of reach gets one near it."""
+        xp, damping, limits = library_of(joints), like(1e-4 * np.eye(6), joints), like(self.limits, joints)
         for _ in range(iterations):
             tip, jacobian = self.forward(joints)
-            turn = rotation_vectors(target[:, :3, :3] @ tip[:, :3, :3].swapaxes(1, 2))
-            error = np.concatenate([target[:, :3, 3] - tip[:, :3, 3], turn], axis=1)[..., None]
-            damped = jacobian @ jacobian.swapaxes(1, 2) + 1e-4 * np.eye(6)
-            change = (jacobian.swapaxes(1, 2) @ np.linalg.solve(damped, error))[..., 0]
-            change /= np.maximum(1, np.abs(change).max(axis=1, keepdims=True) / 0.3)
-            joints = np.clip(joints + change, *self.limits)
+            damped = jacobian @ jacobian.swapaxes(1, 2) + damping
+            change = (jacobian.swapaxes(1, 2) @ xp.linalg.solve(damped, pose_errors(tip, target)[..., None]))[..., 0]
+            change /= (xp.amax(abs(change), axis=1, keepdims=True) / 0.3).clip(min=1)
+            joints = (joints + change).clip(*limits)
         return joints

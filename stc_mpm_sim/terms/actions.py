@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from stc_mpm_sim.arrays import Array, like
 from stc_mpm_sim.errors import InputError, require_positive
 from stc_mpm_sim.geometry.poses import turns_by
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.rigid.fr3 import load_fr3
+
+TAKES_TENSORS = True
 
 
 class CartesianIncrements:
@@ -17,14 +20,14 @@ class CartesianIncrements:
         require_positive("max_speed", max_speed)
         require_positive("max_spin", max_spin)
         self._arm = context.scene.require_arm()
-        self.scale = np.repeat([max_speed, max_spin], 3) * context.period  # m and rad, per unit of action
+        self.scale = context.arrays.take(np.repeat([max_speed, max_spin], 3) * context.period)  # m and rad a unit
 
     @property
-    def target(self) -> np.ndarray:
+    def target(self) -> Array:
         """(worlds, 4, 4). It comes from the joint targets, so it never leaves the arm's reach."""
         return self._arm.kinematics.forward(self._arm.targets[:, :7])[0]
 
-    def __call__(self, action: np.ndarray) -> None:
+    def __call__(self, action: Array) -> None:
         change, pose, targets = action * self.scale, self.target, self._arm.targets
         pose[:, :3, 3] += change[:, :3]
         pose[:, :3, :3] = turns_by(change[:, 3:]) @ pose[:, :3, :3]
@@ -49,9 +52,9 @@ class JointTargets:
     def __init__(self, context: Context) -> None:
         self._arm = context.scene.require_arm()
 
-    def __call__(self, action: np.ndarray) -> None:
+    def __call__(self, action: Array) -> None:
         targets = self._arm.targets
-        targets[:, :7] = self._arm.config.home + self.RANGE * action
+        targets[:, :7] = like(np.array(self._arm.config.home), action) + like(self.RANGE, action) * action
         self._arm.targets = targets
 
 
@@ -63,7 +66,7 @@ class GripperWidth:
     def __init__(self, context: Context) -> None:
         self._arm = context.scene.require_arm()
 
-    def __call__(self, action: np.ndarray) -> None:
+    def __call__(self, action: Array) -> None:
         targets = self._arm.targets
         targets[:, 7:] = (action + 1) / 2 * load_fr3().finger.travel
         self._arm.targets = targets

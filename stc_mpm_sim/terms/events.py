@@ -12,9 +12,7 @@ def scatter_body(context: Context, chosen: np.ndarray, *, body: str, shift: floa
     placed = context.scene.bodies[context.scene.body_index(body)]
     draws = context.rng.uniform(-1, 1, (chosen.sum(), 3))
     turns = Rotation.from_rotvec(draws * [0, 0, yaw])
-    positions = placed.position + draws * [shift, shift, 0]
-    positions[:, 2] = context.scene.body_start_pose(body)[chosen, 2, 3]  # a taller variant rests higher
-    context.scene.set_body_start(body, chosen, positions, turns * placed.rotation)
+    context.scene.set_body_start(body, chosen, placed.position[:2] + shift * draws[:, :2], turns * placed.rotation)
 
 
 def toughen_one_region(context: Context, chosen: np.ndarray, *, body: str, factor: float) -> None:

@@ -1,54 +1,52 @@
 """Measures and rewards of heaping a bed up. The goal is on the table, `ahead` metres along the bed's own y."""
 
-import numpy as np
-
+from stc_mpm_sim.arrays import Array, lengths
 from stc_mpm_sim.errors import require_positive
+from stc_mpm_sim.geometry.poses import cross
 from stc_mpm_sim.managers.context import Context
-from stc_mpm_sim.terms.cutting import tool_dropped
+from stc_mpm_sim.terms.cutting import first_top, tool_dropped
 from stc_mpm_sim.terms.rewards import Potential
 
+TAKES_TENSORS = True
 
-def heap_goal(context: Context, *, body: str, ahead: float) -> np.ndarray:
+
+def heap_goal(context: Context, *, body: str, ahead: float) -> Array:
     """(worlds, 4): the goal's x and y, then those of the direction to push in."""
     start = context.scene.body_start_pose(body)
-    return np.concatenate([start[:, :2, 3] + ahead * start[:, :2, 1], start[:, :2, 1]], axis=1)
+    return context.xp.concatenate([start[:, :2, 3] + ahead * start[:, :2, 1], start[:, :2, 1]], axis=1)
 
 
-def _goal_distances(context: Context, body: str, ahead: float) -> np.ndarray:
+def _goal_distances(context: Context, body: str, ahead: float) -> Array:
     """(worlds, particles) m, seen from above."""
     positions = context.scene.positions[:, context.scene.body_particles(body), :2]
-    return np.linalg.norm(positions - heap_goal(context, body=body, ahead=ahead)[:, None, :2], axis=2)
+    return lengths(positions - heap_goal(context, body=body, ahead=ahead)[:, None, :2])
 
 
-def _heaped_masses(context: Context, body: str, ahead: float, radius: float) -> np.ndarray:
+def _heaped_masses(context: Context, body: str, ahead: float, radius: float) -> Array:
     """(worlds, particles) kg within `radius` of the goal, and above the bed's first top."""
     require_positive("the radius of a heap", radius)
     scene = context.scene
-    own, top = scene.body_particles(body), scene.bodies[scene.body_index(body)].bounds[1, 2]
-    above = np.clip((scene.positions[:, own, 2] - top) / scene.config.spacing + 0.5, 0, 1)
+    own, top = scene.body_particles(body), first_top(context, body=body)
+    above = ((scene.positions[:, own, 2] - top) / scene.config.spacing + 0.5).clip(0, 1)
     return scene.masses[:, own] * above * (_goal_distances(context, body, ahead) < radius)
 
 
-def heap_mass(context: Context, *, body: str, ahead: float, radius: float) -> np.ndarray:
+def heap_mass(context: Context, *, body: str, ahead: float, radius: float) -> Array:
     """(worlds,) kg within `radius` of the goal, and above the bed's first top."""
     return _heaped_masses(context, body, ahead, radius).sum(axis=1)
 
 
-def heaped(
-    context: Context, *, body: str, ahead: float, radius: float, mass: float, max_speed: float = 0.02
-) -> np.ndarray:
+def heaped(context: Context, *, body: str, ahead: float, radius: float, mass: float, max_speed: float = 0.02) -> Array:
     """The heap has `mass` kg at rest, so that thrown sand does not count, and a robot still has its tool."""
     scene = context.scene
-    resting = np.linalg.norm(scene.velocities[:, scene.body_particles(body)], axis=2) < max_speed
+    resting = lengths(scene.velocities[:, scene.body_particles(body)]) < max_speed
     enough = (_heaped_masses(context, body, ahead, radius) * resting).sum(axis=1) >= mass
     return enough & ~tool_dropped(context) if scene.arm else enough
 
 
-def heap_finished(context: Context, *, body: str, tool: str, clearance: float = 0.05) -> np.ndarray:
+def heap_finished(context: Context, *, body: str, tool: str, clearance: float = 0.05) -> Array:
     """The task has succeeded with the tool's origin `clearance` above the bed's first top, so the heap stands alone."""
-    scene = context.scene
-    top = scene.bodies[scene.body_index(body)].bounds[1, 2]
-    return context.success & (scene.tool_pose(tool)[:, 2, 3] > top + clearance)
+    return context.success & (context.scene.tool_pose(tool)[:, 2, 3] > first_top(context, body=body) + clearance)
 
 
 class LaneAlignment(Potential):
@@ -58,10 +56,10 @@ class LaneAlignment(Potential):
         super().__init__(context)
         self.body, self.tool, self.lever = body, tool, lever
 
-    def value(self) -> np.ndarray:
+    def value(self) -> Array:
         pose, start = self.context.scene.tool_pose(self.tool), self.context.scene.body_start_pose(self.body)
         aside = ((pose[:, :3, 3] - start[:, :3, 3]) * start[:, :3, 0]).sum(axis=1)
-        return -np.abs(aside) - self.lever * np.linalg.norm(np.cross(pose[:, :3, 1], start[:, :3, 1]), axis=1)
+        return -abs(aside) - self.lever * lengths(cross(pose[:, :3, 1], start[:, :3, 1]))
 
 
 class Gathering(Potential):
@@ -71,7 +69,7 @@ class Gathering(Potential):
         super().__init__(context)
         self.body, self.ahead = body, ahead
 
-    def value(self) -> np.ndarray:
+    def value(self) -> Array:
         return -_goal_distances(self.context, self.body, self.ahead).mean(axis=1)
 
 
@@ -83,5 +81,5 @@ class HeapProgress(Potential):
         require_positive("the mass of HeapProgress", mass)
         self.body, self.ahead, self.radius, self.mass = body, ahead, radius, mass
 
-    def value(self) -> np.ndarray:
-        return np.minimum(heap_mass(self.context, body=self.body, ahead=self.ahead, radius=self.radius) / self.mass, 1)
+    def value(self) -> Array:
+        return (heap_mass(self.context, body=self.body, ahead=self.ahead, radius=self.radius) / self.mass).clip(max=1)

@@ -2,53 +2,57 @@
 
 import numpy as np
 
+from stc_mpm_sim.arrays import Array
 from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.geometry.poses import quaternions_of, rotation_vectors
+from stc_mpm_sim.geometry.poses import pose_errors, quaternions_of
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import centroid
 
+TAKES_TENSORS = True
 
-def joint_positions(context: Context) -> np.ndarray:
+
+def joint_positions(context: Context) -> Array:
     return context.scene.require_arm().positions[:, :7]
 
 
-def joint_velocities(context: Context) -> np.ndarray:
+def joint_velocities(context: Context) -> Array:
     return context.scene.require_arm().velocities[:, :7]
 
 
-def tool_pose(context: Context, *, tool: str) -> np.ndarray:
+def tool_pose(context: Context, *, tool: str) -> Array:
     """Position, then a quaternion as x, y, z, w with w ≥ 0."""
     pose = context.scene.tool_pose(tool)
-    return np.concatenate([pose[:, :3, 3], quaternions_of(pose[:, :3, :3])], axis=1)
+    return context.xp.concatenate([pose[:, :3, 3], quaternions_of(pose[:, :3, :3])], axis=1)
 
 
-def tool_wrench(context: Context, *, tool: str) -> np.ndarray:
+def tool_wrench(context: Context, *, tool: str) -> Array:
     """The material's force, and its torque about the tool's origin, averaged over the last period."""
     return context.wrenches[tool]
 
 
-def cut_target(context: Context, *, body: str) -> np.ndarray:
+def cut_target(context: Context, *, body: str) -> Array:
     """The body's centroid, then the normal of the plane to cut it on."""
-    return np.concatenate([centroid(context, body=body), context.scene.body_start_pose(body)[:, :3, 1]], axis=1)
+    return context.xp.concatenate([centroid(context, body=body), context.scene.body_start_pose(body)[:, :3, 1]], axis=1)
 
 
-def tool_offset(context: Context, *, body: str, tool: str) -> np.ndarray:
+def tool_offset(context: Context, *, body: str, tool: str) -> Array:
     """The tool's origin from the body's centroid, then its turn from the body's starting axes as a rotation vector."""
     return _offset(context, body, context.scene.tool_pose(tool))
 
 
-def command_offset(context: Context, *, body: str) -> np.ndarray:
+def command_offset(context: Context, *, body: str) -> Array:
     """As `tool_offset`, of the pose that the arm is commanded to. Increments add to it, and the tool lags it."""
     arm = context.scene.require_arm()
     return _offset(context, body, arm.kinematics.forward(arm.targets[:, :7])[0])
 
 
-def _offset(context: Context, body: str, pose: np.ndarray) -> np.ndarray:
-    turn = pose[:, :3, :3] @ context.scene.body_start_pose(body)[:, :3, :3].swapaxes(1, 2)
-    return np.concatenate([pose[:, :3, 3] - centroid(context, body=body), rotation_vectors(turn)], axis=1)
+def _offset(context: Context, body: str, pose: Array) -> Array:
+    reference = context.scene.body_start_pose(body)
+    reference[:, :3, 3] = centroid(context, body=body)
+    return pose_errors(reference, pose)
 
 
-def succeeded(context: Context) -> np.ndarray:
+def succeeded(context: Context) -> Array:
     """1 while the task's success test passes."""
     return context.success
 
@@ -66,7 +70,7 @@ class SurfacePoints:
         for _ in range(points):  # each is the farthest from those before it
             chosen.append(gaps.argmax())
             gaps = np.minimum(gaps, np.linalg.norm(rest - rest[chosen[-1]], axis=1))
-        self._particles = scene.body_particles(body).start + surface[chosen]
+        self._particles = context.arrays.take(scene.body_particles(body).start + surface[chosen])
 
-    def __call__(self) -> np.ndarray:
+    def __call__(self) -> Array:
         return self._scene.positions[:, self._particles]

@@ -1,39 +1,49 @@
-"""The rewards and the script of the MG-CD-MPM paper's tofu task, reconstructed from its prose.
+"""The rewards and the script of the MG-CD-MPM paper's tasks, reconstructed from its prose.
 
 They pay at every step, so parking in the block earns most of what a cut does. The shipped tasks do not use them.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
+from stc_mpm_sim.arrays import Array, lengths
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.actions import GripperWidth, JointTargets
 from stc_mpm_sim.terms.cutting import Coverage, centroid, piece_count, top_height
-from stc_mpm_sim.terms.rewards import CutProgress
+from stc_mpm_sim.terms.rewards import CutProgress, Potential
+
+TAKES_TENSORS = True
 
 
-def reach(context: Context, *, body: str, tool: str, below_top: float = 0.02, length: float = 0.08) -> np.ndarray:
-    aim = np.column_stack([centroid(context, body=body)[:, :2], top_height(context, body=body) - below_top])
-    return np.exp(-np.linalg.norm(context.scene.tool_pose(tool)[:, :3, 3] - aim, axis=1) / length)
+def reach(context: Context, *, body: str, tool: str, below_top: float = 0.02, length: float = 0.08) -> Array:
+    aim = centroid(context, body=body)
+    aim[:, 2] = top_height(context, body=body) - below_top
+    return context.xp.exp(-lengths(context.scene.tool_pose(tool)[:, :3, 3] - aim) / length)
 
 
-def depth(context: Context, *, body: str, tool: str) -> np.ndarray:
+def distance_to_centre(context: Context, *, body: str, tool: str) -> Array:
+    return lengths(context.scene.tool_pose(tool)[:, :3, 3] - centroid(context, body=body))
+
+
+def depth(context: Context, *, body: str, tool: str) -> Array:
     """Of the tool's origin under the body's top, over the body's height. Zero beside the body."""
-    scene = context.scene
+    scene, xp = context.scene, context.xp
     tip, points = scene.tool_pose(tool)[:, :3, 3], scene.positions[:, scene.body_particles(body), :2]
-    over = ((points.min(axis=1) <= tip[:, :2]) & (tip[:, :2] <= points.max(axis=1))).all(axis=1)
-    return over * np.clip(1 - tip[:, 2] / top_height(context, body=body), 0, 1)
+    over = ((xp.amin(points, axis=1) <= tip[:, :2]) & (tip[:, :2] <= xp.amax(points, axis=1))).all(axis=1)
+    return over * (1 - tip[:, 2] / top_height(context, body=body)).clip(0, 1)
 
 
-def vertical(context: Context, *, tool: str) -> np.ndarray:
+def vertical(context: Context, *, tool: str) -> Array:
     return context.scene.tool_pose(tool)[:, 2, 2] ** 2
 
 
-def joint_speed(context: Context, *, power: float = 1.0) -> np.ndarray:
+def joint_speed(context: Context, *, power: float = 1.0) -> Array:
     return ((context.scene.require_arm().velocities[:, :7] ** 2).sum(axis=1) + 1e-8) ** (power / 2)
 
 
-def slip(context: Context) -> np.ndarray:
+def slip(context: Context) -> Array:
     return context.scene.require_arm().tool_slip
 
 
@@ -44,11 +54,23 @@ class CutQuality(CutProgress):
         super().__init__(context, body=body)
         self._body, self._tool = body, tool
 
-    def __call__(self) -> np.ndarray:
+    def __call__(self) -> Array:
         scene = self.context.scene
         pose = scene.tool_pose(self._tool)
         across = (scene.positions[:, scene.body_particles(self._body)] - pose[:, None, :3, 3]) @ pose[:, :3, 1:2]
-        return super().__call__() * (1 - np.abs(np.sign(across).mean(axis=(1, 2))))
+        return super().__call__() * (1 - abs(self.context.xp.sign(across).mean(axis=(1, 2))))
+
+
+class NewlySeparated(Potential):
+    """The particles that have failed or been lost in the last period. It pays for shredding."""
+
+    def __init__(self, context: Context, *, body: str, threshold: float = 0.9) -> None:
+        super().__init__(context)
+        self._own, self._threshold = context.scene.body_particles(body), threshold
+
+    def value(self) -> Array:
+        scene = self.context.scene
+        return ((scene.damage >= self._threshold) | ~scene.active)[:, self._own].sum(axis=1)
 
 
 class Covered:
@@ -57,7 +79,7 @@ class Covered:
     def __init__(self, context: Context, *, body: str, share: float = 0.8) -> None:
         self._coverage, self._share = Coverage(context, body=body), share
 
-    def __call__(self) -> np.ndarray:
+    def __call__(self) -> Array:
         return self._coverage() >= self._share
 
 
@@ -65,12 +87,12 @@ class Split:
     """Paid once, when there are exactly two pieces."""
 
     def __init__(self, context: Context, *, body: str) -> None:
-        self._context, self._body, self._paid = context, body, np.zeros(context.scene.worlds, bool)
+        self._context, self._body, self._paid = context, body, context.arrays.zeros(context.scene.worlds, dtype="bool")
 
     def reset(self, chosen: np.ndarray) -> None:
         self._paid[chosen] = False
 
-    def __call__(self) -> np.ndarray:
+    def __call__(self) -> Array:
         due = ~self._paid & (piece_count(self._context, body=self._body) == 2)
         self._paid |= due
         return due
@@ -88,7 +110,8 @@ class JointStroke:
             raise InputError("JointStroke and Tracking need a JointTargets action and a GripperWidth action")
         self._context, self._body, self._arm = context, body, context.scene.require_arm()
         self._joints, self._gripper = names[JointTargets], names[GripperWidth]
-        self._keys = np.tile(self._arm.config.home, (len(self.TIMES), context.scene.worlds, 1))
+        self._home, self.range = (context.arrays.take(one) for one in (self._arm.config.home, JointTargets.RANGE))
+        self._keys = context.arrays.zeros(len(self.TIMES), context.scene.worlds, 7) + self._home
 
     def reset(self, chosen: np.ndarray) -> None:
         home, pose = self._keys[0, chosen], self._context.scene.body_start_pose(self._body)[chosen]
@@ -96,16 +119,16 @@ class JointStroke:
         above = self._arm.kinematics.inverse(pose, home)
         pose[:, 2, 3] = -self.UNDER
         under = self._arm.kinematics.inverse(pose, above)
-        self._keys[1:, chosen] = above, under, under, above
+        self._keys[1:, chosen] = self._context.xp.stack([above, under, under, above])
 
-    def joints_at(self, time: np.ndarray) -> np.ndarray:
-        shares = [np.interp(time, self.TIMES, one_key) for one_key in np.eye(len(self.TIMES))]
-        return np.einsum("kw,kwj->wj", shares, self._keys)
+    def joints_at(self, time: Array) -> Array:
+        shares = [((time - start) / (end - start)).clip(0, 1)[:, None] for start, end in pairwise(self.TIMES)]
+        return self._home + sum(share * (b - a) for share, (a, b) in zip(shares, pairwise(self._keys), strict=True))
 
-    def __call__(self) -> dict[str, np.ndarray]:
+    def __call__(self) -> dict[str, Array]:
         joints = self.joints_at(self._context.scene.time)
-        closed = -np.ones((len(joints), 1))
-        return {self._joints: (joints - self._arm.config.home) / JointTargets.RANGE, self._gripper: closed}
+        closed = self._context.arrays.zeros(len(joints), 1) - 1
+        return {self._joints: (joints - self._home) / self.range, self._gripper: closed}
 
 
 class Tracking:
@@ -118,9 +141,9 @@ class Tracking:
     def reset(self, chosen: np.ndarray) -> None:
         self._script.reset(chosen)
 
-    def __call__(self) -> np.ndarray:
+    def __call__(self) -> Array:
         context, scene = self._context, self._context.scene
         shown = self._script.joints_at(scene.time - context.period)
-        miss = np.linalg.norm((scene.require_arm().targets[:, :7] - shown) / JointTargets.RANGE, axis=1)
+        miss = lengths((scene.require_arm().targets[:, :7] - shown) / self._script.range)
         near = scene.tool_pose(self._tool)[:, 2, 3] < top_height(context, body=self._body) + self._within
-        return near * np.exp(-2 * miss)
+        return near * context.xp.exp(-2 * miss)

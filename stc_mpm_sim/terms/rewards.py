@@ -4,24 +4,27 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from stc_mpm_sim.arrays import Array, as_float, lengths
 from stc_mpm_sim.geometry.poses import cross
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import Coverage, centroid, piece_count
+
+TAKES_TENSORS = True
 
 
 class Potential(ABC):
     def __init__(self, context: Context) -> None:
         self.context = context
-        self._last = np.zeros(context.scene.worlds)
+        self._last = context.arrays.zeros(context.scene.worlds)
 
     @abstractmethod
-    def value(self) -> np.ndarray: ...
+    def value(self) -> Array: ...
 
     def reset(self, chosen: np.ndarray) -> None:
-        self._last[chosen] = self.value()[chosen]
+        self._last[chosen] = as_float(self.value())[chosen]
 
-    def __call__(self) -> np.ndarray:
-        last, self._last = self._last, self.value().astype(float)
+    def __call__(self) -> Array:
+        last, self._last = self._last, as_float(self.value())
         return self._last - last
 
 
@@ -32,12 +35,12 @@ class Alignment(Potential):
         super().__init__(context)
         self.body, self.tool, self.lever = body, tool, lever
 
-    def value(self) -> np.ndarray:
+    def value(self) -> Array:
         scene = self.context.scene
         pose = scene.tool_pose(self.tool)
         offset = pose[:, :2, 3] - centroid(self.context, body=self.body)[:, :2]
         tilt = cross(pose[:, :3, 1], scene.body_start_pose(self.body)[:, :3, 1])
-        return -np.linalg.norm(offset, axis=1) - self.lever * np.linalg.norm(tilt, axis=1)
+        return -lengths(offset) - self.lever * lengths(tilt)
 
 
 class CutProgress(Potential):
@@ -47,7 +50,7 @@ class CutProgress(Potential):
         super().__init__(context)
         self._coverage = Coverage(context, body=body)
 
-    def value(self) -> np.ndarray:
+    def value(self) -> Array:
         return self._coverage()
 
 
@@ -58,7 +61,7 @@ class PiecesMade(Potential):
         super().__init__(context)
         self.body, self.smallest = body, smallest
 
-    def value(self) -> np.ndarray:
+    def value(self) -> Array:
         return piece_count(self.context, body=self.body, smallest=self.smallest)
 
 
@@ -68,28 +71,28 @@ class BodyTravel(Potential):
     def __init__(self, context: Context, *, body: str) -> None:
         super().__init__(context)
         self.body = body
-        self._start = np.zeros((context.scene.worlds, 3))
+        self._start = context.arrays.zeros(context.scene.worlds, 3)
 
     def reset(self, chosen: np.ndarray) -> None:
         self._start[chosen] = centroid(self.context, body=self.body)[chosen]
         super().reset(chosen)
 
-    def value(self) -> np.ndarray:
-        return np.linalg.norm(centroid(self.context, body=self.body) - self._start, axis=1)
+    def value(self) -> Array:
+        return lengths(centroid(self.context, body=self.body) - self._start)
 
 
 class SuccessBonus(Potential):
     """Paid when the success test passes, and taken back if it stops passing."""
 
-    def value(self) -> np.ndarray:
+    def value(self) -> Array:
         return self.context.success
 
 
-def tool_impulse(context: Context, *, tool: str) -> np.ndarray:
+def tool_impulse(context: Context, *, tool: str) -> Array:
     """N·s of the material's force on the tool in the last period. Give it a negative weight."""
-    return np.linalg.norm(context.wrenches[tool][:, :3], axis=1) * context.period
+    return lengths(context.wrenches[tool][:, :3]) * context.period
 
 
-def elapsed(context: Context) -> np.ndarray:
+def elapsed(context: Context) -> Array:
     """The seconds of the last period. Give it a negative weight, and make ending early by failure cost more."""
-    return np.full(context.scene.worlds, context.period)
+    return context.arrays.zeros(context.scene.worlds) + context.period

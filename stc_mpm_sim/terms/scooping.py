@@ -1,11 +1,14 @@
 """Measures and rewards of scooping a lump out of a body with a spoon."""
 
-import numpy as np
+import math
 
+from stc_mpm_sim.arrays import Array, as_float, lengths
 from stc_mpm_sim.errors import InputError, require_positive
 from stc_mpm_sim.managers.context import Context
-from stc_mpm_sim.terms.cutting import tool_dropped
+from stc_mpm_sim.terms.cutting import first_top, piece_sums, tool_dropped
 from stc_mpm_sim.terms.rewards import Potential
+
+TAKES_TENSORS = True
 
 BRIM = 1.25  # of the bowl's radius: a heaped scoop reaches beyond the bowl's own sphere
 
@@ -17,37 +20,32 @@ def _spoon_radius(context: Context, tool: str) -> float:
     return spoon.radius
 
 
-def _bowl_masses(context: Context, body: str, tool: str) -> np.ndarray:
+def _bowl_masses(context: Context, body: str, tool: str) -> Array:
     """(worlds, particles) kg: inside the spoon's sphere, or heaped just over its rim."""
     scene, radius = context.scene, _spoon_radius(context, tool)
     own, pose = scene.body_particles(body), scene.tool_pose(tool)
     points = (scene.positions[:, own] - pose[:, None, :3, 3]) @ pose[:, :3, :3]
-    return scene.masses[:, own] * (np.linalg.norm(points, axis=2) < radius * np.where(points[..., 2] > 0, BRIM, 1))
+    return scene.masses[:, own] * (lengths(points) < radius * context.xp.where(points[..., 2] > 0, BRIM, 1))
 
 
-def _top(context: Context, body: str) -> float:
-    return float(context.scene.bodies[context.scene.body_index(body)].bounds[1, 2])
-
-
-def bowl_mass(context: Context, *, body: str, tool: str) -> np.ndarray:
+def bowl_mass(context: Context, *, body: str, tool: str) -> Array:
     """(worlds,) kg."""
     return _bowl_masses(context, body, tool).sum(axis=1)
 
 
-def scooped(context: Context, *, body: str, tool: str, mass: float, clearance: float = 0.01) -> np.ndarray:
+def scooped(context: Context, *, body: str, tool: str, mass: float, clearance: float = 0.01) -> Array:
     """One piece has `mass` kg in the bowl, all of it `clearance` above the body's first top, with the tool held."""
     scene = context.scene
-    own, done = scene.body_particles(body), []
-    heights = scene.positions[:, own, 2] - _top(context, body)
-    for masses, pieces, height in zip(_bowl_masses(context, body, tool), scene.pieces[:, own], heights, strict=True):
-        held = np.bincount(pieces + 1, masses, minlength=2)[1:]
-        done.append(held.max() >= mass and height[pieces == held.argmax()].min() > clearance)
-    return np.array(done) & ~tool_dropped(context) if scene.arm else np.array(done)
+    low = scene.positions[:, scene.body_particles(body), 2] <= first_top(context, body=body) + clearance
+    held = piece_sums(context, body, _bowl_masses(context, body, tool))
+    lifted = piece_sums(context, body, as_float(low)) == 0
+    done = ((held >= mass) & lifted).any(axis=1)
+    return done & ~tool_dropped(context) if scene.arm else done
 
 
-def scoop_finished(context: Context, *, tool: str, max_tilt: float = 0.2) -> np.ndarray:
+def scoop_finished(context: Context, *, tool: str, max_tilt: float = 0.2) -> Array:
     """The task has succeeded with the bowl within `max_tilt` radians of level, so the lump is carried and not flung."""
-    return context.success & (context.scene.tool_pose(tool)[:, 2, 2] > np.cos(max_tilt))
+    return context.success & (context.scene.tool_pose(tool)[:, 2, 2] > math.cos(max_tilt))
 
 
 class BowlFill(Potential):
@@ -59,8 +57,8 @@ class BowlFill(Potential):
         require_positive("the lift of BowlFill", lift)
         self.body, self.tool, self.mass, self.lift = body, tool, mass, lift
 
-    def value(self) -> np.ndarray:
+    def value(self) -> Array:
         context = self.context
-        fill = np.minimum(bowl_mass(context, body=self.body, tool=self.tool) / self.mass, 1)
-        height = context.scene.tool_pose(self.tool)[:, 2, 3] - _top(context, self.body)
-        return fill * (1 + np.clip(height / self.lift, 0, 1))
+        fill = (bowl_mass(context, body=self.body, tool=self.tool) / self.mass).clip(max=1)
+        height = context.scene.tool_pose(self.tool)[:, 2, 3] - first_top(context, body=self.body)
+        return fill * (1 + (height / self.lift).clip(0, 1))

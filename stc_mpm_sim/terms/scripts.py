@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
+from stc_mpm_sim.arrays import Array
 from stc_mpm_sim.errors import require_positive, require_vector
-from stc_mpm_sim.geometry.poses import rotation_vectors
+from stc_mpm_sim.geometry.poses import pose_errors, yaw_turns
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.actions import find_cartesian_drive
 from stc_mpm_sim.terms.cutting import centroid, top_height
+
+TAKES_TENSORS = True
 
 ALIGN, CUT, LIFT = range(3)
 HOVER, CLEAR = 0.005, 0.02  # m above the body
@@ -31,47 +33,47 @@ class StraightCuts:
             require_vector("each of script.params.cuts", cut, 2)
         self._context, self._body, self._speed = context, body, speed
         self._drive = find_cartesian_drive(context, "StraightCuts")
-        self._offsets, self._turns = np.array(cuts, float).T
+        self._offsets, self._turns = context.arrays.take(np.array(cuts, float).T)
         worlds = context.scene.worlds
-        self._phase, self._cut = np.zeros(worlds, int), np.zeros(worlds, int)
-        self._hovers = np.tile(np.eye(4), (worlds, len(cuts), 1, 1))
+        self._worlds = context.arrays.take(np.arange(worlds))
+        self._phase, self._cut = context.arrays.zeros(2, worlds, dtype="int64")
+        self._hovers = context.arrays.zeros(worlds, len(cuts), 4, 4)
 
     def reset(self, chosen: np.ndarray) -> None:
-        context = self._context
+        context, xp = self._context, self._context.xp
         normal = context.scene.body_start_pose(self._body)[:, :3, 1]
-        yaws = np.arctan2(-normal[:, :1], normal[:, 1:2]) + self._turns
-        across = np.stack([-np.sin(yaws), np.cos(yaws)], axis=2) * self._offsets[:, None]
-        yaws = (yaws + np.pi / 2) % np.pi - np.pi / 2  # a blade has two faces
-        hovers = self._hovers.copy()
-        hovers[..., :3, :3] = Rotation.from_rotvec(np.outer(yaws, [0, 0, 1])).as_matrix().reshape(*yaws.shape, 3, 3)
+        yaws = xp.arctan2(-normal[:, :1], normal[:, 1:2]) + self._turns
+        across = xp.stack([-xp.sin(yaws), xp.cos(yaws)], axis=2) * self._offsets[:, None]
+        hovers = yaw_turns((yaws + np.pi / 2) % np.pi - np.pi / 2)  # a blade has two faces
         hovers[..., :2, 3] = centroid(context, body=self._body)[:, None, :2] + across
         hovers[..., 2, 3] = top_height(context, body=self._body)[:, None] + HOVER
         self._hovers[chosen] = hovers[chosen]
         self._phase[chosen], self._cut[chosen] = ALIGN, 0
 
-    def __call__(self) -> dict[str, np.ndarray]:
+    def __call__(self) -> dict[str, Array]:
         drive = self._context.action_terms[self._drive]
         target = drive.target
         self._move_on(target)
-        hover = self._hover
-        move = hover[:, :3, 3] - target[:, :3, 3]
-        stride = self._speed * self._context.period
-        sink = np.maximum(-OVERTRAVEL - target[:, 2, 3], -stride)
-        move[:, 2] = np.choose(self._phase, [move[:, 2], sink, np.minimum(move[:, 2] + CLEAR, 2 * stride)])
-        turn = rotation_vectors(hover[:, :3, :3] @ target[:, :3, :3].swapaxes(1, 2))
-        return {self._drive: np.clip(np.concatenate([move, turn], axis=1) / drive.scale, -1, 1)}
+        move, stride = pose_errors(target, self._hover), self._speed * self._context.period
+        sink = (-OVERTRAVEL - target[:, 2, 3]).clip(min=-stride)
+        move[:, 2] = self._by_phase(move[:, 2], sink, (move[:, 2] + CLEAR).clip(max=2 * stride))
+        return {self._drive: (move / drive.scale).clip(-1, 1)}
+
+    def _by_phase(self, *options: Array) -> Array:
+        return self._context.xp.stack(options)[self._phase, self._worlds]
 
     @property
-    def _hover(self) -> np.ndarray:
-        return self._hovers[np.arange(len(self._cut)), self._cut]
+    def _hover(self) -> Array:
+        return self._hovers[self._worlds, self._cut]
 
-    def _move_on(self, target: np.ndarray) -> None:
+    def _move_on(self, target: Array) -> None:
         arm = self._context.scene.require_arm()
         height = self._context.scene.tool_pose(arm.config.holds)[:, 2, 3]
         hand = arm.kinematics.forward(arm.positions[:, :7])[0]
-        aligned = (np.abs(hand - self._hover)[:, :3].max(axis=1) < [0.005, 0.005, 0.005, 0.001]).all(axis=1)
+        miss = abs(hand - self._hover)[:, :3]
+        aligned = (miss[..., :3] < 0.005).all(axis=(1, 2)) & (miss[..., 3] < 0.001).all(axis=1)
         through = (height < ON_BOARD) | (target[:, 2, 3] < 1e-4 - OVERTRAVEL)
         clear = (height > self._hover[:, 2, 3]) & (self._cut + 1 < len(self._turns))
-        done = np.choose(self._phase, [aligned, through, clear])
+        done = self._by_phase(aligned, through, clear)
         self._cut += done & (self._phase == LIFT)
         self._phase = (self._phase + done) % 3

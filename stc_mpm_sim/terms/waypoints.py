@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from stc_mpm_sim.arrays import Array, lengths
 from stc_mpm_sim.errors import InputError, require_vector
-from stc_mpm_sim.geometry.poses import rotation_vectors
+from stc_mpm_sim.geometry.poses import pose_errors, pose_matrices, yaw_turns
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.actions import find_cartesian_drive
+
+TAKES_TENSORS = True
 
 
 @dataclass
@@ -49,41 +52,31 @@ class FollowWaypoints:
     def __init__(self, context: Context, *, body: str, waypoints: Sequence[Mapping[str, Any]]) -> None:
         legs = read_legs("script.params.waypoints", waypoints)
         self._context, self._body, self._drive = context, body, find_cartesian_drive(context, "FollowWaypoints")
-        self._poses = np.tile(np.eye(4), (len(legs), 1, 1))
-        self._poses[:, :3, :3] = Rotation.from_euler("xyz", [leg.orientation for leg in legs]).as_matrix()
-        self._poses[:, :3, 3] = [leg.position for leg in legs]
-        self._strides = np.array([leg.speed for leg in legs]) * context.period
-        self._waits = np.array([leg.wait for leg in legs]) / context.period
-        worlds = context.scene.worlds
-        self._frames = np.tile(np.eye(4), (worlds, 1, 1))
-        self._leg, self._waited = np.zeros(worlds, int), np.zeros(worlds, int)
-        self._arrived = np.zeros(worlds, bool)
+        arrays, worlds = context.arrays, context.scene.worlds
+        turns = Rotation.from_euler("xyz", [leg.orientation for leg in legs])
+        self._poses = arrays.take(pose_matrices(np.array([leg.position for leg in legs]), turns.as_quat()))
+        self._strides = arrays.take([leg.speed * context.period for leg in legs])
+        self._waits = arrays.take([leg.wait / context.period for leg in legs])
+        self._frames, self._arrived = arrays.zeros(worlds, 4, 4), arrays.zeros(worlds, dtype="bool")
+        self._leg, self._waited = arrays.zeros(2, worlds, dtype="int64")
 
     def reset(self, chosen: np.ndarray) -> None:
-        start = self._context.scene.body_start_pose(self._body)[chosen]
-        yaws = np.arctan2(start[:, 1, 0], start[:, 0, 0])
-        self._frames[chosen, :3, :3] = Rotation.from_rotvec(np.outer(yaws, [0, 0, 1])).as_matrix()
-        self._frames[chosen, :2, 3] = start[:, :2, 3]
+        start = self._context.scene.body_start_pose(self._body)
+        frames = yaw_turns(self._context.xp.arctan2(start[:, 1, 0], start[:, 0, 0]))
+        frames[:, :2, 3] = start[:, :2, 3]
+        self._frames[chosen] = frames[chosen]
         self._leg[chosen], self._waited[chosen], self._arrived[chosen] = 0, 0, False
 
-    def __call__(self) -> dict[str, np.ndarray]:
-        drive = self._context.action_terms[self._drive]
-        target = drive.target
+    def __call__(self) -> dict[str, Array]:
+        xp, drive = self._context.xp, self._context.action_terms[self._drive]
         done = self._arrived & (self._waited >= self._waits[self._leg]) & (self._leg + 1 < len(self._poses))
-        self._waited = np.where(done, 0, self._waited + self._arrived)
+        self._waited = xp.where(done, 0, self._waited + self._arrived)
         self._leg += done
 
-        remaining = self._remaining(target)
+        remaining = pose_errors(drive.target, self._frames @ self._poses[self._leg])
         action = remaining / drive.scale
         # All of the action is scaled alike, which keeps the move straight and ends the turn with it.
-        periods = np.linalg.norm(remaining[:, :3], axis=1) / self._strides[self._leg]
-        periods = np.maximum(periods, np.abs(action).max(axis=1, initial=1))
+        periods = xp.maximum(lengths(remaining[:, :3]) / self._strides[self._leg], xp.amax(abs(action), axis=1))
         # A leg ends with its last stride, and not within a tolerance, where noise on the actions would make it linger.
         self._arrived = (self._arrived & ~done) | (periods <= 1)
-        return {self._drive: action / periods[:, None]}
-
-    def _remaining(self, target: np.ndarray) -> np.ndarray:
-        """(worlds, 6): the move and the turn from the arm's target to the leg's end."""
-        end = self._frames @ self._poses[self._leg]
-        turn = rotation_vectors(end[:, :3, :3] @ target[:, :3, :3].swapaxes(1, 2))
-        return np.concatenate([end[:, :3, 3] - target[:, :3, 3], turn], axis=1)
+        return {self._drive: action / periods.clip(min=1)[:, None]}
