@@ -1,7 +1,9 @@
 """The two ways a command can fail, and the checks that raise the first."""
 
 import math
+import os
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -30,10 +32,21 @@ def require_vector(key: str, values: object, *lengths: int, limit: float = 1e4) 
     numbers = values if isinstance(values, list | tuple) else ()
     if len(numbers) not in lengths or not all(isinstance(v, int | float) and abs(v) <= limit for v in numbers):
         counts = " or ".join(map(str, lengths))
-        raise InputError(f"{key} must be a list of {counts} numbers within ±{limit:g}, not {values}")
+        hint = "; a decimal mark is a point" * (len(numbers) > max(lengths))
+        raise InputError(f"{key} must be a list of {counts} numbers within ±{limit:g}, not {values}{hint}")
 
 
 def require_choice(key: str, value: object, choices: Iterable[object]) -> None:
     choices = list(choices)
     if value not in choices:
         raise InputError(f"{key} is {value!r}; choose from: {', '.join(map(str, choices)) or 'nothing'}")
+
+
+def require_file(path: Path, most_bytes: float, too_large: str) -> None:
+    """`too_large` is the remedy for that."""
+    if not os.path.isfile(path):  # Path.is_file raises on a name that is too long, or in a folder that is closed
+        raise InputError(f"there is no file at {path}")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{path} cannot be read; check its permissions")
+    if path.stat().st_size > most_bytes:
+        raise InputError(f"{path} is over {most_bytes / 1e6:.0f} MB; {too_large}")

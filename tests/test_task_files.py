@@ -1,4 +1,7 @@
+import dataclasses
 import re
+from pathlib import Path
+from typing import get_args
 
 import pytest
 import trimesh
@@ -6,6 +9,7 @@ import trimesh
 from stc_mpm_sim.catalog import shipped_tasks
 from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.managers.task_config import TaskConfig
 from stc_mpm_sim.managers.task_files import dump_task, load_task
 
 BODY, TOOL = "scene.bodies.sample", "scene.tools.knife"
@@ -22,6 +26,27 @@ scene:
 """
 
 
+@pytest.fixture
+def load_agent():
+    pytest.importorskip("torch")
+    from stc_mpm_sim.learning.config import load_agent
+
+    return load_agent
+
+
+def keys_of(kind):
+    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+    inner = [*get_args(kind), *(field.type for field in fields)]
+    return {field.name for field in fields}.union(*map(keys_of, inner))
+
+
+def test_the_manual_lists_every_key():
+    page = (Path(__file__).parents[1] / "docs/tasks.md").read_text()
+    reference = page.partition("## Keys")[2].partition("## Limits")[0]
+    listed = set(re.findall(r"\w+", " ".join(re.findall(r"`(.*?)`", reference))))
+    assert len(keys_of(TaskConfig)) > 80 and keys_of(TaskConfig) <= listed, keys_of(TaskConfig) - listed
+
+
 @pytest.mark.parametrize("name", shipped_tasks())
 def test_a_resolved_task_reads_back_the_same(name, tmp_path):
     resolved = dump_task(load_task(name))
@@ -30,10 +55,59 @@ def test_a_resolved_task_reads_back_the_same(name, tmp_path):
     assert "format_version: 1" in resolved and "youngs_modulus: null" not in resolved
 
 
-@pytest.mark.parametrize("saved", [TYPED.encode(), TYPED.replace("\n", "\r\n").encode("utf-8-sig")])
-def test_files_as_people_save_them(saved, tmp_path):
-    (tmp_path / "task.yaml").write_bytes(saved)
+SAVED = {
+    "Notepad": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "a marker and no last line end": lambda text: f"---\n{text}".strip().encode(),
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
+def test_task_files_as_people_save_them(saved, tmp_path):
+    (tmp_path / "task.yaml").write_bytes(SAVED[saved](TYPED))
     assert load_task(tmp_path / "task.yaml").scene.bodies["sample"].material.youngs_modulus == 200_000
+
+
+@pytest.mark.parametrize("saved", SAVED)
+def test_agent_files_as_people_save_them(saved, load_agent, tmp_path):
+    (tmp_path / "agent.yaml").write_bytes(SAVED[saved]("rigid:  # é\n  steps: 1e6\n  learning_rate: 3e-4\n"))
+    rigid = load_agent(tmp_path / "agent.yaml").rigid
+    assert (rigid.steps, rigid.learning_rate, rigid.worlds) == (1_000_000, 0.0003, load_agent("ppo").rigid.worlds)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("rigid:\n\tsteps: 1", "line 2"),
+        ("seed: 1\nseed: 2", "duplicate key seed"),
+        ("rigid: {step: 5}", "train.rigid.step is not a key; did you mean steps"),
+        ("rigid: [5]", "the form"),
+        ("hidden: [64, 0.5]", r"train.hidden\[1\] must be a whole number"),
+        ("sac: {memory_size: 1e12}", "train.sac.memory_size"),
+        ("hidden: [8192, 8192, 8192]", "weights"),
+    ],
+)
+def test_bad_agent_files_are_explained(text, cause, load_agent, tmp_path):
+    (tmp_path / "agent.yaml").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        load_agent(tmp_path / "agent.yaml")
+
+
+def test_numbers_aliases_and_interpolations_as_people_type_them(tmp_path, monkeypatch):
+    monkeypatch.setenv("SCANS", "/scans")
+    text = TYPED.replace("-9.81", "−9.81").replace("0.005", "'5E-3'").replace("material: {", "material: &food {")
+    text += """\
+    other:
+      shape: {mesh: "${oc.env:SCANS}/plum.obj"}
+      position: ${..sample.position}
+      material: {<<: *food, toughness: "${duration}"}
+"""
+    (tmp_path / "task.yaml").write_text(text, encoding="utf-8")
+    scene = load_task(tmp_path / "task.yaml", ["duration=2"]).scene
+    assert (scene.cell_size, scene.gravity) == (0.005, [0, 0, -9.81])
+    other = scene.bodies["other"]
+    assert (other.shape.mesh, other.position) == ("/scans/plum.obj", [0, 0, 0.02])
+    assert (other.material.youngs_modulus, other.material.toughness) == (2e5, 2)
 
 
 def test_mesh_paths_are_relative_to_where_they_are_written(tmp_path, monkeypatch):
@@ -89,6 +163,8 @@ def test_mesh_paths_are_relative_to_where_they_are_written(tmp_path, monkeypatch
         ("duration", "KEY=VALUE"),
         ("duration=[1,", "duration"),
         ("duration=${nowhere}", "nowhere"),
+        (f"{BODY}.position=[0,5, 0]", "decimal comma"),
+        (f"{BODY}.shape.mesh=~nobody/{'a' * 300}.obj", "no file"),
     ],
 )
 def test_bad_values_are_named(override, named):
@@ -105,12 +181,30 @@ def test_bad_values_are_named(override, named):
         ("scene: [", "YAML"),
         ("duration: 1\nduration: 2", "duplicate"),
         ("format_version: 2", "format_version"),
-        ("a: " + "[" * 5000 + "]" * 5000, "YAML"),
+        ("a: " + "[" * 5000 + "]" * 5000, "nest"),
+        (TYPED.replace("  cell_size", "\tcell_size"), r"line 3, '\\tcell_size.*Indent with spaces"),
+        (TYPED.replace("duration: ", "duration:"), "line 2.*space after each colon"),
+        (TYPED.replace("duration: ", "duration:\xa0"), "plain space"),
+        (TYPED.replace("toughness: 30", "toughness:30"), "space after the colon"),
+        (TYPED.replace("0.8", "0,8"), "duration must be a number.*'0,8'"),
+        (TYPED.replace("0.8", "800 ms"), "duration must be a number in SI units"),
+        (TYPED.replace("30", "30,5"), "material.5 is not a key; a decimal mark is a point"),
+        (TYPED.replace("[0, 0, 0.02]", "[0,5, 0]"), "decimal comma"),
+        (TYPED.replace("[0.06, 0.08, 0.04]", "[0,06, 0,08, 0,04]"), "box.*a decimal mark is a point"),
+        (TYPED.replace("0.06, 0.08, 0.04", "0.06; 0.08; 0.04"), r"box\[0\] must be a number"),
+        (TYPED.replace("30", "030"), "line 9.*octal"),
+        (TYPED.replace("0.005", ""), "empty"),
+        (TYPED.replace("cell_size", "Cell_Size"), "did you mean cell_size"),
+        (TYPED.replace("sample", "no"), "reads as False"),
+        (TYPED.replace("box: [0.06, 0.08, 0.04]", r'mesh: "scans\banana.obj"'), "single quotes"),
+        (TYPED.replace("0.8", "9" * 500), "duration"),
+        (TYPED.replace("0.8", "!!python/object/apply:os.getcwd []"), "line 1"),
+        (TYPED.encode("cp1252"), "UTF-8"),
     ],
-    ids=range(7),
+    ids=lambda value: "" if len(value) > 40 else None,
 )
 def test_bad_files_are_explained(text, named, tmp_path):
-    (tmp_path / "task.yaml").write_text(text)
+    (tmp_path / "task.yaml").write_bytes(text.encode() if isinstance(text, str) else text)
     with pytest.raises(InputError, match=named):
         load_task(tmp_path / "task.yaml")
 

@@ -1,25 +1,29 @@
 """An agent file: the algorithm, the stages and their budgets. The defaults are in tasks/agents/ppo.yaml."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
-from typing import cast
 
-import yaml
-from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from stc_mpm_sim.catalog import shipped_agents
 from stc_mpm_sim.errors import InputError, require_choice, require_within
+from stc_mpm_sim.managers.schema import build_config
 from stc_mpm_sim.managers.variants import leaves
+from stc_mpm_sim.managers.yaml_files import apply_override, explain, plain_keys, read_yaml
 
 FORMAT_VERSION = 1
 STAGES = ("wrench", "clone", "rigid", "finetune")
+MAX_KEPT_STEPS = 10_000_000  # that are all in memory at once
+MAX_WEIGHTS = 100_000_000  # between the hidden layers of one network
 
 # By a key's last name. Any other number is a count.
 _RANGES = {
     "seed": (0, 2**63),
-    "worlds": (1, 1e5),
+    **dict.fromkeys(("worlds", "validation_episodes"), (1, 1e5)),
+    **dict.fromkeys(("memory_size", "batch_size", "physics_steps"), (1, MAX_KEPT_STEPS)),
     "log_std": (-10, 1),
     "percentile": (0, 100),
     "learning_rate": (1e-12, 1),
@@ -105,25 +109,30 @@ class TrainConfig:
         require_within("the number of train.hidden layers", len(self.hidden), 1, 16)
         for width in self.hidden:
             require_within("each of train.hidden", width, 1, 8192)
+        weights = sum(inputs * outputs for inputs, outputs in pairwise(self.hidden))
+        require_within("the number of weights between train.hidden layers", weights, 0, MAX_WEIGHTS)
         for key, value in leaves(self, "train"):
             if isinstance(value, int | float) and not key.startswith("train.vary."):
                 require_within(key, value, *_RANGES.get(key.rpartition(".")[2], (1, 1e12)))
         for name, own in (("rigid", self.rigid), ("finetune", self.finetune)):
-            require_within(f"train.{name}.rollout", own.rollout, 2, 1e7)
+            require_within(f"train.{name}.rollout", own.rollout, 2, MAX_KEPT_STEPS)
+        for name, steps in (("wrench", self.wrench.steps), ("clone", self.clone.steps)):
+            require_within(f"train.{name}.steps", steps, 1, MAX_KEPT_STEPS)
 
 
 def load_agent(agent: str | Path, overrides: Sequence[str] = ()) -> TrainConfig:
     """A shipped name or a YAML path, over the defaults, with KEY=VALUE overrides."""
     shipped = shipped_agents()
     path = shipped.get(str(agent), Path(agent))
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise InputError(f"no agent named {agent}; give a YAML file or one of: {', '.join(shipped)}")
+    written = read_yaml(shipped["ppo"])
     try:
-        layers = OmegaConf.load(shipped["ppo"]), OmegaConf.load(path), OmegaConf.from_dotlist(list(overrides))
-        config = cast(TrainConfig, OmegaConf.to_object(OmegaConf.merge(TrainConfig, *layers)))
-    except (OmegaConfBaseException, yaml.YAMLError, OSError, TypeError, ValueError) as error:
-        key = getattr(error, "full_key", None)
-        where = f"train.{key}" if key else f"{path} or a train. override"
-        raise InputError(f"{where}: {str(error).splitlines()[0]}") from error
+        written.merge_with(read_yaml(path))
+    except (OmegaConfBaseException, TypeError) as error:  # a list in place of a block, or the reverse
+        raise InputError(f"{path}: {explain(error)}; give each key the form that it has in ppo.yaml") from error
+    for override in overrides:
+        apply_override(written, override)
+    config = build_config(TrainConfig, plain_keys(written), "train")
     config.check()
     return config

@@ -81,6 +81,8 @@ class SceneConfig:
         require_within("scene.mass_scale", self.mass_scale, 1e-3, 1e9)
         require_within("scene.rigid_step", self.rigid_step, 1e-6, 0.002 if self.robot else 0.02)
         require_within("scene.cfl", self.cfl, 0.01, 1)
+        if not self.bodies:
+            raise InputError("the task has no scene.bodies; add one, such as {food: {shape: {sphere: 0.02}}}")
         require_within("the number of scene.bodies and their regions", len(self.materials), 1, MAX_MATERIALS)
         require_within("the number of scene.tools and grips", len(self.measured), 0, MAX_TOOLS)
         if self.max_speed is not None:

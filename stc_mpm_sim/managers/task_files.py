@@ -2,29 +2,28 @@
 
 import copy
 import dataclasses
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-import yaml
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+from omegaconf.errors import OmegaConfBaseException
 
 from stc_mpm_sim.catalog import paper_tasks, shipped_tasks
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.geometry.config import SHAPE_KINDS
+from stc_mpm_sim.managers.schema import build_config
 from stc_mpm_sim.managers.task_config import FORMAT_VERSION, TaskConfig
+from stc_mpm_sim.managers.yaml_files import apply_override, explain, plain_keys, read_yaml
 from stc_mpm_sim.materials.config import LAW_VALUES, LAWS, MaterialConfig
-
-MAX_FILE_BYTES = 1_000_000
-MAX_YAML_NODES = 100_000  # about 8,000 waypoints
 
 
 def load_task(task: str | Path | dict[str, Any], overrides: Sequence[str] = ()) -> TaskConfig:
     """A shipped name, a YAML path or a dict of a file's keys, with KEY=VALUE overrides. Raises InputError."""
     named = shipped_tasks() | paper_tasks()
-    path = Path("the task") if isinstance(task, dict) else named.get(str(task), Path(task))
+    path = Path() if isinstance(task, dict) else named.get(str(task), Path(task))
     written = _from_dict(task) if isinstance(task, dict) else _read(path)
     try:
         _anchor_meshes(written, path.parent)
@@ -32,17 +31,9 @@ def load_task(task: str | Path | dict[str, Any], overrides: Sequence[str] = ()) 
         for override in overrides:
             _apply(written, override)
         _anchor_meshes(written, Path.cwd())
-        config = cast(TaskConfig, OmegaConf.to_object(OmegaConf.merge(TaskConfig, written)))
-    except MissingMandatoryValue as error:
-        raise InputError(f"{error.full_key} is required; add it to {path.name}") from error
-    except OmegaConfBaseException as error:
-        key = _misfit(OmegaConf.to_container(written), []) or error.full_key or path.name
-        cause = str(error).splitlines()[0]
-        if re.search("subclass|Node|merge", cause, re.IGNORECASE):  # OmegaConf's own words for these help no one
-            cause = (
-                "this has the wrong form: it is not the {key: value} block, [list] or value that docs/tasks.md gives"
-            )
-        raise InputError(f"{key}: {cause}") from error
+    except OmegaConfBaseException as error:  # from an interpolation
+        raise InputError(explain(error)) from error
+    config = build_config(TaskConfig, plain_keys(written))
     config.check()
     return config
 
@@ -69,48 +60,30 @@ def _from_dict(keys: dict[str, Any]) -> DictConfig:
 
 
 def _read(path: Path) -> DictConfig:
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise InputError(f"no task named {path}; give a YAML file or one of: {', '.join(shipped_tasks())}")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is over {MAX_FILE_BYTES:,} bytes, too large for a task file")
-    try:
-        with path.open("rb") as file:
-            written = OmegaConf.load(file, max_yaml_expanded_nodes=MAX_YAML_NODES)
-    except (yaml.YAMLError, OmegaConfBaseException, OSError, RecursionError) as error:
-        raise InputError(f"{path} cannot be read as YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(written, DictConfig):
-        raise InputError(f"{path} must hold keys such as `scene:`, not a list")
-    if str(version := written.get("format_version", FORMAT_VERSION)) != str(FORMAT_VERSION):
+    written = read_yaml(path)
+    version = dict(written.items_ex(resolve=False)).get("format_version", FORMAT_VERSION)
+    if str(version) != str(FORMAT_VERSION):
         raise InputError(f"{path} has format_version {version}, and this release reads {FORMAT_VERSION}")
     return written
 
 
-def _misfit(value: Any, keys: list[Any]) -> str | None:
-    """The deepest key that the schema rejects. OmegaConf leaves it out of some of its errors."""
-    nested = value
-    for key in reversed(keys):
-        nested = {key: nested}
-    try:
-        OmegaConf.merge(TaskConfig, nested)
-    except (OmegaConfBaseException, TypeError):
-        inner = (_misfit(child, [*keys, key]) for key, child in (value.items() if isinstance(value, dict) else ()))
-        return next(filter(None, inner), ".".join(map(str, keys)))
-    return None
-
-
-def _blocks(node: Any, kind: str, key: str = "scene") -> Iterator[tuple[str, DictConfig]]:
-    """Every block of one name under a key. Whatever is malformed is passed over here, and named by the schema."""
-    if isinstance(child := node.get(key.rpartition(".")[2]), DictConfig):
-        if key.endswith(f".{kind}"):
-            yield key, child
-        for name in child:
-            yield from _blocks(child, kind, f"{key}.{name!s}")
+def _blocks(node: DictConfig, kind: str, key: str = "") -> Iterator[tuple[str, DictConfig]]:
+    """Every block of one name in the scene. Whatever is malformed is passed over here, and named by the schema."""
+    for name, child in node.items_ex(resolve=False):
+        if isinstance(child, DictConfig) and (key or name == "scene"):
+            if name == kind:
+                yield f"{key}{kind}", child
+            yield from _blocks(child, kind, f"{key}{name!s}.")
 
 
 def _anchor_meshes(written: DictConfig, folder: Path) -> None:
-    for _, shape in _blocks(written, "shape"):
-        if isinstance(shape.get("mesh"), str):
-            shape.mesh = str((folder / Path(shape.mesh).expanduser()).resolve())
+    for key, shape in _blocks(written, "shape"):
+        if isinstance(mesh := shape.get("mesh"), str | Path):
+            if re.search(r"[\0-\x1f]", str(mesh)):
+                raise InputError(f"{key}.mesh is {mesh!r}; put a path that holds \\ in single quotes")
+            shape.mesh = os.path.realpath(folder / os.path.expanduser(mesh))
 
 
 def _kinds(shape: DictConfig) -> set[str]:
@@ -140,13 +113,8 @@ def _drop_replaced_laws(written: DictConfig, overrides: Sequence[str]) -> None:
 
 
 def _apply(written: DictConfig, override: str) -> None:
-    if "=" not in override:
-        raise InputError(f"the override {override!r} must look like KEY=VALUE, with no spaces around the =")
     before = {key: _kinds(shape) for key, shape in _blocks(written, "shape")}
-    try:
-        written.merge_with_dotlist([override])
-    except (yaml.YAMLError, ValueError, TypeError, IndexError) as error:
-        raise InputError(f"cannot apply the override {override!r}: {str(error).splitlines()[0]}") from error
+    apply_override(written, override)
     # Naming another kind of shape replaces the old one.
     for key, shape in _blocks(written, "shape"):
         old = before.get(key, set())

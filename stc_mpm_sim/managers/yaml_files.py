@@ -1,0 +1,133 @@
+"""Read the YAML that users write: task files, agent files and KEY=VALUE overrides."""
+
+import io
+import re
+from collections.abc import Iterable
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import yaml
+from omegaconf import DictConfig, ListConfig, OmegaConf, TupleConfig
+from omegaconf.errors import OmegaConfBaseException
+
+from stc_mpm_sim.errors import InputError, require_file
+
+MAX_FILE_BYTES = 5e6
+MAX_VALUES = 150_000  # keys, numbers and blocks, with aliases and interpolations written out; 13 to a waypoint
+MAX_DEPTH = 32
+MAX_REPEATS = 1000  # of blocks and lists, by interpolations
+MAX_TEXT_GROWTH = 100  # the product, over all values, of the interpolations that each joins
+
+_TOO_MANY = f"over {MAX_VALUES:,} keys and values, with every alias and ${{…}} written out; thin out any long path"
+_TOO_DEEP = f"blocks and lists nest over {MAX_DEPTH} deep"
+_SYNTAX = "Indent with spaces, put a plain space after each colon, and put text that holds : or \\ in single quotes"
+_OCTAL = re.compile(r"[-+]?0+[1-7][0-7]+")
+_DECIMAL_COMMA = re.compile(rb"(?m)^[^#\n]*(position[:=] *\[ *(-?\d+,0*[1-9]\d*, +-?\d+|-?\d+, +-?\d+,0*[1-9]\d*) *\])")
+
+
+def read_yaml(path: Path) -> DictConfig:
+    require_file(path, MAX_FILE_BYTES, "a task or agent file is short text")
+    data = path.read_bytes()  # so that YAML itself reads a byte-order mark
+    _refuse_decimal_comma(data, str(path))
+    try:
+        _screen(data, str(path))
+        written = OmegaConf.load(io.BytesIO(data), max_yaml_expanded_nodes=None)
+    except yaml.reader.ReaderError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as YAML in UTF-8") from error
+    except yaml.MarkedYAMLError as error:
+        mark = error.context_mark if "simple key" in str(error.context) else error.problem_mark
+        line = mark.line if mark else 0
+        text = b"".join(data.splitlines()[line : line + 1]).decode(errors="replace").replace("\0", "")
+        remedy = "" if isinstance(error, yaml.constructor.ConstructorError) else f". {_SYNTAX}"
+        raise InputError(f"{path}: bad YAML by line {line + 1}, {text[:120]!r}: {error.problem}{remedy}") from error
+    except InputError:
+        raise
+    except (OmegaConfBaseException, OSError, ValueError) as error:
+        raise InputError(f"{path}: {explain(error)}") from error
+    if not isinstance(written, DictConfig):
+        raise InputError(f"{path} must hold lines of `key: value`, not a list")
+    return written
+
+
+def apply_override(written: DictConfig, override: str) -> None:
+    key, equals, value = override.partition("=")
+    source = f"the override {override[:200]!r}"
+    if not equals:
+        raise InputError(f"{source} must look like KEY=VALUE, with no spaces around the =")
+    if key.count(".") + key.count("[") > MAX_DEPTH:
+        raise InputError(f"{source}: {_TOO_DEEP}")
+    try:
+        _refuse_decimal_comma(override.encode(), source)
+        _screen(value.encode(), source)
+        written.merge_with_dotlist([override])
+    except InputError:
+        raise
+    except (yaml.YAMLError, OmegaConfBaseException, ValueError, TypeError, IndexError) as error:
+        raise InputError(f"cannot apply {source}: {getattr(error, 'problem', None) or explain(error)}") from error
+
+
+def plain_keys(written: DictConfig) -> dict[str, Any]:
+    """As dicts and lists, with interpolations resolved. One that names a block can multiply it, so they are counted."""
+    values, repeats, seen = count(), count(), set()
+
+    def plain(node: Any, depth: int) -> Any:
+        if next(values) > MAX_VALUES:
+            raise InputError(f"the input has {_TOO_MANY}")
+        if not isinstance(node, DictConfig | ListConfig | TupleConfig):
+            return node
+        if depth > MAX_DEPTH:
+            raise InputError(f"the input's {_TOO_DEEP}")
+        if id(node) in seen and next(repeats) > MAX_REPEATS:
+            raise InputError(f"${{…}} interpolations repeat blocks over {MAX_REPEATS:,} times; use YAML's aliases")
+        seen.add(id(node))
+        if isinstance(node, DictConfig):
+            return {key: plain(node[key], depth + 1) for key in node}
+        return [plain(item, depth + 1) for item in node]
+
+    try:
+        return dict(plain(written, 0))
+    except OmegaConfBaseException as error:
+        raise InputError(explain(error)) from error
+
+
+def explain(error: Exception) -> str:
+    """OmegaConf's errors end in lines about its own types."""
+    key, cause = getattr(error, "full_key", None), str(error).partition("\n")[0]
+    return f"{key}: {cause}" if key else cause
+
+
+def _refuse_decimal_comma(text: bytes, source: str) -> None:
+    """A position may have two numbers or three, so its length would not give one away."""
+    if misread := _DECIMAL_COMMA.search(text):
+        raise InputError(
+            f"{source}: {misread[1].decode()} may hold a decimal comma; write 0.5 for a half, and a space after each "
+            "comma between numbers"
+        )
+
+
+def _screen(text: bytes, source: str) -> None:
+    """Refuse, before any of it is built, what is too large and what YAML would silently misread."""
+    events: Iterable[Any] = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    values, growth = 0, 1
+    blocks: list[tuple[str | None, int]] = []  # those that are open: the anchor, and the values before it
+    sizes: dict[str | None, int] = {}
+    for event in events:
+        where = f"{source}, line {event.start_mark.line + 1}"
+        if isinstance(event, yaml.CollectionStartEvent):
+            blocks.append((event.anchor, values))
+            values += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = blocks.pop()
+            sizes[anchor] = values - before
+        elif isinstance(event, yaml.AliasEvent):
+            values += sizes.get(event.anchor, 1)
+        elif isinstance(event, yaml.ScalarEvent):
+            values += 1
+            growth *= max(1, event.value.count("${"))
+            if event.implicit[0] and _OCTAL.fullmatch(event.value):
+                raise InputError(f"{where}: YAML would read {event.value} as octal; drop its leading zero")
+        if len(blocks) > MAX_DEPTH or values > MAX_VALUES:
+            raise InputError(f"{where}: {_TOO_MANY if values > MAX_VALUES else _TOO_DEEP}")
+        if growth > MAX_TEXT_GROWTH:
+            raise InputError(f"{where}: too many values join several ${{…}} interpolations; write some of them out")
