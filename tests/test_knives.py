@@ -36,6 +36,16 @@ def test_a_knife_is_measured_however_its_mesh_lies(seed, given):
     assert knife.handle.size[1:] == pytest.approx([0.016, 0.02], abs=0.002)
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_a_plain_plate_has_its_edge_on_the_side_away_from_the_handle(seed):
+    parts = [[[-0.07, -0.001, 0], [0.07, 0.001, 0.04]], [[-0.17, -0.008, 0.02], [-0.07, 0.008, 0.04]]]
+    mesh = trimesh.util.concatenate([trimesh.creation.box(bounds=bounds) for bounds in parts])
+    mesh.vertices = Rotation.random(rng=seed).apply(np.array(mesh.vertices))
+    knife = fit_knife(mesh, None, "knife")
+    assert knife.thickness == pytest.approx(0.002, rel=0.1)
+    assert knife.handle.center[2] == pytest.approx(0.03, abs=0.002)
+
+
 @pytest.mark.parametrize(
     ("mesh", "edge", "cause"),
     [

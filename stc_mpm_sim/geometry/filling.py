@@ -11,6 +11,7 @@ from stc_mpm_sim.geometry.solids import Solid
 
 SUBDIVISIONS = 4  # per axis, of a lattice cell that the surface crosses
 SMALLEST_SHARE = 0.25  # of a cell; less than this joins its neighbour
+CELLS_AT_ONCE = 50_000  # to subdivide, which takes 3 kB each
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,13 @@ def _lattice(counts: np.ndarray) -> np.ndarray:
 def _clip_cells(solid: Solid, centres: np.ndarray, cell: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     distance = solid.distance(centres)
     share = (distance < 0).astype(float)
-    crossed = np.abs(distance) < np.linalg.norm(cell) / 2
+    crossed = np.flatnonzero(np.abs(distance) < np.linalg.norm(cell) / 2)
     offsets = (_lattice(np.full(3, SUBDIVISIONS)) / SUBDIVISIONS - 0.5) * cell
-    points = (centres[crossed, None] + offsets).reshape(-1, 3)
-    inside = np.clip(0.5 - solid.distance(points) * SUBDIVISIONS / cell.mean(), 0, 1).reshape(-1, len(offsets))
-    share[crossed] = inside.mean(axis=1)
-    centres[crossed] += inside @ offsets / np.maximum(inside.sum(axis=1, keepdims=True), 1e-30)
+    for some in np.split(crossed, range(CELLS_AT_ONCE, len(crossed), CELLS_AT_ONCE)):
+        points = (centres[some, None] + offsets).reshape(-1, 3)
+        inside = np.clip(0.5 - solid.distance(points) * SUBDIVISIONS / cell.mean(), 0, 1).reshape(-1, len(offsets))
+        share[some] = inside.mean(axis=1)
+        centres[some] += inside @ offsets / np.maximum(inside.sum(axis=1, keepdims=True), 1e-30)
     return centres[share > 0], share[share > 0]
 
 

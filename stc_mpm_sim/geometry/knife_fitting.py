@@ -13,6 +13,7 @@ from stc_mpm_sim.geometry.knife import STATIONS, Box, Knife
 
 SAMPLES = 300_000
 SLICES = 48  # along the whole knife, to tell the blade from the handle
+HANDLE_SLICES = 4  # behind the heel, which show where the handle meets the blade
 FLATNESS = 0.3  # a blade's section is thinner than this share of its height
 LEVELS = 16  # from edge to spine, at which the thickness is measured
 
@@ -77,7 +78,10 @@ def _flat_stretch(points: np.ndarray, direction: np.ndarray, key: str) -> tuple[
 
 
 def _find_blade(points: np.ndarray, key: str) -> tuple[np.ndarray, np.ndarray, float]:
-    """The blade's origin, axes (as rows) and length. It is the longest flat stretch, and all beyond it to the tip."""
+    """The blade's origin, axes (as rows) and length. It is the longest flat stretch, and all beyond it to the tip.
+
+    Its edge is its thinner side.
+    """
     # A holder can skew the whole mesh's long axis, so look again along the blade's own.
     slices, stretch = _flat_stretch(points, _principal_axes(points)[1][0], key)
     direction = _principal_axes(points[np.isin(slices, stretch)])[1][0]
@@ -97,14 +101,27 @@ def _find_blade(points: np.ndarray, key: str) -> tuple[np.ndarray, np.ndarray, f
         np.median([np.std(y[(strips == strip) & (np.abs(share - level) < 0.15)]) for strip in range(8)])
         for level in (0.15, 0.85)
     )
+    spine_side = np.sign(upper - lower)
     if not abs(lower - upper) > 0.1 * max(lower, upper):
-        raise InputError(f"{key}: both sides of its blade are equally thin, so give {key}.edge.points")
-    # The thinner side is the edge, and x follows the straight part of it.
-    slope = stats.siegelslopes(low if lower < upper else high, ndimage.mean(x, strips, range(8)))[0]
-    axes = _axes(axes[0] + slope * axes[2], axes[2] * np.sign(upper - lower))
+        handle = (points[(slices < stretch[0]) & (slices >= stretch[0] - HANDLE_SLICES)] - origin) @ axes[2]
+        spine_side = _handle_side(handle, np.median(low), np.median(high), key)
+    # x follows the straight part of the edge.
+    slope = stats.siegelslopes(low if spine_side > 0 else high, ndimage.mean(x, strips, range(8)))[0]
+    axes = _axes(axes[0] + slope * axes[2], axes[2] * spine_side)
     along = (points[slices >= stretch[0]] - origin) @ axes[0]
     heel = np.percentile(along[slices[slices >= stretch[0]] == stretch[0]], 50) if stretch[0] else along.min()
     return origin + axes[0] * (heel + along.max()) / 2, axes, float(along.max() - heel)
+
+
+def _handle_side(handle: np.ndarray, low: float, high: float, key: str) -> float:
+    """±1. A blade that is drawn as a plain plate has no thinner side, but a knife's handle is nearer its spine."""
+    offset = np.median(handle) - (low + high) / 2 if len(handle) else 0.0
+    if not abs(offset) > 0.1 * (high - low):
+        raise InputError(
+            f"{key}: both sides of its blade are equally thin, and no handle shows which is the spine; "
+            f"give {key}.edge.points, the edge from heel to tip in the mesh's own axes and units"
+        )
+    return float(np.sign(offset))
 
 
 def _blade_from_edge(points: np.ndarray, edge: np.ndarray, key: str) -> tuple[np.ndarray, np.ndarray, float]:

@@ -1,6 +1,6 @@
 """A shape on the host: its surface, its mass properties and its signed distance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +29,13 @@ class Solid:
     @cached_property
     def field(self) -> DistanceField:
         return sample_distance(self.surface, self.particle_spacing, self.key)
+
+    def scaled(self, factor: float) -> "Solid":
+        """Of a mesh, without reading or sampling it again."""
+        surface = trimesh.Trimesh(self.surface.vertices * factor, self.surface.faces, process=False)
+        scaled = replace(self, surface=surface, volume=self.volume * factor**3)
+        scaled.field = self.field.scaled(factor)
+        return scaled
 
     def distance(self, points: np.ndarray) -> np.ndarray:
         """(n,) signed distances of (n, 3) points in the shape's frame."""
@@ -74,11 +81,12 @@ class SamplePool:
     """Gathers the fields of many shapes into the one array that the device reads."""
 
     def __init__(self) -> None:
-        self._fields: list[DistanceField] = []
+        self._starts: dict[DistanceField, int] = {}
+        self._size = 0
 
     @property
     def samples(self) -> np.ndarray:
-        return np.concatenate([*(field.samples.ravel() for field in self._fields), np.zeros(1, np.float32)])
+        return np.concatenate([*(field.samples.ravel() for field in self._starts), np.zeros(1, np.float32)])
 
     def shape_of(self, solid: Solid) -> tuple[Any, ...]:
         """A row of `distance.Shape`."""
@@ -86,7 +94,7 @@ class SamplePool:
         if solid.kind != distance.FIELD:
             return (*sizes, 0, 0, 0, 0, solid.bowl, solid.holes)
         field = solid.field
-        if field not in self._fields:
-            self._fields.append(field)
-        first = sum(earlier.samples.size for earlier in self._fields[: self._fields.index(field)])
-        return (*sizes, field.corner, field.spacing, field.samples.shape, first, solid.bowl, solid.holes)
+        if field not in self._starts:
+            self._starts[field] = self._size
+            self._size += field.samples.size
+        return (*sizes, field.corner, field.spacing, field.samples.shape, self._starts[field], solid.bowl, solid.holes)
