@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+from scipy.spatial.transform import Rotation
+
 from stc_mpm_sim.errors import InputError, require_vector, require_within
 from stc_mpm_sim.geometry.config import ShapeConfig
 from stc_mpm_sim.materials.config import MaterialConfig
@@ -15,6 +18,17 @@ class PlaceConfig:
 
     position: list[float] = field(default_factory=zero_vector)
     orientation: list[float] = field(default_factory=zero_vector)
+
+    @property
+    def from_body(self) -> tuple[np.ndarray, Rotation]:
+        """The shift and, before it, the turn that take the body's frame to this one."""
+        turn = Rotation.from_euler("xyz", self.orientation).inv()
+        return -turn.apply(self.position), turn
+
+    def localise(self, points: np.ndarray) -> np.ndarray:
+        """From the body's frame to this one."""
+        shift, turn = self.from_body
+        return turn.apply(points) + shift
 
     def check(self, key: str) -> None:
         require_vector(f"{key}.position", self.position, 3)

@@ -5,7 +5,8 @@ from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.fracture.lattice import make_lattice
 from stc_mpm_sim.fracture.phase_field import PhaseFieldSettings
-from stc_mpm_sim.managers.scene_layout import Layout, PlacedBody
+from stc_mpm_sim.managers.placed_body import PlacedBody
+from stc_mpm_sim.managers.scene_layout import Layout
 from stc_mpm_sim.mpm.timing import SUBSTEPS_PER_SOLVE, Timing
 from stc_mpm_sim.rigid.parts import RigidPart
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import warp as wp
-from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.device import device_lanes, element_type, records
 from stc_mpm_sim.errors import InputError
@@ -15,7 +14,7 @@ from stc_mpm_sim.geometry.solids import SamplePool, Solid
 from stc_mpm_sim.managers.body_config import PlaceConfig
 from stc_mpm_sim.managers.material_rows import material_rows
 from stc_mpm_sim.managers.scene_layout import Layout
-from stc_mpm_sim.mpm.grid import BLOCK_RANGE, count_tiles
+from stc_mpm_sim.mpm.grid import BLOCK_RANGE
 from stc_mpm_sim.mpm.model import Blade, Body, Collider, Held, Inertia, Model, Notch, Region
 from stc_mpm_sim.mpm.timing import Timing
 from stc_mpm_sim.rigid.edge_config import EDGE_MODELS, EdgeConfig
@@ -24,13 +23,7 @@ MAX_FALL, MAX_WANDER = 1.0, 10.0  # m from the bodies, beyond which material is 
 
 
 def tile_capacity(layout: Layout) -> int:
-    """To start with: the grid grows as cuts and scattering need."""
-    whole = sum(count_tiles(body.points, layout.config.cell_size) + 4 for body in layout.bodies)
-    # Cracks can make many pieces at once, though none smaller than ℓ, which is two cells.
-    brittle_cells = (
-        sum(body.solid.volume for body in layout.bodies if body.config.phase_field) / layout.config.cell_size**3
-    )
-    return 64 + 4 * whole + math.ceil(brittle_cells / 2)
+    return layout.tiles
 
 
 def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Timing) -> Model:
@@ -94,8 +87,9 @@ def _place_grid(model: Model, layout: Layout) -> np.ndarray:
 
 
 def _from_body(place: PlaceConfig) -> list[float]:
-    undo = Rotation.from_euler("xyz", place.orientation).inv()
-    return [*-undo.apply(place.position), *undo.as_quat()]
+    """As a `wp.transform`."""
+    shift, turn = place.from_body
+    return [*shift, *turn.as_quat()]
 
 
 def _body_rows(layout: Layout, origin: np.ndarray, solids: list[Solid]) -> dict[str, np.ndarray]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from stc_mpm_sim.errors import InputError, require_vector, require_within
 from stc_mpm_sim.managers.scene_config import SceneConfig
+from stc_mpm_sim.managers.scene_layout import lay_out
 from stc_mpm_sim.managers.variants import leaves, require_variable, set_leaf
 
 
@@ -25,6 +26,7 @@ def draw_worlds(
             raise InputError(f"cannot vary {key}: the task has no such key")
         if bounds[0] > bounds[1]:
             raise InputError(f"the range of {key} must be [low, high], not {bounds}")
+    lay_out(config, worlds)  # which refuses too many worlds, before they are drawn
     variants = [copy.deepcopy(config) for _ in range(worlds)]
     for world, variant in enumerate(variants):
         rng = np.random.default_rng([seed + world, 1])  # apart from the stream that its events draw from
