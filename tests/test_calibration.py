@@ -29,6 +29,9 @@ FORMS = {
     "run together": table("timeMs,forceKN", "{ms:g},{kn:g}"),
     "force first": table("force_N,time_ms", "{f:g},{ms:g}"),
     "six axes": table("timestamp,Fx,Fy,Fz,Tx,Ty,Tz", "{epoch:.4f},1,2,{f:g},0,0,0"),
+    "columns of text": table("operator,time,food,force,note", "Zoë,{t:g},tofu,{f:g},first try"),
+    "a title with numbers": table("Cut,3,Speed,50\ntime,force", "{t:g},{f:g}"),
+    "units in their own cells": table("time,unit,force,unit", "{ms:g},ms,{kn:g},kN"),
     "a counter": table("sample,t (s),F (N)", "7,{t:g},{f:g}"),
 }
 
@@ -54,8 +57,11 @@ def test_curves_as_people_save_them(form, tmp_path):
         (table("time,force").replace("0.5,12.5", "0.1,12.5"), "line 22"),
         (table("time;force", "{t:g};{f:g}").replace("0.5;", "0,5;"), "both . and ,"),
         (table("time,force", "{t:.3f},{f:.2f}").replace(".", ","), "semicolons"),
+        (table("time;force (g)", "{t:g};998").replace("0.5;998", "0.5;1.005"), "line 22.*thousands"),
+        (table("time,force", "{t:g} s,{f:g} N"), "units go in the header"),
+        ("\0".join(table("time,force")), "UTF-8"),
     ],
-    ids=range(11),
+    ids=lambda value: "" if len(value) > 40 else None,
 )
 def test_an_unclear_curve_is_explained(text, cause, tmp_path):
     (tmp_path / "curve.csv").write_text(text)

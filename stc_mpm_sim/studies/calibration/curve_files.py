@@ -3,15 +3,17 @@
 import csv
 import re
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.errors import InputError, require_file
 
 MAX_FILE_BYTES = 50e6
 MIN_ROWS = 10
+SAMPLED_ROWS = 1000  # from all over the file, which show its delimiter and its columns of numbers
 SECONDS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "min": 60.0, "minutes": 60.0}
 SECONDS |= dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3)
 SECONDS |= dict.fromkeys(("us", "μs", "usec", "micros", "microseconds"), 1e-6) | dict.fromkeys(
@@ -42,20 +44,20 @@ class Curve:
 
 def read_curve(path: Path, column: str | None = None) -> Curve:
     """`column` names the force where there are several. Units come from the header, and are SI if it has none."""
-    if not path.is_file():
-        raise InputError(f"no force curve at {path}")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is over {MAX_FILE_BYTES / 1e6:.0f} MB; keep only the cut")
+    require_file(path, MAX_FILE_BYTES, "keep only the cut")
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
-    rows = _split(path, text)
-    start = next(index for index, (_, cells) in enumerate(rows) if _is_data(cells))
+    rows, numeric = _split(path, text)
+    start = next(index for index, (_, cells) in enumerate(rows) if set(numeric) <= set(_numeric_columns(cells)))
     first = rows[start][1]
     while start and _is_damaged_data(rows[start - 1][1], first):  # so that it is reported, and not read as a title
         start -= 1
     names = _column_names([cells for _, cells in rows[:start]], first)
-    time, force = _choose_columns(path, names, first, column)
+    for index in numeric:  # some loggers put the unit in a cell after each number
+        if (beside := "".join(first[index + 1 : index + 2])).lower() in {*SECONDS, *NEWTONS, *OTHER_UNITS}:
+            names[index] += f" {beside}"
+    time, force = _choose_columns(path, names, numeric, column)
     if "tool" in names and len({tuple(cells[names.index("tool") :][:1]) for _, cells in rows[start:]}) > 1:
         raise InputError(f"{path} has rows of several tools; keep those of one")
     values = _numbers(path, rows[start:], (time, force))
@@ -72,27 +74,37 @@ def _is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def _is_data(cells: list[str]) -> bool:
-    numbers = sum(map(_is_number, cells))
-    return numbers >= 2 and 2 * numbers > sum(map(bool, cells))
+def _numeric_columns(cells: list[str]) -> tuple[int, ...]:
+    return tuple(index for index, cell in enumerate(cells) if _is_number(cell))
 
 
 def _is_damaged_data(cells: list[str], sound: list[str]) -> bool:
     return len(cells) == len(sound) and any(map(_is_number, cells))
 
 
-def _split(path: Path, text: str) -> list[tuple[int, list[str]]]:
-    """(line number, cells) of the rows that are not empty. A comma is last, since it can be a decimal mark."""
+def _split(path: Path, text: str) -> tuple[list[tuple[int, list[str]]], list[int]]:
+    """(line number, cells) of the rows that are not empty, and the columns that hold numbers in most of them."""
     lines = [line.lstrip("#% ") for line in unicodedata.normalize("NFKC", text).replace("−", "-").splitlines()]
-    for delimiter in ";\t|, ":
+    filled = list(filter(None, lines))
+    for delimiter in ";\t|, ":  # a comma is late, since it can be a decimal mark
         try:
-            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+            sample = _rows(filled[:: len(filled) // SAMPLED_ROWS + 1], delimiter)
+            forms = Counter(columns for _, cells in sample if len(columns := _numeric_columns(cells)) >= 2)
+            if forms.total() >= MIN_ROWS:
+                rows, numeric = _rows(lines, delimiter), forms.most_common(1)[0][0]
+                if any(_numeric_columns(cells) == numeric for _, cells in rows):  # a stray quote can swallow them
+                    return rows, list(numeric)
         except csv.Error:
             continue
-        if sum(_is_data(cells) for _, cells in rows) >= MIN_ROWS:
-            return [(line, cells) for line, cells in rows if any(cells)]
-    raise InputError(f"{path} needs at least {MIN_ROWS} rows of plain numbers, with a time and a force in each")
+    raise InputError(
+        f"{path} needs at least {MIN_ROWS} rows with a time and a force, each a plain number; units go in the header"
+    )
+
+
+def _rows(lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows = ((reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
+    return [(line, cells) for line, cells in rows if any(cells)]
 
 
 def _words(name: str) -> set[str]:
@@ -110,10 +122,9 @@ def _column_names(above: list[list[str]], first: list[str]) -> list[str]:
     return [" ".join(cells[index] for cells in header if index < len(cells)).strip() for index in range(len(first))]
 
 
-def _choose_columns(path: Path, names: list[str], first: list[str], column: str | None) -> tuple[int, int]:
+def _choose_columns(path: Path, names: list[str], numeric: list[int], column: str | None) -> tuple[int, int]:
     if "?" in names:
         raise InputError(f"{path} has more columns than names; with decimal commas, save it with semicolons")
-    numeric = [index for index, cell in enumerate(first) if _is_number(cell)]
 
     def named(among: list[int], names_by_rank: list[set[str]]) -> list[int]:
         ranks = ([index for index in among if _words(names[index]) & words] for words in names_by_rank)
@@ -146,7 +157,17 @@ def _numbers(path: Path, rows: list[tuple[int, list[str]]], columns: tuple[int, 
         if len(marks) > 1:
             raise InputError(f"{path}, line {line}: both . and , appear in numbers; remove the thousands separators")
         values.append(row)
+    for column in columns:
+        _refuse_thousands(path, [(line, cells[column]) for line, cells in rows])
     return np.array(values)
+
+
+def _refuse_thousands(path: Path, cells: list[tuple[int, str]]) -> None:
+    """In a column of whole numbers such as 998, a 1,005 or a 1.005 is more likely a thousand than a one."""
+    marked = [(line, cell) for line, cell in cells if "." in cell or "," in cell]
+    grouped = marked and all(re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", cell) for _, cell in marked)
+    if grouped and any(re.fullmatch(r"[-+]?[1-9]\d\d", cell) for _, cell in cells):
+        raise InputError(f"{path}, line {marked[0][0]}: {marked[0][1]} is unclear; remove any thousands separators")
 
 
 def _unit(path: Path, name: str, units: dict[str, float]) -> float:
