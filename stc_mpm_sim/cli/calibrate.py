@@ -42,12 +42,12 @@ def calibrate(
         threads = threads or usable_cores()
         found = fitting.calibrate(config, measured, fit, tool=tool, threads=threads, device=device, on_batch=on_batch)
 
+    for key, value in found.values.items():
+        print(f"{key} = {value:.4g} (from {found.start[key]:.4g})")
     folder = results.create()
     (folder / "task.yaml").write_text(dump_task(found.config), encoding="utf-8")
     record = {"values": found.values, "mean_error_of_peak": found.error, "warnings": found.cautions}
     write_json(folder / "fit.json", {"format_version": FORMAT_VERSION} | record)
     write_fit_plot(folder / "fit.png", found)
-    for key, value in found.values.items():
-        print(f"{key} = {value:.4g} (from {found.start[key]:.4g})")
     print(f"The mean error is {found.error:.1%} of the peak. Results are in {folder}")
     warn(found.cautions)

@@ -1,0 +1,62 @@
+"""No command overwrites what it was not asked to."""
+
+from datetime import datetime
+from types import SimpleNamespace
+
+import pytest
+
+from stc_mpm_sim.cli import folders
+from stc_mpm_sim.cli.folders import ResultsFolder
+from stc_mpm_sim.errors import InputError
+
+OUTPUTS = ("task.yaml", "summary.json", "frame_*.npz")
+
+
+def contents(folder):
+    return {path.name: path.read_text() for path in folder.iterdir()}
+
+
+def write(folder, *names):
+    for name in names:
+        (folder / name).write_text(name)
+
+
+def test_commands_that_start_in_the_same_second_get_their_own_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(folders, "datetime", SimpleNamespace(now=lambda: datetime(2030, 1, 1)))
+    waiting = [ResultsFolder(None, "cut", OUTPUTS, overwrite=False) for _ in range(3)]
+    assert len({one.create() for one in waiting}) == 3
+
+
+@pytest.mark.parametrize("written", [(), ("task.yaml", "summary.json")])
+def test_the_second_of_two_commands_with_one_out_is_refused(written, tmp_path):
+    first, second = (ResultsFolder(tmp_path / "out", "cut", OUTPUTS, overwrite=False) for _ in range(2))
+    write(first.create(), *written)
+    before = contents(tmp_path / "out")
+    with pytest.raises(InputError, match="another --out"):
+        second.create()
+    assert contents(tmp_path / "out") == before
+
+
+def test_overwriting_removes_earlier_results_and_nothing_else(tmp_path):
+    write(tmp_path, "task.yaml", "summary.json", "frame_1.npz", "notes.txt", "banana.obj")
+    with pytest.raises(InputError, match="--overwrite"):
+        ResultsFolder(tmp_path, "cut", OUTPUTS, overwrite=False)
+    folder = ResultsFolder(tmp_path, "cut", OUTPUTS, overwrite=True)
+    assert len(contents(tmp_path)) == 5
+    assert sorted(contents(folder.create())) == ["banana.obj", "notes.txt"]
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_task_that_the_user_wrote_is_never_replaced(overwrite, tmp_path):
+    write(tmp_path, "task.yaml", "banana.obj")
+    with pytest.raises(InputError, match="no result of this command"):
+        ResultsFolder(tmp_path, "cut", OUTPUTS, overwrite=overwrite)
+
+
+@pytest.mark.parametrize("out", ["notes.txt", "notes.txt/inner", "dangling", "x" * 300])
+def test_a_folder_that_cannot_be_made_is_explained(out, tmp_path):
+    write(tmp_path, "notes.txt")
+    (tmp_path / "dangling").symlink_to("nowhere")
+    with pytest.raises(InputError, match="cannot write"):
+        ResultsFolder(tmp_path / out, "cut", OUTPUTS, overwrite=False).create()
