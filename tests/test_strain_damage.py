@@ -188,3 +188,11 @@ def test_a_robot_cuts_with_strain_damage(edge, policy):
     assert task.scene.faults == [None] and task.scene.damage.max() >= 0.75 and records["constitutive_loss"][-1] > 0
     assert pieces[1] > 0.05 and pieces.sum() + records["removed_mass"][-1] == pytest.approx(0.192)
     assert (records["removed_mass"][-1] > 0) == (policy == "erode")
+
+
+def test_a_phase_field_in_the_same_body_lets_no_strain_damage_start_without_a_blade():
+    weak = dict(damage=dict(model="strain", critical_strain=0.001, rate_limit=1e3), toughness=1e-3)
+    core = dict(shape=dict(sphere=0.01), material=dict(damage=dict(model="phase_field")))
+    scene = make_scene(bodies=dict(a=block(material=weak, regions=dict(core=core), velocity=[0, 0, -0.5])))
+    run(scene, 0.01)
+    assert (scene.state.history.numpy() > 0.001).any() and not scene.damage.any()

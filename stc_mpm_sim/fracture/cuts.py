@@ -19,7 +19,7 @@ from stc_mpm_sim.fracture.blade import (
     standoff_at,
     swept_share,
 )
-from stc_mpm_sim.fracture.degradation import damage_law_of, has_failed, note_first
+from stc_mpm_sim.fracture.degradation import is_retained, note_first
 from stc_mpm_sim.fracture.edge import Edges
 from stc_mpm_sim.mpm.contact import Frame, frame_of
 from stc_mpm_sim.mpm.model import KILL, TOO_MANY_CUTS, Model, State, Stroke, own_part, stop_world
@@ -62,12 +62,10 @@ def _edge_is_on_table(model: Model, frame: Frame, height: float, place: Place, y
 
 @wp.func
 def _is_retained_near_edge(model: Model, state: State, world: int, particle: int) -> bool:
-    """Such material is cut as it fails. It gives way like a fluid, so the edge might never get past it."""
+    """Such material is cut as it fails, since the edge might never get past it."""
     if state.shed.shape[1] == 0:
         return False
-    if not (state.in_zone[world, particle] and damage_law_of(model, world, particle).retained):
-        return False
-    return has_failed(model, state, world, particle)
+    return state.in_zone[world, particle] and is_retained(model, state, world, particle)
 
 
 @wp.func

@@ -26,6 +26,12 @@ def has_failed(model: Model, state: State, world: int, particle: int) -> bool:
 
 
 @wp.func
+def is_retained(model: Model, state: State, world: int, particle: int) -> bool:
+    """Whether it has failed, and now gives way like a fluid."""
+    return damage_law_of(model, world, particle).retained and has_failed(model, state, world, particle)
+
+
+@wp.func
 def degradation(law: DamageLaw, damage: float) -> float:
     """The share of its stiffness in distortion and expansion that damaged material keeps."""
     if law.retained and damage >= law.failure:

@@ -21,7 +21,7 @@ from stc_mpm_sim.fracture.blade import (
     standoff_at,
     swept_share,
 )
-from stc_mpm_sim.fracture.degradation import damage_of, has_failed
+from stc_mpm_sim.fracture.degradation import damage_of, has_failed, is_retained
 from stc_mpm_sim.fracture.resistance import mean_resistance
 from stc_mpm_sim.mpm.contact import Frame, frame_of
 from stc_mpm_sim.mpm.grid import NONE
@@ -285,7 +285,11 @@ def _share_resistance(model: Model, state: State, edges: Edges) -> None:
         return
     state.strokes[world, index].engaged = True
     live = live_bit(state.strokes[world, index]) & ~bond.between
-    if wp.min(most_passed(state, world, bond.plus, live), most_passed(state, world, bond.minus, live)) > 0.99:
+    passed = wp.min(most_passed(state, world, bond.plus, live), most_passed(state, world, bond.minus, live))
+    # Retained material is cut ahead of the edge and then flows across it, which would open a cut at each binning.
+    if passed > 0.99 and not (
+        is_retained(model, state, world, bond.plus) or is_retained(model, state, world, bond.minus)
+    ):
         state.strokes[world, index].strayed = True
 
     total = _bond_resistance(model, state, blade, world, bond, resistance[0]) * site.intact * part.length

@@ -4,9 +4,10 @@ import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.fracture.blade import edge_distance
+from stc_mpm_sim.fracture.degradation import damage_law_of
 from stc_mpm_sim.fracture.lattice import Lattice, voxel_of
 from stc_mpm_sim.geometry.distance import shape_distance
-from stc_mpm_sim.mpm.model import Blade, Model, State
+from stc_mpm_sim.mpm.model import PHASE_FIELD, Blade, Model, State
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -70,23 +71,33 @@ def _centre_patch(follower: Follower) -> None:
 
 
 @wp.kernel
-def _mark_patch(state: State, lattice: Lattice, follower: Follower) -> None:
+def _mark_patch(model: Model, state: State, lattice: Lattice, follower: Follower, adds: bool) -> None:
     world, member = wp.tid()
+    particle = lattice.first + member
+    if damage_law_of(model, world, particle).kind != PHASE_FIELD:
+        return
     at = voxel_of(lattice, member) - follower.corner[world]
     if follower.placed[world] and wp.min(at) >= 0 and wp.min(follower.shape - at) > 0:
-        state.was_in_patch[world, lattice.first + member] = True
-        state.in_zone[world, lattice.first + member] = True
+        state.was_in_patch[world, particle] = True
+        state.in_zone[world, particle] = True
+    elif not adds:
+        state.in_zone[world, particle] = False
 
 
 @wp.kernel
-def mark_whole_body(state: State, lattice: Lattice) -> None:
+def _mark_whole_body(model: Model, state: State, lattice: Lattice) -> None:
     world, member = wp.tid()
-    state.in_zone[world, lattice.first + member] = True
+    if damage_law_of(model, world, lattice.first + member).kind == PHASE_FIELD:
+        state.in_zone[world, lattice.first + member] = True
 
 
-def place_patch(model: Model, state: State, lattice: Lattice, follower: Follower) -> None:
+def place_patches(model: Model, state: State, lattice: Lattice, followers: list[Follower]) -> None:
+    """And mark the particles in them. A body with no patches is all one."""
     threads = (len(state.time), len(lattice.place))
-    follower.span.fill_(wp.vec3i(-(2**30)))
-    wp.launch(_span_engaged, threads, [model, state, lattice, follower])
-    wp.launch(_centre_patch, len(state.time), [follower])
-    wp.launch(_mark_patch, threads, [state, lattice, follower])
+    if not followers:
+        wp.launch(_mark_whole_body, threads, [model, state, lattice])
+    for index, follower in enumerate(followers):
+        follower.span.fill_(wp.vec3i(-(2**30)))
+        wp.launch(_span_engaged, threads, [model, state, lattice, follower])
+        wp.launch(_centre_patch, len(state.time), [follower])
+        wp.launch(_mark_patch, threads, [model, state, lattice, follower, index > 0])

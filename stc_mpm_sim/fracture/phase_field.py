@@ -12,7 +12,7 @@ import warp as wp
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.fracture.degradation import damage_law_of, raise_damage
 from stc_mpm_sim.fracture.lattice import Lattice, voxel_of
-from stc_mpm_sim.fracture.patch_placing import Follower, mark_whole_body, place_patch
+from stc_mpm_sim.fracture.patch_placing import Follower, place_patches
 from stc_mpm_sim.fracture.phase_patch import PatchSolver, Voxels
 from stc_mpm_sim.mpm.model import PHASE_FIELD, Model, State, material_of
 
@@ -206,10 +206,7 @@ class PhaseFields:
 
     def place_patches(self, model: Model, state: State) -> None:
         for field in self.fields:
-            for follower, _ in field.patches:
-                place_patch(model, state, field.lattice, follower)
-            if not field.patches:
-                wp.launch(mark_whole_body, (len(state.time), len(field.lattice.place)), [state, field.lattice])
+            place_patches(model, state, field.lattice, [follower for follower, _ in field.patches])
 
     def advance(self, model: Model, state: State) -> None:
         """It costs one look at a flag per world, unless some particle's drive has grown."""

@@ -26,10 +26,10 @@ def mark_process_zone(model: Model, state: State, lanes: int) -> None:
     particles = own_part(model, state.lost.shape[1])
     for particle in range(particles[0] + lane, particles[1], lanes):
         law = damage_law_of(model, world, particle)
-        inside = bool(False)
         if law.kind == STRAIN_DAMAGE:
+            inside = bool(False)
             for index in range(model.blades.shape[1]):
                 inside = inside or _in_zone(model, state, law, model.blades[world, index], world, particle)
             for index in range(model.resolved_blades.shape[1]):
                 inside = inside or _in_zone(model, state, law, model.resolved_blades[world, index], world, particle)
-        state.in_zone[world, particle] = inside
+            state.in_zone[world, particle] = inside

@@ -27,7 +27,8 @@ NONE = wp.constant(-1)
 
 # Columns of Grid.used
 BLOCKS, SHEETS, TILES, PAGES, MEETINGS, SORTED = (wp.constant(column) for column in range(6))
-ENTRIES_PER_TILE = np.array([2, 3, 1, 6, 128])  # of each table; the last column counts particles
+# Of each table; the last column counts particles. Pages grow as sheets × cuts, so they have the most to spare.
+ENTRIES_PER_TILE = np.array([2, 3, 1, 16, 128])
 
 
 @wp.struct

@@ -25,7 +25,7 @@ from stc_mpm_sim.mpm.cuda_transfer import cuda_transfer
 from stc_mpm_sim.mpm.grid import allocate_grid, fullness
 from stc_mpm_sim.mpm.grid_update import update_grid
 from stc_mpm_sim.mpm.grips import pull_grips
-from stc_mpm_sim.mpm.model import Model, State, place_particles
+from stc_mpm_sim.mpm.model import STRAIN_DAMAGE, Model, State, place_particles
 from stc_mpm_sim.mpm.timing import SUBSTEPS_PER_SOLVE
 
 
@@ -41,7 +41,7 @@ class Solver:
         self.resize(tiles)
         self.contacts = allocate_contacts(model, workers)
         self.edges = allocate_edges(model)
-        self._has_damage = bool(model.damage_laws.numpy()["kind"].any())
+        self._has_strain_damage = STRAIN_DAMAGE in model.damage_laws.numpy()["kind"]
         # Threads that stride over all particles, and over one contact list.
         self._particle_lanes = 1 if model.lanes == 1 else particles
         self._contact_lanes = 1 if model.lanes == 1 else max(32, particles // 16)
@@ -121,7 +121,7 @@ class Solver:
             wp.launch(mark_cuts, (self.worlds, lanes), [model, state, self.edges, index, lanes])
         for index in range(len(model.bowls)):
             wp.launch(mark_bowl, (self.worlds, lanes), [model, state, index, lanes])
-        if self._has_damage:
+        if self._has_strain_damage:
             wp.launch(mark_process_zone, (self.worlds, lanes), [model, state, lanes])
         worker.wait()
         if worker.leads:
