@@ -66,6 +66,18 @@ def test_a_thin_rod_across_wide_bounds(tmp_path):
     assert "places for particles" in refusal(lambda: Scene(config))
 
 
+def test_a_grid_too_coarse_for_a_plate_that_lies_at_a_slant(tmp_path):
+    slant = trimesh.transformations.euler_matrix(0.7, 0.7, 0)
+    trimesh.creation.box([0.03, 0.03, 0.005], slant).export(tmp_path / "plate.stl")
+    plate = f"{BODY}.shape.mesh={tmp_path}/plate.stl"
+    assert lay_out(load_task("knife_test", [plate]).scene, 1).bodies[0].filling.volume.sum() == pytest.approx(
+        4.5e-6, rel=0.03
+    )
+    assert "under two particles" in refusal(
+        lambda: Scene(load_task("knife_test", [plate, "scene.cell_size=0.01"]).scene)
+    )
+
+
 def doubling(first, then):
     return "\n".join([f"a0: {first}", *(f"a{level}: {then.format(level, level - 1)}" for level in range(1, 25))])
 

@@ -6,11 +6,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.geometry.distance import BOX
+from stc_mpm_sim.geometry.distance import BOX, FIELD
 from stc_mpm_sim.geometry.solids import Solid
 
 SUBDIVISIONS = 4  # per axis, of a lattice cell that the surface crosses
 SMALLEST_SHARE = 0.25  # of a cell; less than this joins its neighbour
+LEAST_DEPTH = 0.6  # spacings: half of what rounds to two particles, less what a field's samples can miss
 CELLS_AT_ONCE = 50_000  # to subdivide, which takes 3 kB each
 
 
@@ -28,7 +29,8 @@ def fill(solid: Solid) -> Filling:
     too_coarse = InputError(
         f"{solid.key} is under two particles ({2 * spacing:g} m) thick; lower scene.cell_size or check its units"
     )
-    if counts.min() < 2:
+    # A mesh's bounds do not show a thin wall, or a plate that lies at a slant.
+    if counts.min() < 2 or (solid.kind == FIELD and -solid.field.samples.min() < LEAST_DEPTH * spacing):
         raise too_coarse
     cell = solid.surface.extents / counts  # stretched a little, so that a box fills exactly
     position = solid.surface.bounds[0] + _lattice(counts) * cell
