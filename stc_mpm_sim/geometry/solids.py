@@ -11,7 +11,8 @@ import warp as wp
 from stc_mpm_sim.device import records
 from stc_mpm_sim.geometry import distance
 from stc_mpm_sim.geometry.config import ShapeConfig
-from stc_mpm_sim.geometry.meshes import DistanceField, enclosed_volume, read_mesh, sample_distance
+from stc_mpm_sim.geometry.distance_field import DistanceField, sample_distance
+from stc_mpm_sim.geometry.meshes import enclosed_volume, read_mesh
 from stc_mpm_sim.geometry.shovel import last_hole, shovel_surface
 from stc_mpm_sim.geometry.spoon import spoon_rim, spoon_surface
 

@@ -10,23 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from stc_mpm_sim.errors import InputError, require_file
+from stc_mpm_sim.studies.calibration.curve_header import NEWTONS, SECONDS, choose_columns, column_names, unit_of
 
 MAX_FILE_BYTES = 50e6
 MIN_ROWS = 10
 SAMPLED_ROWS = 1000  # from all over the file, which show its delimiter and its columns of numbers
-SECONDS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "min": 60.0, "minutes": 60.0}
-SECONDS |= dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3)
-SECONDS |= dict.fromkeys(("us", "μs", "usec", "micros", "microseconds"), 1e-6) | dict.fromkeys(
-    ("ns", "nsec", "nanoseconds"), 1e-9
-)
-NEWTONS = {"n": 1.0, "newton": 1.0, "newtons": 1.0, "kn": 1e3, "mn": 1e-3, "cn": 1e-2, "dan": 10.0}
-NEWTONS |= dict.fromkeys(("g", "gf", "grams"), 0.00980665) | dict.fromkeys(("kg", "kgf"), 9.80665)
-NEWTONS |= dict.fromkeys(("lb", "lbs", "lbf"), 4.448222) | dict.fromkeys(("oz", "ozf"), 0.2780139)
-OTHER_UNITS = {"v", "mv", "volts", "counts", "raw", "adc", "mm", "cm", "m", "nm", "pa", "kpa", "h"}
-# Names, from the surest to the least sure.
-TIME_NAMES = [{"time", "zeit", "temps", "tiempo"}, {"timestamp", "stamp", "elapsed"}, {"t"}, set(SECONDS)]
-FORCE_NAMES = [{"fz"}, {"force", "f", "load", "kraft", "fuerza"}, set(NEWTONS)]
-NAMING_WORDS = {"in", "z", "x", "y", "fx", "fy", "wrench", "normal", "cutting", "knife", "measured"}
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -53,11 +41,8 @@ def read_curve(path: Path, column: str | None = None) -> Curve:
     first = rows[start][1]
     while start and _is_damaged_data(rows[start - 1][1], first):  # so that it is reported, and not read as a title
         start -= 1
-    names = _column_names([cells for _, cells in rows[:start]], first)
-    for index in numeric:  # some loggers put the unit in a cell after each number
-        if (beside := "".join(first[index + 1 : index + 2])).lower() in {*SECONDS, *NEWTONS, *OTHER_UNITS}:
-            names[index] += f" {beside}"
-    time, force = _choose_columns(path, names, numeric, column)
+    names = column_names([cells for _, cells in rows[:start]], first, numeric)
+    time, force = choose_columns(path, names, numeric, column)
     if "tool" in names and len({tuple(cells[names.index("tool") :][:1]) for _, cells in rows[start:]}) > 1:
         raise InputError(f"{path} has rows of several tools; keep those of one")
     values = _numbers(path, rows[start:], (time, force))
@@ -67,7 +52,8 @@ def read_curve(path: Path, column: str | None = None) -> Curve:
     if len(times) < MIN_ROWS:
         raise InputError(f"{path} has under {MIN_ROWS} different times")
     forces = np.bincount(sample, values[:, 1]) / np.bincount(sample)
-    return Curve((times - times[0]) * _unit(path, names[time], SECONDS), forces * _unit(path, names[force], NEWTONS))
+    seconds, newtons = unit_of(path, names[time], SECONDS), unit_of(path, names[force], NEWTONS)
+    return Curve((times - times[0]) * seconds, forces * newtons)
 
 
 def _is_number(cell: str) -> bool:
@@ -107,46 +93,6 @@ def _rows(lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
     return [(line, cells) for line, cells in rows if any(cells)]
 
 
-def _words(name: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]+", re.sub("(force|load|time)(?!stamp)", r"\1 ", name.lower())))
-
-
-def _column_names(above: list[list[str]], first: list[str]) -> list[str]:
-    """The last row that names a time, with any row of units under it. Titles above it are passed over."""
-    headed = [
-        index for index, cells in enumerate(above) if any(_words(cell) & set().union(*TIME_NAMES[:3]) for cell in cells)
-    ]
-    header = [cells for cells in above[headed[-1] if headed else -1 :] if sum(map(bool, cells)) >= 2]
-    if header and len(header[0]) < len(first) and all(first[len(header[0]) :]):
-        header = [] if not headed else [header[0] + ["?"] * len(first)]
-    return [" ".join(cells[index] for cells in header if index < len(cells)).strip() for index in range(len(first))]
-
-
-def _choose_columns(path: Path, names: list[str], numeric: list[int], column: str | None) -> tuple[int, int]:
-    if "?" in names:
-        raise InputError(f"{path} has more columns than names; with decimal commas, save it with semicolons")
-
-    def named(among: list[int], names_by_rank: list[set[str]]) -> list[int]:
-        ranks = ([index for index in among if _words(names[index]) & words] for words in names_by_rank)
-        return next(filter(None, ranks), [])
-
-    if len(numeric) == 2 and not any(names):
-        return numeric[0], numeric[1]
-    times = named(numeric, TIME_NAMES)
-    others = [index for index in numeric if index not in times]
-    forces = named(others, FORCE_NAMES)
-    if column is not None:
-        forces = [index for index in others if names[index].lower().startswith(column.lower())]
-    elif len(forces) > 1:
-        forces = named(forces, [{"z"}])
-    listed = ", ".join(repr(name) for name in names if name) or "no header"
-    if len(times) != 1:
-        raise InputError(f"{path} needs one column named time; it has {listed}")
-    if len(forces) != 1:
-        raise InputError(f"{path}: name the force with --column; it has {listed}")
-    return times[0], forces[0]
-
-
 def _numbers(path: Path, rows: list[tuple[int, list[str]]], columns: tuple[int, int]) -> np.ndarray:
     values, marks = [], set()
     for line, cells in rows:
@@ -168,12 +114,3 @@ def _refuse_thousands(path: Path, cells: list[tuple[int, str]]) -> None:
     grouped = marked and all(re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", cell) for _, cell in marked)
     if grouped and any(re.fullmatch(r"[-+]?[1-9]\d\d", cell) for _, cell in cells):
         raise InputError(f"{path}, line {marked[0][0]}: {marked[0][1]} is unclear; remove any thousands separators")
-
-
-def _unit(path: Path, name: str, units: dict[str, float]) -> float:
-    """A word in brackets must be a unit that is known. The � is a byte that is not UTF-8, such as an old µ."""
-    known = _words(name) & units.keys()
-    stated = _words(" ".join(re.findall(r"[(\[]([^)\]]*)", name))) - NAMING_WORDS or _words(name) & OTHER_UNITS
-    if len({units[unit] for unit in known}) > 1 or (stated and not known) or "\ufffd" in name:
-        raise InputError(f"{path}: the unit of {name!r} is unclear; use one of {', '.join(units)}")
-    return units[known.pop()] if known else 1.0

@@ -15,6 +15,7 @@ from stc_mpm_sim.managers.task_config import TaskConfig
 from stc_mpm_sim.managers.task_files import with_presets_written_out
 from stc_mpm_sim.managers.variants import leaves, require_variable, set_leaf
 from stc_mpm_sim.studies.calibration.curve_files import Curve
+from stc_mpm_sim.studies.calibration.determinacy import undetermined
 from stc_mpm_sim.studies.calibration.onset import onset_time, tare
 
 MAX_KEYS = 8
@@ -23,11 +24,6 @@ MAX_BATCHES = 15
 DIFFERENCE_STEP = 0.05  # well above the solver's own ripple
 SEARCH_RANGE = np.log(30)
 SIZE_RANGE = np.log(3)
-# A key is not determined if a change of 10% in it moves the curve by under 0.5%, or if the misfit leaves it 25%
-# uncertain. Keys cannot be told apart if together they can cancel all but a tenth of their separate effects.
-LEAST_SENSITIVITY = 0.05
-MOST_UNCERTAINTY = 0.25
-LEAST_INDEPENDENCE = 0.1
 
 
 @dataclass
@@ -121,7 +117,7 @@ def calibrate(
         max_nfev=MAX_BATCHES,
     )
     logs = found.x - 1
-    cautions += _undetermined(list(start), found.jac, found.fun, measured[sharp] / peak)
+    cautions += undetermined(list(start), found.jac, found.fun, measured[sharp] / peak)
     at_limit = np.abs(bounds - logs).min(axis=0) < 0.02
     cautions += [f"{key} ended at the limit of its search" for key in np.array(list(start))[at_limit]]
     if found.status == 0:
@@ -207,20 +203,3 @@ def _overlap(measured: Curve, simulated: Curve, period: float) -> tuple[np.ndarr
     if len(time) < 8 or end < 0.05 * measured.time[-1]:
         raise InputError(f"{spans}; check the curve's unit of time, and the task's duration")
     return time, force, [f"{spans}, so only that much was fitted"] if end < 0.9 * measured.time[-1] else []
-
-
-def _undetermined(keys: list[str], jacobian: np.ndarray, residuals: np.ndarray, measured: np.ndarray) -> list[str]:
-    sizes = np.linalg.norm(jacobian, axis=0)
-    # A misfit that runs on from sample to sample does not average out as noise does.
-    persistence = np.clip(residuals[1:] @ residuals[:-1] / max(residuals @ residuals, 1e-30), 0, 0.95)
-    noise = np.sqrt(np.mean(residuals**2) * (1 + persistence) / (1 - persistence)) / MOST_UNCERTAINTY
-    idle = sizes < max(LEAST_SENSITIVITY * np.linalg.norm(measured), noise)
-    cautions = [f"{key} barely changes this curve, so its value is not determined" for key in np.array(keys)[idle]]
-    if (~idle).sum() < 2:
-        return cautions
-    _, strengths, directions = np.linalg.svd(jacobian[:, ~idle] / sizes[~idle])
-    weak = directions[(strengths >= max(LEAST_INDEPENDENCE, noise / sizes[~idle].max())).sum() :]
-    tangled = np.array(keys)[~idle][np.linalg.norm(weak, axis=0) > 0.15]
-    if len(tangled) > 1:
-        cautions.append(f"{' and '.join(tangled)} cannot be told apart by this curve; measure one and fit the others")
-    return cautions
