@@ -2,20 +2,13 @@
 
 import csv
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import matplotlib.image
 import numpy as np
 import pytest
+from commands import QUICK, stc_mpm
 
-QUICK = ["knife_test", "scene.cell_size=0.01", "duration=0.21"]
-
-
-def stc_mpm(*arguments, cwd=None):
-    command = [Path(sys.executable).with_name("stc-mpm"), *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, cwd=cwd)
+from stc_mpm_sim.envs.recording import Recording
 
 
 def summary_of(*arguments, out):
@@ -56,6 +49,14 @@ def test_cut_tofu_and_its_repeat(tmp_path):
     assert moved[particles["piece"] == 0].mean() * moved[particles["piece"] == 1].mean() < 0
     assert matplotlib.image.imread(first / "report.png").std() > 0.05
 
+    recording = Recording(first)
+    for index in (0, len(recording.times) // 2):  # the drawn fingers close on the drawn handle
+        poses = dict(zip(recording.stage.links, recording.frame(index).poses, strict=True))
+        pads = [
+            np.linalg.inv(poses["knife"]) @ poses[f"fr3_{side}finger"] @ [0, 0, 0.045, 1] for side in ("left", "right")
+        ]
+        np.testing.assert_allclose(pads, [[-0.105, -0.009, 0.035, 1], [-0.105, 0.009, 0.035, 1]], atol=5e-4)
+
     summary_of(first / "task.yaml", out=again)
     assert (again / "wrench.csv").read_text() == (first / "wrench.csv").read_text()
 
@@ -90,6 +91,7 @@ def test_results_are_never_overwritten_unasked(tmp_path):
         (["run", "knife_test", "scene.cell_size=1e-5"], "particles"),
         (["run", "knife_test", "--policy", "best.pt"], "policy"),
         (["run", "knife_test", "--device", "abacus"], "abacus"),
+        (["view", "absent"], "absent"),
         (["bench", "blok"], "blok"),
         (["validate", "atkin"], "atkin"),
         (["calibrate", "knife_test", "absent.csv", "--fit", "toughness"], "absent.csv"),
@@ -107,7 +109,9 @@ def test_a_diverged_run_exits_1_and_writes_no_results(tmp_path):
     result = stc_mpm("run", *QUICK, f"scene.tools.press={press}", "--out", tmp_path)
     assert result.returncode == 1
     assert "diverged" in result.stderr and "Traceback" not in result.stderr
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["task.yaml", "wrench.partial.csv"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["recording", "task.yaml", "wrench.partial.csv"]
+    recording = Recording(tmp_path)
+    assert len(recording.times) > 2 and recording.frame(-1).position[:, 2].max() < 0.035
     assert "nan" not in (tmp_path / "wrench.partial.csv").read_text()
 
 

@@ -13,6 +13,9 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier re
 Policy = Annotated[str | None, typer.Option(help="scripted (the default), zero, or a checkpoint's PATH.pt.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N. The default is the first GPU, else the CPU.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="The most CPU threads to use. The default is one per core.")]
+Results = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `run` wrote, or is writing.")]
+Coloring = Annotated[str, typer.Option(help="By material, piece, damage or stress.")]
+Port = Annotated[int, typer.Option(min=1024, max=65535, help="The viewer's, on 127.0.0.1; or the next that is free.")]
 
 console = Console(stderr=True, markup=False, highlight=False)
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from stc_mpm_sim.cli import bench, calibrate, evaluate, export, list_tasks, run, train, validate
+from stc_mpm_sim.cli import bench, calibrate, evaluate, export, list_tasks, render, run, train, validate, view
 from stc_mpm_sim.errors import InputError, SimulationError
 
 app = typer.Typer(
@@ -12,6 +12,8 @@ app = typer.Typer(
 )
 app.command("list")(list_tasks.list_tasks)
 app.command()(run.run)
+app.command()(view.view)
+app.command()(render.render)
 app.command("eval")(evaluate.evaluate)
 app.command()(train.train)
 app.command()(export.export)

@@ -1,15 +1,12 @@
 """Run one episode of a task, and keep what its reports need."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from stc_mpm_sim.envs.frames import Frame, take_frame
 from stc_mpm_sim.envs.task import Task
-
-MAX_FRAMES = 32
 
 
 @dataclass
@@ -18,7 +15,6 @@ class Episode:
     times: list[float] = field(default_factory=list)  # the end of each period
     rows: dict[str, list[np.ndarray]] = field(default_factory=dict)  # per tool: its position, then the mean wrench
     records: dict[str, list[float]] = field(default_factory=dict)  # of `Scene.records`, per period
-    frames: list[Frame] = field(default_factory=list)
     stepping_seconds: float = 0.0
     success: bool = False
     inertial_impulse: float | None = None  # Σ m |Δv| over particles and periods; kept only under mass scaling
@@ -35,32 +31,42 @@ class Episode:
         return None if self.inertial_impulse is None or impulse == 0 else float(self.inertial_impulse / impulse)
 
 
-def run_episode(task: Task, on_step: Callable[[float], None] = lambda time: None) -> Episode:
-    """World 0, from its present state until it ends or faults. A period with a fault in it is not kept."""
+def begin_episode(task: Task) -> Episode:
+    return Episode(task.scene.positions[0], rows={name: [] for name in task.scene.config.measured})
+
+
+def step_periods(task: Task, episode: Episode, *, records: bool = True) -> Iterator[bool]:
+    """Step world 0 and add each period to `episode`, yielding whether the task has ended.
+
+    It stops only at a fault, and that period is not kept. `records` costs a pass over the particles each period.
+    """
     scene = task.scene
-    episode = Episode(scene.positions[0], rows={name: [] for name in scene.config.measured})
-    frame_gap = task.config.duration / MAX_FRAMES
     velocities = scene.velocities[0]
     while True:
         start = time.perf_counter()
         step = task.step(task.policy_action())
         episode.stepping_seconds += time.perf_counter() - start
         if not scene.running[0]:
-            return episode
-        now = float(scene.time[0])
-        episode.times.append(now)
+            episode.success = False
+            return
+        episode.times.append(float(scene.time[0]))
+        episode.success = bool(step.success[0])
         for name, rows in episode.rows.items():
             rows.append(np.concatenate([scene.tool_pose(name)[0, :3, 3], task.context.wrenches[name][0]]))
-        for name, values in scene.records().items():
+        for name, values in scene.records().items() if records else ():
             episode.records.setdefault(name, []).append(float(values[0]))
         if scene.config.mass_scale > 1:
             last, velocities = velocities, scene.velocities[0]
             change = scene.config.mass_scale * scene.masses[0] @ np.linalg.norm(velocities - last, axis=1)
             episode.inertial_impulse = (episode.inertial_impulse or 0) + change
-        ended = step.terminated[0] or step.truncated[0]
-        if ended or now >= frame_gap * len(episode.frames):
-            episode.frames.append(take_frame(scene))
-        on_step(now)
+        yield bool(step.terminated[0] or step.truncated[0])
+
+
+def run_episode(task: Task, on_step: Callable[[float], None] = lambda time: None, *, records: bool = True) -> Episode:
+    """World 0, from its present state until it ends or faults."""
+    episode = begin_episode(task)
+    for ended in step_periods(task, episode, records=records):
+        on_step(episode.times[-1])
         if ended:
-            episode.success = bool(step.success[0])
-            return episode
+            break
+    return episode

@@ -1,6 +1,5 @@
 """The data files that a run writes."""
 
-import csv
 import json
 from pathlib import Path
 from typing import Any
@@ -12,15 +11,20 @@ from stc_mpm_sim.envs.episode import Episode
 from stc_mpm_sim.managers.scene import Scene
 
 FORMAT_VERSION = 1
+WRENCH_HEADER = "time,tool,x,y,z,fx,fy,fz,tx,ty,tz\r\n"
+
+
+def wrench_lines(episode: Episode, period: int) -> str:
+    """Names need no quotes, since they are letters, digits and _."""
+    return "".join(
+        ",".join([f"{episode.times[period]:.7g}", name, *(f"{value:.9g}" for value in rows[period])]) + "\r\n"
+        for name, rows in episode.rows.items()
+    )
 
 
 def write_wrenches(path: Path, episode: Episode) -> None:
-    with path.open("w", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["time", "tool", "x", "y", "z", "fx", "fy", "fz", "tx", "ty", "tz"])
-        for index, time in enumerate(episode.times):
-            for name, rows in episode.rows.items():
-                writer.writerow([f"{time:.7g}", name, *(f"{value:.9g}" for value in rows[index])])
+    lines = (wrench_lines(episode, period) for period in range(len(episode.times)))
+    path.write_text(WRENCH_HEADER + "".join(lines), encoding="utf-8", newline="")
 
 
 def write_records(path: Path, episode: Episode) -> None:

@@ -37,7 +37,7 @@ def make_motion(
         path = part.keyframes
         balls = _supports(part) if kind == FREE and table_friction is not None else np.empty((0, 4))
         movers.append((kind, len(keyframes), len(path), part.start.velocity, len(supports), len(balls)))
-        keyframes += path
+        keyframes += [*path, path[-1]]  # with a spare, so that any prescribed part has the two that steering writes
         supports.extend(balls)
     motion = Motion()
     motion.movers = wp.array(records(Mover, movers), dtype=Mover)

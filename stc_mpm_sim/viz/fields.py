@@ -3,13 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
-from matplotlib.colors import LinearSegmentedColormap
 
 from stc_mpm_sim.envs.episode import Episode
-from stc_mpm_sim.envs.frames import Section
+from stc_mpm_sim.envs.sections import Section
 from stc_mpm_sim.managers.records import SINKS, SOURCES
-
-DAMAGE_COLORS = LinearSegmentedColormap.from_list("damage", ["#eec878", "#d0502c", "#40101c"])
+from stc_mpm_sim.viz.looks import DAMAGE_COLORS
 
 
 def draw_section(axes: Axes, section: Section, field: str, spacing: float) -> EllipseCollection:

@@ -6,13 +6,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from stc_mpm_sim.envs.episode import Episode
-from stc_mpm_sim.envs.frames import Frame, take_section
+from stc_mpm_sim.envs.recording import Recording
+from stc_mpm_sim.envs.sections import take_section
 from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.viz.camera import edge_azimuth
 from stc_mpm_sim.viz.fields import draw_energies, draw_section
-from stc_mpm_sim.viz.picture import camera_axes, draw_frame
+from stc_mpm_sim.viz.plan_views import draw_frame
 
 
-def write_report(path: Path, title: str, scene: Scene, episode: Episode) -> None:
+def write_report(path: Path, scene: Scene, episode: Episode, recording: Recording) -> None:
+    title = recording.stage.name
     damaged = scene.config.has_damage
     figure = Figure(figsize=(17 if damaged else 13, 8), layout="constrained")
     panels = figure.subplot_mosaic("ffee;abcs" if damaged else "fff;abc", height_ratios=[1, 1.15])
@@ -20,7 +23,7 @@ def write_report(path: Path, title: str, scene: Scene, episode: Episode) -> None
     listed = ", ".join(f"{1000 * mass:.4g} g" for mass in masses[:6]) + ", …" * (len(masses) > 6)
     figure.suptitle(f"{title}: {len(masses)} piece{'s' * (len(masses) != 1)} ({listed})", parse_math=False)
 
-    middle, last = _busiest_frame(episode), episode.frames[-1]
+    middle, last = recording.frame(_busiest_frame(episode, recording)), recording.frame(-1)
     forces = panels["f"]
     for name, rows in episode.rows.items():
         for column, label in ((5, "fz"), (3, "fx"), (4, "fy")):
@@ -31,16 +34,14 @@ def write_report(path: Path, title: str, scene: Scene, episode: Episode) -> None
     if episode.rows:
         forces.legend()
 
-    # Look along the first tool's edge.
-    edge = next(iter(middle.tool_poses.values()), np.eye(4))[:3, 0]
-    azimuth = np.arctan2(edge[1], edge[0])
+    azimuth = edge_azimuth(recording.stage, middle)
     views = [
-        ("a", middle, camera_axes(azimuth, 0), "along the edge"),
-        ("b", last, camera_axes(azimuth + 0.35, 0.5), "from the front"),
-        ("c", last, camera_axes(azimuth, np.pi / 2), "from above"),
+        ("a", middle, (azimuth, 0.0), "along the edge"),
+        ("b", last, (azimuth + 0.35, 0.5), "from the front"),
+        ("c", last, (azimuth, np.pi / 2), "from above"),
     ]
-    for panel, frame, camera, view in views:
-        draw_frame(panels[panel], scene, frame, camera, tools=panel != "c")
+    for panel, frame, angles, view in views:
+        draw_frame(panels[panel], recording.stage, frame, *angles, tools=panel != "c")
         panels[panel].set_title(f"{frame.time:.2f} s, {view}")
     if damaged:
         draw_energies(panels["e"], episode)
@@ -50,13 +51,13 @@ def write_report(path: Path, title: str, scene: Scene, episode: Episode) -> None
     figure.savefig(path, dpi=110)
 
 
-def _busiest_frame(episode: Episode) -> Frame:
+def _busiest_frame(episode: Episode, recording: Recording) -> int:
     """Where half of all the impulse on the tools has been given; or, with a phase field, most of the damage done."""
     if episode.records.get("phase_field_solves", [0])[-1]:
-        totals = np.array([frame.damage.sum() for frame in episode.frames])
-        return episode.frames[np.argmax(totals >= 0.75 * totals.max())]
+        totals = np.array([recording.field(index, "damage").sum(dtype=float) for index in range(len(recording.times))])
+        return int(np.argmax(totals >= 0.75 * totals.max()))
     effort = np.zeros(len(episode.times))
     for rows in episode.rows.values():
         effort += np.linalg.norm(np.array(rows)[:, 3:6], axis=1).cumsum()
     halfway = episode.times[np.searchsorted(effort, effort[-1] / 2)]
-    return min(episode.frames, key=lambda frame: abs(frame.time - halfway))
+    return recording.index_at(halfway)

@@ -7,10 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from stc_mpm_sim.envs.episode import Episode
-from stc_mpm_sim.envs.frames import Frame, Section
+from stc_mpm_sim.envs.frames import Frame, Stage
+from stc_mpm_sim.envs.sections import Section
 from stc_mpm_sim.managers.scene import Scene
 from stc_mpm_sim.viz.fields import draw_energies, draw_section
-from stc_mpm_sim.viz.picture import camera_axes, draw_frame
+from stc_mpm_sim.viz.plan_views import draw_frame
 
 SEQUENCE = {"A": 0.2, "B": 0.333, "C": 0.6, "D": 1.05}  # s
 COMPARISON = {"I": 0.267, "II": 0.4, "III": 0.6}
@@ -21,6 +22,7 @@ WITHDRAWAL = (0.8, 1.0)
 class Stills:
     """By the time that each was asked for."""
 
+    stage: Stage
     frames: dict[float, Frame] = field(default_factory=dict)
     sections: dict[float, Section] = field(default_factory=dict)
 
@@ -29,7 +31,7 @@ def draw_sequence(figure: Figure, scene: Scene, episode: Episode, stills: Stills
     figure.set_size_inches(16, 13)
     panels = figure.subplots(4, 4, height_ratios=[1.3, 0.8, 0.8, 1])
     for column, (letter, time) in enumerate(SEQUENCE.items()):
-        draw_frame(panels[0, column], scene, stills.frames[time], camera_axes(0.25, 0.45), tools=True)
+        draw_frame(panels[0, column], stills.stage, stills.frames[time], 0.25, 0.45, tools=True)
         panels[0, column].set_title(f"{letter}: {stills.frames[time].time:.3f} s")
         for row, name in ((1, "strain"), (2, "damage")):
             dots = draw_section(panels[row, column], stills.sections[time], name, scene.config.spacing)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from stc_mpm_sim.envs.frames import take_section
+from stc_mpm_sim.envs.sections import take_section
 from stc_mpm_sim.materials.config import PRESETS
 from stc_mpm_sim.studies.validation.forces import WIDTH, depth, steady_force
 from stc_mpm_sim.studies.validation.study import (
@@ -70,8 +70,10 @@ def charged_once(study: Study) -> Iterator[Check]:
 def slab_cut(study: Study) -> Iterator[Check]:
     """The paper's 2D comparison: the whole grid by Jacobi-PCG, and a patch by multigrid."""
     runs = {
-        "whole grid, Jacobi-PCG": study.run({f"{DAMAGE}.patch": None, f"{DAMAGE}.solver": "jacobi"}, "slab"),
-        "patch, multigrid": study.run({}, "slab"),
+        "whole grid, Jacobi-PCG": study.run(
+            {f"{DAMAGE}.patch": None, f"{DAMAGE}.solver": "jacobi"}, "slab", records=True
+        ),
+        "patch, multigrid": study.run({}, "slab", records=True),
     }
     study.figure.set_size_inches(12, 7)
     panels = study.figure.subplot_mosaic("ab;ff", height_ratios=[2, 1])
@@ -92,7 +94,7 @@ def slab_cut(study: Study) -> Iterator[Check]:
 
 def brittle_cut(study: Study) -> Iterator[Check]:
     """The multigrid solve over a robot's whole cut."""
-    episode = study.run({}, "cut_peanut_brittle").episode
+    episode = study.run({}, "cut_peanut_brittle", records=True).episode
     study.plot("time (s)", "solves so far").plot(episode.times, episode.records["phase_field_solves"])
     yield over("solves", episode.records["phase_field_solves"][-1], 0)
     yield under("most iterations", episode.records["most_iterations"][-1], 8.5)

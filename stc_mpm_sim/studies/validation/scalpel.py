@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stc_mpm_sim.envs.capture import Capture
 from stc_mpm_sim.envs.episode import Episode, run_episode
-from stc_mpm_sim.envs.frames import take_frame, take_section
+from stc_mpm_sim.envs.sections import take_section
 from stc_mpm_sim.managers.records import SINKS
 from stc_mpm_sim.managers.scene import Scene
 from stc_mpm_sim.studies.validation.study import Check, Study, beside, over, under, within
@@ -57,13 +58,14 @@ def _measure_strips(scene: Scene) -> dict[str, tuple[float, float]]:
 
 def _cut(study: Study, keys: dict[str, float], rate: int) -> tuple[Scene, Outcome]:
     keys = keys | {"scene.bodies.tissue.material.damage.rate_limit": rate}
-    task, stills, strips = study.task(keys, "scalpel"), Stills(), {}
-    scene = task.scene
+    task = study.task(keys, "scalpel")
+    scene, capture = task.scene, Capture(task.scene, "scalpel")
+    stills, strips = Stills(capture.stage), {}
 
     def keep_stills(now: float) -> None:
         for time in {*SEQUENCE.values(), *COMPARISON.values()} - stills.sections.keys():
             if now > time - task.config.control_period / 4:
-                stills.frames[time] = take_frame(scene)
+                stills.frames[time] = capture.frame()
                 stills.sections[time] = take_section(scene, azimuth=0, thickness=scene.config.cell_size)
                 if time == DEEPEST:
                     strips.update(_measure_strips(scene))

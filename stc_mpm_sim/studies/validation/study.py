@@ -120,9 +120,9 @@ class Study:
     def task(self, keys: dict[str, Any], rig: str = "strip") -> Task:
         return Task(self.load(keys, rig), device=self.device, threads=self.threads)
 
-    def run(self, keys: dict[str, Any], rig: str = "strip") -> Run:
+    def run(self, keys: dict[str, Any], rig: str = "strip", *, records: bool = False) -> Run:
         task = self.task(keys, rig)
-        episode = run_episode(task)
+        episode = run_episode(task, records=records)
         task.scene.raise_on_fault()
         return Run(task.scene, episode)
 

@@ -1,0 +1,23 @@
+"""stc-mpm view"""
+
+import contextlib
+
+from stc_mpm_sim.cli.common import Coloring, Port, Results
+from stc_mpm_sim.errors import require_choice
+
+
+def view(results: Results, color: Coloring = "material", port: Port = 8080) -> None:
+    """Play a run's recording in a browser."""
+    from stc_mpm_sim.envs.recording import Recording
+    from stc_mpm_sim.viz.extras import require_extra
+    from stc_mpm_sim.viz.looks import COLORINGS
+
+    require_choice("--color", color, COLORINGS)
+    recording = Recording(results)
+    require_extra("view", "viser", "the viewer")
+    from stc_mpm_sim.viz.viewer.player import Player
+
+    player = Player(recording, port, color)
+    with contextlib.suppress(KeyboardInterrupt):
+        print(f"Open {player.server.url} in a browser. Ctrl-C closes the viewer.", flush=True)
+        player.play_until(lambda: False)

@@ -1,0 +1,64 @@
+"""A recording for other programs: pieces as meshes, and particles for ParaView."""
+
+import base64
+from collections.abc import Iterable
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import trimesh
+
+from stc_mpm_sim.envs.frames import Frame, Stage
+from stc_mpm_sim.envs.recording import Recording
+from stc_mpm_sim.viz.surfaces import piece_surfaces
+
+MESH_FORMATS = ("ply", "obj", "stl", "glb")
+FILES = ("particles.pvd", "particles_[0-9]*.vtu", *(f"piece_[0-9]*.{suffix}" for suffix in MESH_FORMATS))
+_VTK_TYPES = {"f": ("Float32", "<f4"), "i": ("Int32", "<i4"), "u": ("UInt8", "u1")}
+_VTK_VERTEX = 1
+
+
+def write_pieces(folder: Path, stage: Stage, frame: Frame, suffix: str) -> int:
+    """In metres and world axes, named by their labels. Returns how many."""
+    surfaces = piece_surfaces(stage, frame)
+    for label, surface in surfaces.items():
+        mesh = trimesh.Trimesh(surface.vertices, surface.faces, process=False)
+        mesh.export(folder / f"piece_{label}.{suffix}")
+    return len(surfaces)
+
+
+def write_particles(folder: Path, recording: Recording, indices: Iterable[int]) -> None:
+    """A .vtu for each frame, and the .pvd that makes them a series in time."""
+    root = ElementTree.Element("VTKFile", type="Collection", version="1.0")
+    series = ElementTree.SubElement(root, "Collection")
+    for index in indices:
+        frame, name = recording.frame(index), f"particles_{index:05}.vtu"
+        _write_vtu(folder / name, recording.stage, frame)
+        ElementTree.SubElement(series, "DataSet", timestep=f"{frame.time:.7g}", file=name)
+    ElementTree.ElementTree(root).write(folder / "particles.pvd", xml_declaration=True)
+
+
+def _write_vtu(path: Path, stage: Stage, frame: Frame) -> None:
+    kept = np.flatnonzero(frame.piece >= 0)
+    count = len(kept)
+    fields = {name: getattr(frame, name) for name in ("piece", "damage", "stress")}
+    fields |= {"volume": stage.volume, "body": stage.body}
+    types = np.full(count, _VTK_VERTEX, np.uint8)
+    sections: dict[str, dict[str, np.ndarray]] = {
+        "Points": {"position": frame.position[kept]},
+        "Cells": {"connectivity": np.arange(count), "offsets": np.arange(count) + 1, "types": types},
+        "PointData": {"particle": kept} | {name: values[kept] for name, values in fields.items()},
+    }
+    root = ElementTree.Element("VTKFile", type="UnstructuredGrid", version="1.0", byte_order="LittleEndian")
+    grid = ElementTree.SubElement(root, "UnstructuredGrid")
+    piece = ElementTree.SubElement(grid, "Piece", NumberOfPoints=str(count), NumberOfCells=str(count))
+    for section, arrays in sections.items():
+        parent = ElementTree.SubElement(piece, section)
+        for name, array in arrays.items():
+            vtk_type, dtype = _VTK_TYPES[array.dtype.kind]
+            data = array.astype(dtype).tobytes()
+            element = ElementTree.SubElement(parent, "DataArray", type=vtk_type, Name=name, format="binary")
+            if array.ndim == 2:
+                element.set("NumberOfComponents", "3")
+            element.text = base64.b64encode(len(data).to_bytes(4, "little") + data).decode()
+    ElementTree.ElementTree(root).write(path, xml_declaration=True)

@@ -1,0 +1,78 @@
+"""A frame as coloured triangles, which every renderer takes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import trimesh
+
+from stc_mpm_sim.envs.frames import Frame, Shape, Stage
+from stc_mpm_sim.viz.looks import PLAIN, look_of, particle_colors
+from stc_mpm_sim.viz.surfaces import piece_surfaces
+
+CREASE = np.radians(35)  # a rigid shape's sharper edges are not shaded smooth
+_NOISE = np.random.default_rng(0).uniform(-1, 1, (32, 32, 32))
+
+
+@dataclass
+class Prop:
+    vertices: np.ndarray
+    faces: np.ndarray
+    normals: np.ndarray  # by vertex
+    colors: np.ndarray  # by vertex, sRGB
+    roughness: float
+    metal: bool = False
+    clear: bool = False
+
+    def moved(self, pose: np.ndarray) -> "Prop":
+        turn = pose[:3, :3].T
+        return replace(self, vertices=self.vertices @ turn + pose[:3, 3], normals=self.normals @ turn)
+
+
+def rigid_props(stage: Stage, *, robot: bool = True) -> list[tuple[int, Prop]]:
+    """Each with its link, and in that link's frame."""
+    return [(shape.link, _rigid_prop(shape)) for shape in stage.shapes if robot or shape.link < len(stage.tools)]
+
+
+def placed(rigids: list[tuple[int, Prop]], frame: Frame) -> list[Prop]:
+    return [prop.moved(frame.poses[link]) for link, prop in rigids]
+
+
+def material_props(stage: Stage, frame: Frame, coloring: str, stress_scale: float = 1.0) -> list[Prop]:
+    """One for each body that has anything left."""
+    colors = particle_colors(stage, frame, coloring, stress_scale)
+    surfaces = piece_surfaces(stage, frame).values()
+    props = []
+    for body in range(len(stage.bodies)):
+        if own := [surface for surface in surfaces if stage.body[surface.particles[0, 0]] == body]:
+            vertices, faces = trimesh.util.append_faces([one.vertices for one in own], [one.faces for one in own])
+            shades = np.concatenate([surface.sample(colors) for surface in own])
+            look = look_of(stage, body) if coloring == "material" else PLAIN
+            if look.grain:
+                rest = np.concatenate([surface.sample(stage.rest) for surface in own])
+                shades *= 1 + look.grain * _noise(3 * rest / stage.bodies[body].cell)[:, None]
+            props.append(Prop(vertices, faces, _normals(vertices, faces), shades, look.roughness, clear=look.clear))
+    return props
+
+
+def _noise(points: np.ndarray) -> np.ndarray:
+    """From −1 to 1, and the same throughout each unit cube."""
+    return _NOISE[tuple(np.floor(points).astype(int).T % len(_NOISE))]
+
+
+def _rigid_prop(shape: Shape) -> Prop:
+    # At unit size, since trimesh's tolerances are fixed.
+    size = max(float(np.abs(shape.vertices).max(initial=0)), 1e-12)
+    mesh = trimesh.Trimesh(shape.vertices / size, shape.faces, process=False)
+    mesh = trimesh.graph.smooth_shade(mesh, CREASE, facet_minarea=None)
+    vertices, faces = np.array(mesh.vertices) * size, np.array(mesh.faces)
+    colors = np.tile(shape.color, (len(vertices), 1))
+    return Prop(vertices, faces, _normals(vertices, faces), colors, 0.3, metal=shape.metal)
+
+
+def _normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """The faces' normals, weighted by area."""
+    first, second, third = vertices[faces.T]
+    areas = np.cross(second - first, third - first)
+    sums = np.stack([np.bincount(faces.ravel(), np.repeat(axis, 3), len(vertices)) for axis in areas.T], axis=1)
+    lengths = np.linalg.norm(sums, axis=1, keepdims=True)
+    return np.where(lengths > 0, sums / np.maximum(lengths, 1e-300), [0, 0, 1])
