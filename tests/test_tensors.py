@@ -1,4 +1,4 @@
-"""Tasks that compute with torch, as they do when training on a GPU. Here the device is the CPU."""
+"""Tasks that compute with torch, as they do when training on a GPU. Without one, the device is the CPU."""
 
 import contextlib
 import sys
@@ -13,7 +13,7 @@ from stc_mpm_sim.envs.vector_env import TaskVectorEnv
 from stc_mpm_sim.managers.rigid_only import RigidOnlyScene
 
 torch = pytest.importorskip("torch")
-WORLDS = 3
+WORLDS, DEVICE = 3, "cuda:0" if torch.cuda.is_available() else "cpu"
 FETCHES = ("__array__", "numpy", "cpu", "tolist")
 
 
@@ -61,7 +61,7 @@ def watched(monkeypatch):
 def assert_alike(make, monkeypatch, steps):
     """Both libraries play the script, through a restart, and torch fetches no particles, poses or wrenches."""
     plain, tensors = (TaskVectorEnv(make(xp)) for xp in (np, torch))
-    np.testing.assert_allclose(tensors.reset(seed=1)[0], plain.reset(seed=1)[0], atol=1e-6)
+    np.testing.assert_allclose(tensors.reset(seed=1)[0].cpu(), plain.reset(seed=1)[0], atol=1e-6)
     restarts = 0
     for _ in range(steps):
         action = plain.scripted_action()
@@ -71,12 +71,11 @@ def assert_alike(make, monkeypatch, steps):
             got = tensors.step(action)
         restarts += "final_obs" in got[4]
         assert max(fetched, default=0) <= WORLDS * (20 if "final_obs" in got[4] else 1)  # a restart edits the arm
-        np.testing.assert_allclose(own_action, action, atol=1e-4)
+        np.testing.assert_allclose(own_action.cpu(), action, atol=1e-4)
         for ours, theirs in zip(got[:4], expected[:4], strict=True):
-            assert torch.is_tensor(ours)
-            np.testing.assert_allclose(ours, theirs, atol=2e-4)
+            np.testing.assert_allclose(ours.cpu(), theirs, atol=2e-4)
         for name, value in expected[4]["reward_terms"].items():
-            np.testing.assert_allclose(got[4]["reward_terms"][name], value, atol=2e-4)
+            np.testing.assert_allclose(got[4]["reward_terms"][name].cpu(), value, atol=2e-4)
     assert restarts
     return expected
 
@@ -86,7 +85,7 @@ def assert_alike(make, monkeypatch, steps):
 )
 def test_every_kind_of_term_stays_on_the_device(name, monkeypatch):
     config = load_task(name, ["duration=0.04", "scene.cell_size=0.01"])
-    assert_alike(lambda xp: Task(config, worlds=WORLDS, device="cpu", xp=xp), monkeypatch, 3)
+    assert_alike(lambda xp: Task(config, worlds=WORLDS, device=DEVICE, xp=xp), monkeypatch, 3)
 
 
 @pytest.mark.parametrize("rigid_only", [False, True])
@@ -96,8 +95,10 @@ def test_a_whole_cut_is_the_same_in_both_libraries(rigid_only, monkeypatch):
     config, successes = load_task("cut_tofu", keys), []
 
     def make(xp):
-        scene = RigidOnlyScene(config.scene, worlds=WORLDS, jitter=(1, 0), seed=0, device="cpu") if rigid_only else None
-        task = Task(config, worlds=WORLDS, device="cpu", xp=xp, scene=scene)
+        scene = (
+            RigidOnlyScene(config.scene, worlds=WORLDS, jitter=(1, 0), seed=0, device=DEVICE) if rigid_only else None
+        )
+        task = Task(config, worlds=WORLDS, device=DEVICE, xp=xp, scene=scene)
         task.terminations.terms["note"] = lambda: successes.append(task.context.success.any()) or [False] * WORLDS
         return task
 
@@ -123,7 +124,7 @@ def height(context):
 
 def test_a_users_numpy_terms_work_among_tensors(monkeypatch):
     keys = [f"actions.lift.func={__name__}.Lift", f"observations.height.func={__name__}.height"]
-    envs = gymnasium.make_vec("StcMpm/CutTofu-v0", 2, overrides=keys, device="cpu", xp=torch)
+    envs = gymnasium.make_vec("StcMpm/CutTofu-v0", 2, overrides=keys, device=DEVICE, xp=torch)
     envs.reset(seed=0)
     before, action = envs.task.scene.arm.targets, torch.eye(7)[[6, 6]]
     with watched(monkeypatch) as fetched:

@@ -220,6 +220,14 @@ def test_it_resumes_after_it_is_stopped(stop, stc_mpm, tmp_path):
     assert steps == 8 and 0 < adam_steps <= 10 and (tmp_path / "best.pt").exists()
 
 
+def test_a_training_of_release_0_2_opens_and_resumes(stc_mpm, tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "stored/training_v1", tmp_path / "training")
+    actions = load_policy(folder / "latest.pt")(np.linspace(-1, 1, 41))
+    np.testing.assert_allclose(actions, json.loads((folder / "actions.json").read_text()), atol=1e-5)
+    assert stc_mpm("train", "cut_tofu", "train.finetune.steps=40", "--out", folder, "--resume", "--threads", 1)[0] == 0
+    assert summary(folder)["steps"] == {"wrench": 10, "clone": 40, "rigid": 64, "finetune": 40}
+
+
 def test_a_failed_write_leaves_the_old_checkpoint(trained, tmp_path, monkeypatch):
     def full_disk(_):
         raise OSError(28, "No space left on device")

@@ -38,6 +38,8 @@ class Readings:
         """The same simulation, read with `numpy` or `torch`."""
         if xp is self.arrays.xp:
             return self
+        if xp is not np and self.device.is_cuda and not xp.cuda.is_available():
+            raise InputError("this build of torch has no CUDA; install one that has, or choose the device cpu")
         view = copy.copy(self)
         view.arrays = Arrays() if xp is np else Arrays(xp, self.device.alias)
         view.arm = self.arm.seen_with(view.arrays) if self.arm else None
