@@ -15,7 +15,7 @@ def test_the_script_heaps_the_sand_in_front_of_the_plate():
     while not (terminated or truncated):
         _, reward, terminated, truncated, info = env.step(env.unwrapped.scripted_action())
         total += reward
-    assert terminated and info["is_success"] and total > 13
+    assert terminated and info["is_success"] and total > 13 - scene.time[0]
     bed = scene.body_start_pose("sand")[0]
     x, y, z = ((scene.positions[0] - [*bed[:2, 3], 0]) @ bed[:3, :3]).T
     lane = (np.abs(x) < 0.03) & (z < 0.07)  # under the grains that ride on the shovel
@@ -24,7 +24,12 @@ def test_the_script_heaps_the_sand_in_front_of_the_plate():
 
 def test_the_scripts_motion_above_the_bed_earns_nothing():
     stroke = "[{position: [0, -0.1, 0.05]}, {position: [0, 0.03, 0.05]}, {position: [0, -0.1, 0.06]}]"
-    overrides = [f"script.params.waypoints={stroke}", "events.placement=null", "scene.cell_size=0.011"]
+    overrides = [
+        f"script.params.waypoints={stroke}",
+        "events.placement=null",
+        "scene.cell_size=0.011",
+        "rewards.time=null",
+    ]
     task = Task(load_task("shovel_sand", [*overrides, "scene.bodies.sand.shape.box=[0.1,0.12,0.035]"]))
     steps = [task.step(task.scripted_action()) for _ in range(70)]
     assert not any(step.success[0] for step in steps)

@@ -64,7 +64,7 @@ def test_doing_nothing_earns_nothing(name):
 def test_the_hidden_inclusion_resists_the_full_damage_model_alone():
     def impulses(*keys):
         """With the inclusion in three places, and then with none."""
-        task = Task(load_task("paper/fidelity", ["script.params.speed=0.2", *keys]), worlds=4)
+        task = Task(load_task("paper/fidelity", ["script.params.speed=0.2", *keys]), worlds=4, device="cpu")
         materials = task.scene.model.materials.numpy()["toughness"]
         assert (np.sort(materials) == [20] * 6 + [200]).all() and len(set(materials.argmax(axis=1))) > 1
         materials[-1] = 20

@@ -11,6 +11,8 @@ from stc_mpm_sim import device
 from stc_mpm_sim.api import InputError, Task, load_task
 from stc_mpm_sim.envs.vector_env import TaskVectorEnv
 from stc_mpm_sim.managers.rigid_only import RigidOnlyScene
+from stc_mpm_sim.terms.actions import CartesianIncrements
+from stc_mpm_sim.terms.scripts import StraightCuts
 
 torch = pytest.importorskip("torch")
 WORLDS, DEVICE = 3, "cuda:0" if torch.cuda.is_available() else "cpu"
@@ -132,6 +134,23 @@ def test_a_users_numpy_terms_work_among_tensors(monkeypatch):
     assert max(fetched) > 1000  # the particles, which shows that the watch sees a fetch
     assert observation[:, -1].tolist() == pytest.approx([0.0025] * 2, abs=1e-4)
     np.testing.assert_allclose((envs.task.scene.arm.targets - before)[:, 1], 0.01, atol=1e-6)
+
+
+class OwnCuts(StraightCuts):
+    pass
+
+
+class OwnDrive(CartesianIncrements):
+    pass
+
+
+@pytest.mark.parametrize("key", [f"script.func={__name__}.OwnCuts", f"actions.arm.func={__name__}.OwnDrive"])
+def test_a_users_subclass_works_beside_shipped_terms(key, monkeypatch):
+    task = Task(load_task("cut_tofu", [key]), device=DEVICE, xp=torch)
+    with watched(monkeypatch):
+        action = task.scripted_action()
+        task.step(action)
+    np.testing.assert_allclose(action.cpu(), Task(load_task("cut_tofu")).scripted_action(), atol=1e-5)
 
 
 def test_another_library_is_refused():

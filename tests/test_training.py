@@ -22,8 +22,10 @@ from stc_mpm_sim.learning.agents import Learner  # noqa: E402
 from stc_mpm_sim.learning.checkpoints import load_checkpoint, save_checkpoint  # noqa: E402
 from stc_mpm_sim.learning.config import load_agent  # noqa: E402
 from stc_mpm_sim.learning.networks import Architecture, Networks  # noqa: E402
+from stc_mpm_sim.learning.plan import new_plan  # noqa: E402
 from stc_mpm_sim.learning.policy import Policy, load_policy  # noqa: E402
 from stc_mpm_sim.learning.ranks import Ranks  # noqa: E402
+from stc_mpm_sim.learning.tally import Tally  # noqa: E402
 
 BIN, EXAMPLES = Path(sys.executable).parent, Path(__file__).parents[1] / "examples"
 TASK = ["cut_tofu", "scene.bodies.tofu.shape.box=[0.02,0.02,0.02]", "duration=0.1", "success=null"]
@@ -179,6 +181,30 @@ def test_a_checkpoint_starts_the_stages_after_its_own(trained, stc_mpm, tmp_path
     np.testing.assert_allclose(after, before, atol=1e-5)
 
 
+def test_best_pt_is_never_cloned_over(trained, stc_mpm, tmp_path):
+    def following(checkpoint):
+        return new_plan("cut_tofu", None, [], checkpoint).agent.stages
+
+    assert stc_mpm("train", *TASK, *BUDGET, "--stage", "clone", "--out", tmp_path / "a")[0] == 0
+    assert following(tmp_path / "a/best.pt") == ["rigid", "finetune"]
+    frozen = ["--init-checkpoint", trained / "finetune.pt", "train.finetune.learning_rate=1e-12"]
+    assert stc_mpm("train", *TASK, *BUDGET, *frozen, "--out", tmp_path / "b")[0] == 0
+    assert load_checkpoint(tmp_path / "b/best.pt").standing.steps == {}
+    assert following(tmp_path / "b/best.pt") == ["finetune"]
+
+
+@pytest.mark.parametrize("array", [np.array, torch.tensor])
+def test_curves_are_means_over_the_episodes_that_ended(array):
+    tally = Tally()
+    for rewards, ended, success, fault in [([1.0, 10], [0, 0], [1, 0], None), ([2.0, 20], [1, 0], [0, 1], "NaN")] * 2:
+        info = {"is_success": array(success) > 0, "fault": [fault, None], "reward_terms": {"own": -array(rewards)}}
+        tally.add(array(rewards), array(ended) > 0, info)
+    figures = {"Episode/Return": 3, "Episode/Steps": 2, "Episode/Success": 0, "Episode/Diverged": 1, "Reward/own": -3}
+    assert tally.take_curves() == figures and tally.take_curves() == {}
+    tally.add(array([0.0, 5]), array([0, 1]) > 0, info | {"fault": [None, None]})
+    assert tally.take_curves() == dict(zip(figures, [65, 5, 1, 0, -80], strict=True))
+
+
 def test_a_task_that_rigid_worlds_cannot_model_is_cloned_in_full_physics(stc_mpm, tmp_path):
     code, output = stc_mpm("train", *TASK[:-1], *BUDGET, "--out", tmp_path)  # no cut fits in its duration
     assert code == 0 and "Using full physics alone" in output
@@ -186,8 +212,23 @@ def test_a_task_that_rigid_worlds_cannot_model_is_cloned_in_full_physics(stc_mpm
 
 
 def test_sac_trains_and_resumes_with_a_larger_budget(stc_mpm, tmp_path):
-    assert stc_mpm("train", *TASK, *BUDGET, "--agent", "sac", "--stage", "finetune", "--out", tmp_path)[0] == 0
-    assert stc_mpm("train", "cut_tofu", "train.finetune.steps=48", "--out", tmp_path, "--resume")[0] == 0
+    vary = "train.vary={scene.bodies.tofu.shape.box.0: [0.018, 0.022]}"
+    assert stc_mpm("train", *TASK, *BUDGET, vary, "--agent", "sac", "--stage", "finetune", "--out", tmp_path)[0] == 0
+    assert (
+        stc_mpm(
+            "train",
+            "cut_tofu",
+            "train.finetune.steps=48",
+            "--agent",
+            "sac",
+            "--stage",
+            "finetune",
+            "--out",
+            tmp_path,
+            "--resume",
+        )[0]
+        == 0
+    )
     assert [row["steps"] for row in summary(tmp_path)["validations"]] == [32, 48]
 
 
@@ -245,6 +286,14 @@ def test_a_failed_write_leaves_the_old_checkpoint(trained, tmp_path, monkeypatch
         (["cut_tofu"], "--overwrite"),
         (["cut_tofu", "--resume", "--seed", 5], "cannot change train.seed"),
         (["cut_tofu", "--resume", "duration=1"], "cannot change duration"),
+        (["cut_tofu", "--resume", "train.rigid.steps=640"], "cannot change train.rigid.steps"),
+        (["cut_tofu", "--resume", "--agent", "paper"], "than --agent paper"),
+        ([*TASK, "--overwrite", "train.vary={scene.bodies.tofu.shape.box.0: [-2, -1]}"], "shape.box"),
+        ([*TASK[:-1], *BUDGET, "--overwrite", "--stage", "rigid"], "no rigid stage"),
+        (
+            [*TASK, "--overwrite", "rewards.time.func=stc_mpm_sim.terms.observations.joint_positions"],
+            "rewards.time gave",
+        ),
         (["cut_wax", "--resume"], "a training of cut_tofu"),
         (["cut_tofu", "--overwrite", "train.ppo.clip=1"], "train.ppo.clip"),
         (["cut_tofu", "--overwrite", "train.rigid.worlds=0"], "train.rigid.worlds"),

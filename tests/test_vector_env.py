@@ -66,6 +66,31 @@ def test_a_bad_range_is_refused(vary, cause):
         make(2, vary=vary)
 
 
+def test_a_reset_mask_restarts_its_worlds_alone():
+    envs = make(2)
+    first = envs.reset(seed=0)[0]
+    moved = envs.step(np.tile(DOWN, (2, 1)))[0]
+    observation = envs.reset(options={"reset_mask": np.array([True, False])})[0]
+    assert (observation[0, :21] == first[0, :21]).all() and (observation[1] == moved[1]).all()
+    assert envs.task.scene.time == pytest.approx([0, 0.02])
+
+
+def column(context):
+    return [[1], [2]]
+
+
+def test_a_reward_may_be_a_column():
+    rewards = make(2, f"rewards.time={{func: {__name__}.column, weight: 100}}").step(np.zeros((2, 6)))[1]
+    assert rewards.tolist() == pytest.approx([100, 200], abs=0.1)
+
+
+def test_a_deeper_bed_is_no_heap():
+    deeper = {"scene.bodies.sand.shape.box.2": [0.042, 0.042]}
+    envs = gymnasium.make_vec("StcMpm/ShovelSand-v0", 1, vary=deeper, device="cpu")
+    envs.reset(seed=0)
+    assert not any(envs.step(np.zeros((1, 6)))[4]["is_success"][0] for _ in range(4))
+
+
 def rigid_only(worlds, *overrides, jitter=(0, 0)):
     config = load_task("cut_tofu", overrides)
     return Task(config, scene=RigidOnlyScene(config.scene, worlds=worlds, jitter=jitter, seed=0))

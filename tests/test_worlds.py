@@ -8,10 +8,16 @@ from scenes import block, make_scene, run
 from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.managers.task_files import load_task
 
-pytestmark = pytest.mark.skipif(wp.is_cuda_available(), reason="CUDA's atomics do not repeat bit for bit")
 NO_EVENTS = ["events.placement=null", "events.toughness=null"]
 SMALL = ["scene.bodies.tofu.shape.box=[0.03,0.04,0.06]", *NO_EVENTS, "script.params.speed=0.2"]
 MID_CUT = 28
+
+
+@pytest.fixture(autouse=True)
+def on_the_cpu():
+    """CUDA's atomics do not repeat bit for bit."""
+    with wp.ScopedDevice("cpu"):
+        yield
 
 
 def advance(task, steps):

@@ -9,7 +9,7 @@ import numpy as np
 from stc_mpm_sim.arrays import Array, as_float
 from stc_mpm_sim.errors import InputError, require_choice
 from stc_mpm_sim.managers.action import ActionManager
-from stc_mpm_sim.managers.context import Context, build_term, reset_term
+from stc_mpm_sim.managers.context import Context, build_term, per_world, reset_term
 from stc_mpm_sim.managers.event import EventManager
 from stc_mpm_sim.managers.observation import ObservationManager
 from stc_mpm_sim.managers.reward import RewardManager
@@ -88,7 +88,7 @@ class Task:
         self.actions.apply(as_float(context.arrays.take(action)))
         self._advance()
         running = scene.running
-        context.success = running & (context.arrays.take(self._success()) if self._success else self._steps_left() <= 0)
+        context.success = running & self._succeeded()
         rewards = {name: xp.where(running, value, 0) for name, value in self.rewards.compute().items()}
         terminated = running & self.terminations.compute()
         truncated = ~running | ((self._steps_left() <= 0) & ~terminated)
@@ -108,6 +108,12 @@ class Task:
         if self.config.names_checkpoint:
             raise InputError(f"policy: only `run` and `eval` load {self.config.policy}; set policy=scripted here")
         return self.scripted_action() if self.config.policy == "scripted" else self.actions.join({})
+
+    def _succeeded(self) -> Array:
+        """With no success test, by lasting to the end."""
+        if not self._success:
+            return self._steps_left() <= 0
+        return per_world("success", self.context.arrays.take(self._success()), self.scene.worlds) != 0
 
     def _steps_left(self) -> Array:
         return ((self.config.duration - self.context.scene.time) / self.config.scene.rigid_step).round()

@@ -21,6 +21,7 @@ class Standing:
     task: str = ""  # its name
     steps: dict[str, int] = field(default_factory=dict)  # taken in each stage
     finished: list[str] = field(default_factory=list)  # stages
+    inherited: int = 0  # how many of the stages were behind the checkpoint that it started from
     normalised: bool = False  # the normalisers are fitted
     jitter: list[float] | None = None  # N and N·m, from the wrench stage
     demonstrations: dict[str, torch.Tensor] = field(default_factory=dict)  # that stage's steps, until they are cloned

@@ -1,7 +1,7 @@
 """The stages of a training: wrench statistics, cloning, rigid-only pre-training and fine-tuning."""
 
 import math
-from functools import cached_property
+from typing import cast
 
 import numpy as np
 import torch
@@ -43,7 +43,6 @@ class Pipeline:
         self._stages = [stage for stage in STAGES if stage in wanted]
         if wanted & {"wrench", "clone"} and not plan.task.script:
             raise InputError(f"{plan.name} has no `script` to measure or clone; add one, or use --stage finetune")
-        self._physics_worlds = self._draw_worlds(self._config.finetune)
 
         self._validation = Task(plan.task, device=ranks.device, threads=ranks.threads)
         layouts = layouts_of(self._validation)
@@ -58,27 +57,42 @@ class Pipeline:
         Policy(self.networks).attach(self._validation)
         self._checkpoint = Checkpoint(self.networks, self.standing)
 
+        self._validation.step(self._validation.policy_action())  # which tries every term
+        worlds = self._draw_worlds(self._config.finetune)
+        self._physics = Task(plan.task, worlds=worlds, device=ranks.device, threads=ranks.threads, xp=ranks.xp)
+        self._rigid_only: Task | None = None
+        self._why_no_stand_in = ""
+        if any(stage in ("clone", "rigid") and self._is_due(stage) for stage in self._stages):
+            try:
+                self._rigid_only = self._stand_in()
+            except NeedsPhysicsError as reason:
+                if "rigid" in self._stages and "finetune" not in self._stages:
+                    raise InputError(f"there can be no rigid stage, since {reason}; use --stage finetune") from reason
+                self._why_no_stand_in = str(reason)
+
     def run(self, journal: Journal) -> None:
         self._journal, standing = journal, self.standing
         journal.write_plan(self._plan)
         journal.save("latest", self._checkpoint)
+        if self._why_no_stand_in:
+            journal.say(f"Using full physics alone: {self._why_no_stand_in}")
         if standing.normalised and not standing.steps:  # so that best.pt is never worse than the start
             self._validate("start")
         for stage in filter(self._is_due, self._stages):
             torch.manual_seed(self._seed(stage, standing.steps.get(stage, 0)))
+            if self._rigid_only and standing.jitter:
+                cast(RigidOnlyScene, self._rigid_only.scene).jitter[:] = standing.jitter
             if stage == "wrench":
                 self._measure_wrench()
             elif stage == "clone":
                 self._clone()
             elif task := self._physics if stage == "finetune" else self._rigid_only:
                 self._reinforce(stage, task)
-            elif "finetune" in self._stages:
-                continue
             else:
-                raise InputError("rigid-only worlds cannot stand in for this task; use --stage finetune")
+                continue
+            standing.finished.append(stage)  # first, since best.pt may be this stage's end
             if stage != "wrench":
                 self._validate(stage)
-            standing.finished.append(stage)
             journal.save(stage, self._checkpoint)
             journal.save("latest", self._checkpoint)
         journal.write_summary(self._checkpoint)
@@ -93,7 +107,7 @@ class Pipeline:
 
     def _measure_wrench(self) -> None:
         config = self._config.wrench
-        rows, _ = self._demonstrate("wrench", self._physics, config.steps, noise=0.0)
+        rows = self._demonstrate("wrench", self._physics, config.steps, noise=0.0)
         self.standing.jitter = force, torque = wrench_sizes(rows["wrenches"], config.percentile)
         self.standing.demonstrations, self.standing.steps["wrench"] = rows, len(rows["wrenches"])
         self._journal.say(f"wrench: percentile {config.percentile:g} is {force:.3g} N and {torque:.3g} N·m")
@@ -104,7 +118,7 @@ class Pipeline:
             task, budget, epochs = self._rigid_only, config.steps, config.epochs
         else:
             task, budget, epochs = self._physics, config.physics_steps, config.physics_epochs
-        rows, _ = self._demonstrate("clone", task, budget, config.noise)
+        rows = self._demonstrate("clone", task, budget, config.noise)
         steps = len(rows["actions"])
         for name, measured in self.standing.demonstrations.items():
             rows[name] = torch.cat([rows[name], measured.to(self._ranks.device)])
@@ -120,7 +134,7 @@ class Pipeline:
         config: StageConfig = getattr(self._config, stage)
         standing, journal = self.standing, self._journal
         if not standing.normalised:
-            rows = standing.demonstrations or self._demonstrate("normalisers", task, config.rollout, noise=1.0)[0]
+            rows = standing.demonstrations or self._demonstrate("normalisers", task, config.rollout, noise=1.0)
             self._normalise(rows)
         learner, env = Learner(self.networks, self._config, config, self._ranks), TaskVectorEnv(task)
         if stage in standing.optimisers:
@@ -172,39 +186,25 @@ class Pipeline:
             standing.best = [success, total]
             self._journal.save("best", self._checkpoint)
 
-    def _demonstrate(self, purpose: str, task: Task, steps: int, noise: float) -> tuple[dict[str, torch.Tensor], float]:
-        """The steps of all ranks, and the script's success rate."""
+    def _demonstrate(self, purpose: str, task: Task, steps: int, noise: float) -> dict[str, torch.Tensor]:
+        """The steps of all ranks."""
         stride = task.scene.worlds * self._ranks.count
         periods = math.ceil(steps / stride)
         advance = self._journal.bar(f"{purpose}: steps", periods * stride, stride=stride)
         discount, seed = self._config.discount_factor, self._seed(purpose)
         own = demonstrate(task, periods, noise=noise, discount=discount, seed=seed, on_step=advance)
-        rate = self._ranks.gather(torch.tensor([own.success_rate])).nanmean().item()
-        return {name: self._ranks.gather(rows) for name, rows in own.rows.items()}, rate
+        return {name: self._ranks.gather(rows) for name, rows in own.rows.items()}
 
-    @cached_property
-    def _physics(self) -> Task:
-        ranks = self._ranks
-        return Task(
-            self._plan.task, worlds=self._physics_worlds, device=ranks.device, threads=ranks.threads, xp=ranks.xp
+    def _stand_in(self) -> Task:
+        """Rigid-only worlds, once the script has succeeded in them. They have no jitter yet."""
+        config, ranks, worlds = self._plan.task, self._ranks, self._draw_worlds(self._config.rigid)
+        scene = RigidOnlyScene(
+            config.scene, worlds=worlds, jitter=(0, 0), seed=self._seed("jitter"), device=ranks.device
         )
-
-    @cached_property
-    def _rigid_only(self) -> Task | None:
-        """None where they cannot stand in for the task."""
-        config, jitter = self._plan.task, self.standing.jitter
-        assert jitter is not None
-        worlds, seed = self._draw_worlds(self._config.rigid), self._seed("jitter")
-        try:
-            scene = RigidOnlyScene(config.scene, worlds=worlds, jitter=jitter, seed=seed, device=self._ranks.device)
-            task = Task(config, scene=scene, xp=self._ranks.xp)
-            one_episode_each = math.ceil(config.duration / config.control_period) * scene.worlds * self._ranks.count
-            _, rate = self._demonstrate("trial of rigid-only worlds", task, one_episode_each, noise=0.0)
-            if rate < LEAST_STAND_IN_SUCCESS:
-                raise NeedsPhysicsError(f"the script succeeds in {rate:.0%} of rigid-only episodes")
-        except NeedsPhysicsError as reason:
-            self._journal.say(f"Using full physics alone: {reason}")
-            return None
+        task, periods = Task(config, scene=scene, xp=ranks.xp), math.ceil(config.duration / config.control_period)
+        trial = demonstrate(task, periods, noise=0.0, discount=1.0, seed=self._seed("trial"), on_step=lambda: None)
+        if (rate := ranks.gather(torch.tensor([trial.success_rate])).nanmean().item()) < LEAST_STAND_IN_SUCCESS:
+            raise NeedsPhysicsError(f"the script succeeds in {rate:.0%} of rigid-only episodes")
         return task
 
     def _draw_worlds(self, stage: StageConfig) -> int | list[SceneConfig]:

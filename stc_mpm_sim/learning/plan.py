@@ -30,10 +30,12 @@ def new_plan(task: str, agent: str | None, overrides: Sequence[str], init_checkp
     if init_checkpoint:
         loaded = load_checkpoint(init_checkpoint)
         old = loaded.standing
-        kept = Standing(normalised=old.normalised, jitter=old.jitter, demonstrations=old.demonstrations)
+        reached = max([old.inherited, *(STAGES.index(stage) + (stage in old.finished) for stage in old.steps)])
+        kept = Standing(
+            inherited=reached, normalised=old.normalised, jitter=old.jitter, demonstrations=old.demonstrations
+        )
         plan.start = Checkpoint(loaded.networks, kept)
         if not any(override.startswith("stages=") for override in for_agent):
-            reached = max((STAGES.index(stage) + (stage in old.finished) for stage in old.steps), default=0)
             plan.agent.stages = [stage for stage in plan.agent.stages if stage in STAGES[reached:]] or ["finetune"]
     return plan
 
@@ -44,11 +46,18 @@ def resumed_plan(folder: Path, task: str, agent: str | None, overrides: Sequence
     name, stored_task, stored_agent = start.standing.task, folder / "task.yaml", folder / "train.yaml"
     if Path(task).stem != name and Path(task).resolve() != stored_task.resolve():
         raise InputError(f"{folder} holds a training of {name}, not of {task}")
-    if agent and load_agent(agent).algorithm != start.networks.architecture.algorithm:
-        raise InputError(f"{folder} holds a training with another algorithm than --agent {agent}; leave --agent out")
     for_task, for_agent = _split(overrides)
     plan = Plan(name, load_task(stored_task, for_task), load_agent(stored_agent, for_agent), start)
-    free = {f"{PREFIX}{stage}.{key}" for stage in ("rigid", "finetune") for key in CHANGEABLE}
+    open_stages = ["finetune"] if "finetune" in start.standing.steps else ["rigid", "finetune"]
+    free = {f"{PREFIX}{stage}.{key}" for stage in open_stages for key in CHANGEABLE}
+    if agent:
+        asked, default, stored = (
+            {*leaves(one, "train")} for one in (load_agent(agent, for_agent), load_agent("ppo"), plan.agent)
+        )
+        if differing := sorted(key for key, _ in asked - default - stored):
+            raise InputError(
+                f"{folder} holds a training with another {differing[0]} than --agent {agent}; leave it out"
+            )
     before = {*leaves(load_task(stored_task), "task"), *leaves(load_agent(stored_agent), "train")}
     after = {*leaves(plan.task, "task"), *leaves(plan.agent, "train")}
     if changed := sorted({key.removeprefix("task.") for key, _ in before ^ after} - free):

@@ -61,8 +61,8 @@ class _OnHost:
 
 
 def takes_tensors(term: Any) -> bool:
-    """Of a term's function or class. Its module says so, and then computes with `context.xp`."""
-    return getattr(inspect.getmodule(term), "TAKES_TENSORS", False)
+    """Of a term's function or class. Its module says so, under a name that `import *` does not spread."""
+    return getattr(inspect.getmodule(term), "_TAKES_TENSORS", False)
 
 
 def build_term(key: str, config: TermConfig, context: Context) -> Callable[..., Any]:
@@ -104,10 +104,19 @@ def _check_params(key: str, config: TermConfig, signature: inspect.Signature) ->
             raise InputError(f"{key}.params.{name} must be a finite number, not {value!r}")
 
 
+def per_world(key: str, value: Array, worlds: int, *, one_value: bool = True) -> Array:
+    """Checked. One value a world is made (worlds,), since a column would be broadcast against the worlds."""
+    if value.shape[:1] != (worlds,) or (one_value and math.prod(value.shape) > worlds):
+        each = "value" if one_value else "row"
+        raise InputError(f"{key} gave shape {tuple(value.shape)}; it must give one {each} per world")
+    return value.reshape(worlds) if one_value else value
+
+
 class Manager:
     """The named terms of one block of a task file."""
 
     block: str
+    one_value = True  # per world, and not a row of them
 
     def __init__(self, configs: Mapping[str, TermConfig | None], context: Context) -> None:
         self.context = context
@@ -122,10 +131,10 @@ class Manager:
     def evaluate(self) -> dict[str, Array]:
         """Each term's value, with the world first. Only a world that has stopped may give a NaN."""
         scene, xp = self.context.scene, self.context.xp
-        values = {name: scene.arrays.take(term()) for name, term in self.terms.items()}
-        for name, value in values.items():
-            if value.shape[:1] != (scene.worlds,):
-                raise InputError(f"{self.block}.{name} gave shape {tuple(value.shape)}; it must give one row per world")
+        values = {}
+        for name, term in self.terms.items():
+            key = f"{self.block}.{name}"
+            value = values[name] = per_world(key, scene.arrays.take(term()), scene.worlds, one_value=self.one_value)
             if not xp.isfinite(value).all() and not xp.isfinite(value[scene.running]).all():
-                raise InputError(f"{self.block}.{name} gave a value that is not finite")
+                raise InputError(f"{key} gave a value that is not finite")
         return values

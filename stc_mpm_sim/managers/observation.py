@@ -9,7 +9,7 @@ from stc_mpm_sim.managers.context import Manager
 class ObservationManager(Manager):
     """A term gives (worlds,) or (worlds, n). They are joined in the task file's order."""
 
-    block = "observations"
+    block, one_value = "observations", False
 
     def layout(self) -> dict[str, int]:
         """How many numbers each term gives."""

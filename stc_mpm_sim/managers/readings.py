@@ -11,7 +11,7 @@ from stc_mpm_sim.arrays import Array, Arrays, as_float
 from stc_mpm_sim.errors import InputError, require_choice
 from stc_mpm_sim.geometry.poses import pose_matrices
 from stc_mpm_sim.managers.scene_config import SceneConfig
-from stc_mpm_sim.managers.scene_layout import PlacedBody
+from stc_mpm_sim.managers.scene_layout import Layout, PlacedBody
 from stc_mpm_sim.mpm.model import MAX_CUTS, Model, State
 from stc_mpm_sim.rigid.motion import Motion
 from stc_mpm_sim.rigid.parts import RigidPart
@@ -29,10 +29,17 @@ class Readings:
     worlds: int
     bodies: list[PlacedBody]
     parts: list[RigidPart]
+    first_tops: np.ndarray  # (worlds, bodies) m: the height of each body's top before it has moved
     model: Model
     state: State
     motion: Motion
     arm: "Arm | None"
+
+    def adopt_layouts(self, reference: Layout, layouts: list[Layout]) -> None:
+        """`layouts` has one entry for each world, or one for all."""
+        self.bodies, self.parts = reference.bodies, reference.parts
+        tops = [[body.bounds[1, 2] for body in layout.bodies] for layout in layouts]
+        self.first_tops = np.broadcast_to(tops, (self.worlds, len(self.bodies)))
 
     def seen_with(self, xp: ModuleType) -> Self:
         """The same simulation, read with `numpy` or `torch`."""

@@ -83,16 +83,16 @@ class RigidOnlyScene(Scene):
         seed: int,
         device: str | None = None,
     ) -> None:
-        """`jitter` is N and N·m, for each axis."""
+        """`jitter` is N and N·m, for each axis. It may be changed in place."""
         robot = config.robot
         if not (robot and config.tools[robot.holds].is_knife and len(config.tools) == len(config.bodies) == 1):
             raise NeedsPhysicsError("rigid-only worlds hold one body, and a robot with a knife as the only tool")
         self.config, self.device, self.threads = config, find_device(device), 1
         self.worlds = len(worlds) if isinstance(worlds, Sequence) else worlds
         layout = lay_out(config, self.worlds)
-        self.bodies, self.parts = layout.bodies, layout.parts
         layouts = [lay_out_variant(v, layout) for v in worlds] if isinstance(worlds, Sequence) else [layout] * worlds
-        self._jitter, self._rng = np.repeat(jitter, 3), np.random.default_rng(seed)
+        self.adopt_layouts(layout, layouts)
+        self.jitter, self._rng = np.array(jitter, float), np.random.default_rng(seed)
         self._time, self._impulse = np.zeros(self.worlds), np.zeros((self.worlds, 6))
         with wp.ScopedDevice(self.device), collection_paused():
             self.arm = Arm(
@@ -133,7 +133,7 @@ class RigidOnlyScene(Scene):
 
     def step(self, rigid_steps: int = 1) -> None:
         data, tool = self.arm.data, self._tool
-        wrenches = self._jitter * self._rng.uniform(-1, 1, (self.worlds, 6))
+        wrenches = self.jitter.repeat(3) * self._rng.uniform(-1, 1, (self.worlds, 6))
         self._wrenches.assign(wrenches)
         loads = [self._wrenches, data.xpos[:, tool], data.xipos[:, tool], data.xfrc_applied[:, tool]]
         wp.launch(_shake_tool, self.worlds, loads, device=self.device)
@@ -200,7 +200,7 @@ class RigidOnlyScene(Scene):
         cut = self._cut
         for world, place, rotation in zip(np.flatnonzero(chosen).tolist(), places, rotations.as_quat(), strict=True):
             with editing_world(cut.start_position, world) as start, editing_world(cut.start_rotation, world) as turn:
-                start[:2], turn[:] = place, rotation
+                start[: len(place)], turn[:] = place, rotation
 
     def set_toughness(self, name: str, chosen: np.ndarray, toughness: np.ndarray, *, region: str | None = None) -> None:
         """Nothing here resists the knife."""

@@ -64,7 +64,7 @@ class Scene(Readings):
         self.config = config
         layout = lay_out(config, worlds)
         layouts = [lay_out_variant(variant, layout) for variant in variants] or [layout]
-        self.bodies, self.parts = layout.bodies, layout.parts
+        self.adopt_layouts(layout, layouts)
         self.timing = scene_timing(layouts)
         self.device = find_device(device)
         table_friction = config.table.friction if config.table else None
@@ -181,11 +181,14 @@ class Scene(Readings):
         return np.sort(masses[masses > 0])[::-1]
 
     def set_body_start(self, name: str, chosen: np.ndarray, places: np.ndarray, rotations: Rotation) -> None:
-        """Where a body will be in the chosen worlds once they are reset: an x, a y and a rotation for each."""
+        """Where a body will be in the chosen worlds once they are reset: a place and a rotation for each.
+
+        A place with no z keeps its height.
+        """
         index = self.body_index(name)
         for world, place, rotation in zip(np.flatnonzero(chosen).tolist(), places, rotations.as_quat(), strict=True):
             with editing_world(self.model.bodies, world) as bodies:
-                bodies["position"][index, :2], bodies["rotation"][index] = place, rotation
+                bodies["position"][index, : len(place)], bodies["rotation"][index] = place, rotation
 
     def set_toughness(self, name: str, chosen: np.ndarray, toughness: np.ndarray, *, region: str | None = None) -> None:
         """Of a body, or of one of its regions, in the chosen worlds, in J/m²."""

@@ -2,13 +2,19 @@
 
 import numpy as np
 
-from stc_mpm_sim.arrays import Array, like
+from stc_mpm_sim.arrays import Array, like, to_numpy
 from stc_mpm_sim.errors import InputError, require_positive
 from stc_mpm_sim.geometry.poses import turns_by
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.rigid.fr3 import load_fr3
 
-TAKES_TENSORS = True
+_TAKES_TENSORS = True
+
+
+def commanded_pose(context: Context) -> Array:
+    """(worlds, 4, 4), of the held tool. It comes from the joint targets, so it never leaves the arm's reach."""
+    arm = context.scene.require_arm()
+    return arm.kinematics.forward(arm.targets[:, :7])[0]
 
 
 class CartesianIncrements:
@@ -19,27 +25,22 @@ class CartesianIncrements:
     def __init__(self, context: Context, *, max_speed: float = 0.25, max_spin: float = 1.0) -> None:
         require_positive("max_speed", max_speed)
         require_positive("max_spin", max_spin)
-        self._arm = context.scene.require_arm()
+        self._context, self._arm = context, context.scene.require_arm()
         self.scale = context.arrays.take(np.repeat([max_speed, max_spin], 3) * context.period)  # m and rad a unit
 
-    @property
-    def target(self) -> Array:
-        """(worlds, 4, 4). It comes from the joint targets, so it never leaves the arm's reach."""
-        return self._arm.kinematics.forward(self._arm.targets[:, :7])[0]
-
     def __call__(self, action: Array) -> None:
-        change, pose, targets = action * self.scale, self.target, self._arm.targets
+        change, pose, targets = action * self.scale, commanded_pose(self._context), self._arm.targets
         pose[:, :3, 3] += change[:, :3]
         pose[:, :3, :3] = turns_by(change[:, 3:]) @ pose[:, :3, :3]
         targets[:, :7] = self._arm.kinematics.inverse(pose, targets[:, :7], iterations=2)
         self._arm.targets = targets
 
 
-def find_cartesian_drive(context: Context, script: str) -> str:
-    """The name of the CartesianIncrements action that a script steers."""
+def find_cartesian_drive(context: Context, script: str) -> tuple[str, Array]:
+    """The name and the scale of the CartesianIncrements action that a script steers."""
     for name, term in context.action_terms.items():
         if isinstance(term, CartesianIncrements):
-            return name
+            return name, context.arrays.take(to_numpy(term.scale))
     raise InputError(f"script: {script} needs a CartesianIncrements action; add one, or set script to null")
 
 

@@ -7,7 +7,7 @@ from stc_mpm_sim.arrays import Array
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.managers.scene import Scene
 
-TAKES_TENSORS = True
+_TAKES_TENSORS = True
 
 
 def _plane_distances(scene: Scene, body: str) -> np.ndarray:
@@ -27,9 +27,9 @@ def top_height(context: Context, *, body: str) -> Array:
     return context.xp.amax(scene.positions[:, scene.body_particles(body), 2], axis=1) + scene.config.spacing / 2
 
 
-def first_top(context: Context, *, body: str) -> float:
-    """The height of the body's top as the task places it, in metres."""
-    return float(context.scene.bodies[context.scene.body_index(body)].bounds[1, 2])
+def first_top(context: Context, *, body: str) -> Array:
+    """(worlds,) m: the height of the body's top before it has moved."""
+    return context.arrays.take(context.scene.first_tops[:, context.scene.body_index(body)])
 
 
 def piece_sums(context: Context, body: str, values: Array) -> Array:

@@ -7,7 +7,7 @@ from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import first_top, tool_dropped
 from stc_mpm_sim.terms.rewards import Potential
 
-TAKES_TENSORS = True
+_TAKES_TENSORS = True
 
 
 def heap_goal(context: Context, *, body: str, ahead: float) -> Array:
@@ -26,7 +26,7 @@ def _heaped_masses(context: Context, body: str, ahead: float, radius: float) -> 
     """(worlds, particles) kg within `radius` of the goal, and above the bed's first top."""
     require_positive("the radius of a heap", radius)
     scene = context.scene
-    own, top = scene.body_particles(body), first_top(context, body=body)
+    own, top = scene.body_particles(body), first_top(context, body=body)[:, None]
     above = ((scene.positions[:, own, 2] - top) / scene.config.spacing + 0.5).clip(0, 1)
     return scene.masses[:, own] * above * (_goal_distances(context, body, ahead) < radius)
 

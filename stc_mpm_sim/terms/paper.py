@@ -14,7 +14,7 @@ from stc_mpm_sim.terms.actions import GripperWidth, JointTargets
 from stc_mpm_sim.terms.cutting import Coverage, centroid, piece_count, top_height
 from stc_mpm_sim.terms.rewards import CutProgress, Potential
 
-TAKES_TENSORS = True
+_TAKES_TENSORS = True
 
 
 def reach(context: Context, *, body: str, tool: str, below_top: float = 0.02, length: float = 0.08) -> Array:
@@ -105,7 +105,7 @@ class JointStroke:
     ABOVE, UNDER = 0.01, 0.002  # m over the body, and under the board
 
     def __init__(self, context: Context, *, body: str) -> None:
-        names = {type(term): name for name, term in context.action_terms.items()}
+        names = {kind: name for name, term in context.action_terms.items() for kind in type(term).__mro__}
         if JointTargets not in names or GripperWidth not in names:
             raise InputError("JointStroke and Tracking need a JointTargets action and a GripperWidth action")
         self._context, self._body, self._arm = context, body, context.scene.require_arm()

@@ -9,7 +9,7 @@ from stc_mpm_sim.geometry.poses import cross
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import Coverage, centroid, piece_count
 
-TAKES_TENSORS = True
+_TAKES_TENSORS = True
 
 
 class Potential(ABC):

@@ -8,7 +8,7 @@ from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import first_top, piece_sums, tool_dropped
 from stc_mpm_sim.terms.rewards import Potential
 
-TAKES_TENSORS = True
+_TAKES_TENSORS = True
 
 BRIM = 1.25  # of the bowl's radius: a heaped scoop reaches beyond the bowl's own sphere
 
@@ -36,7 +36,7 @@ def bowl_mass(context: Context, *, body: str, tool: str) -> Array:
 def scooped(context: Context, *, body: str, tool: str, mass: float, clearance: float = 0.01) -> Array:
     """One piece has `mass` kg in the bowl, all of it `clearance` above the body's first top, with the tool held."""
     scene = context.scene
-    low = scene.positions[:, scene.body_particles(body), 2] <= first_top(context, body=body) + clearance
+    low = scene.positions[:, scene.body_particles(body), 2] <= first_top(context, body=body)[:, None] + clearance
     held = piece_sums(context, body, _bowl_masses(context, body, tool))
     lifted = piece_sums(context, body, as_float(low)) == 0
     done = ((held >= mass) & lifted).any(axis=1)

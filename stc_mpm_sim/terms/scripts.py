@@ -8,10 +8,10 @@ from stc_mpm_sim.arrays import Array
 from stc_mpm_sim.errors import require_positive, require_vector
 from stc_mpm_sim.geometry.poses import pose_errors, yaw_turns
 from stc_mpm_sim.managers.context import Context
-from stc_mpm_sim.terms.actions import find_cartesian_drive
+from stc_mpm_sim.terms.actions import commanded_pose, find_cartesian_drive
 from stc_mpm_sim.terms.cutting import centroid, top_height
 
-TAKES_TENSORS = True
+_TAKES_TENSORS = True
 
 ALIGN, CUT, LIFT = range(3)
 HOVER, CLEAR = 0.005, 0.02  # m above the body
@@ -32,7 +32,7 @@ class StraightCuts:
         for cut in cuts if isinstance(cuts, list | tuple) and cuts else [cuts]:
             require_vector("each of script.params.cuts", cut, 2)
         self._context, self._body, self._speed = context, body, speed
-        self._drive = find_cartesian_drive(context, "StraightCuts")
+        self._drive, self._scale = find_cartesian_drive(context, "StraightCuts")
         self._offsets, self._turns = context.arrays.take(np.array(cuts, float).T)
         worlds = context.scene.worlds
         self._worlds = context.arrays.take(np.arange(worlds))
@@ -51,13 +51,12 @@ class StraightCuts:
         self._phase[chosen], self._cut[chosen] = ALIGN, 0
 
     def __call__(self) -> dict[str, Array]:
-        drive = self._context.action_terms[self._drive]
-        target = drive.target
+        target = commanded_pose(self._context)
         self._move_on(target)
         move, stride = pose_errors(target, self._hover), self._speed * self._context.period
         sink = (-OVERTRAVEL - target[:, 2, 3]).clip(min=-stride)
         move[:, 2] = self._by_phase(move[:, 2], sink, (move[:, 2] + CLEAR).clip(max=2 * stride))
-        return {self._drive: (move / drive.scale).clip(-1, 1)}
+        return {self._drive: (move / self._scale).clip(-1, 1)}
 
     def _by_phase(self, *options: Array) -> Array:
         return self._context.xp.stack(options)[self._phase, self._worlds]

@@ -11,9 +11,9 @@ from stc_mpm_sim.arrays import Array, lengths
 from stc_mpm_sim.errors import InputError, require_vector
 from stc_mpm_sim.geometry.poses import pose_errors, pose_matrices, yaw_turns
 from stc_mpm_sim.managers.context import Context
-from stc_mpm_sim.terms.actions import find_cartesian_drive
+from stc_mpm_sim.terms.actions import commanded_pose, find_cartesian_drive
 
-TAKES_TENSORS = True
+_TAKES_TENSORS = True
 
 
 @dataclass
@@ -51,7 +51,8 @@ class FollowWaypoints:
 
     def __init__(self, context: Context, *, body: str, waypoints: Sequence[Mapping[str, Any]]) -> None:
         legs = read_legs("script.params.waypoints", waypoints)
-        self._context, self._body, self._drive = context, body, find_cartesian_drive(context, "FollowWaypoints")
+        self._context, self._body = context, body
+        self._drive, self._scale = find_cartesian_drive(context, "FollowWaypoints")
         arrays, worlds = context.arrays, context.scene.worlds
         turns = Rotation.from_euler("xyz", [leg.orientation for leg in legs])
         self._poses = arrays.take(pose_matrices(np.array([leg.position for leg in legs]), turns.as_quat()))
@@ -68,13 +69,13 @@ class FollowWaypoints:
         self._leg[chosen], self._waited[chosen], self._arrived[chosen] = 0, 0, False
 
     def __call__(self) -> dict[str, Array]:
-        xp, drive = self._context.xp, self._context.action_terms[self._drive]
+        xp = self._context.xp
         done = self._arrived & (self._waited >= self._waits[self._leg]) & (self._leg + 1 < len(self._poses))
         self._waited = xp.where(done, 0, self._waited + self._arrived)
         self._leg += done
 
-        remaining = pose_errors(drive.target, self._frames @ self._poses[self._leg])
-        action = remaining / drive.scale
+        remaining = pose_errors(commanded_pose(self._context), self._frames @ self._poses[self._leg])
+        action = remaining / self._scale
         # All of the action is scaled alike, which keeps the move straight and ends the turn with it.
         periods = xp.maximum(lengths(remaining[:, :3]) / self._strides[self._leg], xp.amax(abs(action), axis=1))
         # A leg ends with its last stride, and not within a tolerance, where noise on the actions would make it linger.
