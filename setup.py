@@ -12,6 +12,7 @@ setuptools.setup(
         ("share/ament_index/resource_index/packages", ["stc_mpm_ros/resource/stc_mpm_ros"]),
         ("share/stc_mpm_ros", ["package.xml"]),
         ("share/stc_mpm_ros/launch", ["launch/cutting_sim.launch.py"]),
-        ("lib/stc_mpm_ros", ["stc_mpm_ros/scripts/cutting_sim"]),
+        ("share/stc_mpm_ros/rviz", ["stc_mpm_ros/rviz/cutting_sim.rviz"]),
+        ("lib/stc_mpm_ros", [f"stc_mpm_ros/scripts/{name}" for name in ("cutting_sim", "force_slice", "run_policy")]),
     ],
 )

@@ -1,27 +1,63 @@
-"""ros2 launch stc_mpm_ros cutting_sim.launch.py task:=cut_tofu"""
+"""ros2 launch stc_mpm_ros cutting_sim.launch.py task:=cut_tofu
+
+The system's Python reads this file, and may not have the package, so it imports only ROS.
+"""
 
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument
-from launch.substitutions import LaunchConfiguration
+from launch.conditions import IfCondition
+from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.substitutions import FindPackageShare
 
-ARGUMENTS = {
-    "task": ("cut_tofu", str, "A shipped name or a YAML file."),
-    "overrides": ("", str, "KEY=VALUE pairs, separated by spaces."),
-    "device": ("", str, "cpu, cuda or cuda:N. The default is the first GPU, else the CPU."),
-    "state_rate": ("100", float, "Hz of simulated time, for the clock, joint states and wrench."),
-    "cloud_rate": ("10", float, "Hz of simulated time, for the particles."),
+PARAMETERS = {
+    "task": ("cut_tofu", "A shipped name or a YAML file."),
+    "overrides": ("", "KEY=VALUE pairs, separated by spaces."),
+    "seed": (-1, "Of the scene and the noise. The default is the task's."),
+    "device": ("", "cpu, cuda or cuda:N. The default is the first GPU, else the CPU."),
+    "threads": (1, "The most CPU threads for the physics."),
+    "state_rate": (100.0, "Hz of simulated time, for the clock, joint states and wrenches."),
+    "tf_rate": (100.0, "Hz of simulated time, for TF."),
+    "cloud_rate": (10.0, "Hz of simulated time, for the particles."),
+    "cloud_points": (0, "The most points in a cloud, or 0 for all."),
+    "real_time_factor": (1.0, "The most simulated seconds in one second, or 0 for no limit."),
+    "lockstep": (False, "Advance one period for each command."),
+    "lockstep_timeout": (1.0, "Seconds on the wall clock after which lockstep advances without a command."),
+    "paused": (False, "Start paused."),
+    "command_timeout": (0.2, "Simulated seconds after which a silent velocity or effort stream becomes a hold."),
+    "position_noise": (0.0, "Standard deviation on joint positions, in rad."),
+    "velocity_noise": (0.0, "Standard deviation on joint velocities, in rad/s."),
+    "effort_noise": (0.0, "Standard deviation on joint torques, in N m."),
+    "force_noise": (0.0, "Standard deviation on the forces of wrenches, in N."),
+    "torque_noise": (0.0, "Standard deviation on the torques of wrenches, in N m."),
+}
+OTHERS = {
+    "namespace": ("", "For every name, the clock and TF included."),
+    "rviz": (False, "Start RViz too."),
 }
 
 
 def generate_launch_description() -> LaunchDescription:
     declared = [
-        DeclareLaunchArgument(name, default_value=default, description=text)
-        for name, (default, _, text) in ARGUMENTS.items()
+        DeclareLaunchArgument(name, default_value=str(default), description=text)
+        for name, (default, text) in (PARAMETERS | OTHERS).items()
     ]
     parameters = {
-        name: ParameterValue(LaunchConfiguration(name), value_type=kind) for name, (_, kind, _) in ARGUMENTS.items()
+        name: ParameterValue(LaunchConfiguration(name), value_type=type(default))
+        for name, (default, _) in PARAMETERS.items()
     }
-    node = Node(package="stc_mpm_ros", executable="cutting_sim", parameters=[parameters], output="screen")
-    return LaunchDescription([*declared, node])
+    namespace = LaunchConfiguration("namespace")
+    simulator = Node(
+        package="stc_mpm_ros", executable="cutting_sim", namespace=namespace, parameters=[parameters], output="screen"
+    )
+    rviz = Node(
+        package="rviz2",
+        executable="rviz2",
+        namespace=namespace,
+        arguments=["-d", PathJoinSubstitution([FindPackageShare("stc_mpm_ros"), "rviz", "cutting_sim.rviz"])],
+        parameters=[{"use_sim_time": True}],
+        remappings=[(f"/{name}", name) for name in ("clock", "tf", "tf_static")],
+        condition=IfCondition(LaunchConfiguration("rviz")),
+    )
+    return LaunchDescription([*declared, simulator, rviz])

@@ -1,120 +1,177 @@
-"""The node: step a task's scene at the pace of the wall clock, and trade messages between steps."""
+"""The node: step a task's scene, and trade messages between steps."""
 
-import contextlib
-import shlex
+import tempfile
 import time
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
 
-import numpy as np
-import rclpy
-from geometry_msgs.msg import WrenchStamped
-from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import JointState, PointCloud2
+from rclpy.parameter import Parameter
+from rclpy.task import Future
 
-from stc_mpm_ros import messages
+from stc_mpm_ros.cloud import add_cloud
+from stc_mpm_ros.diagnostics import Diagnostics
+from stc_mpm_ros.frames import add_description, add_frames
+from stc_mpm_ros.inbox import Inbox
+from stc_mpm_ros.outbox import Outbox
+from stc_mpm_ros.pacing import Pacer
+from stc_mpm_ros.policy_topics import add_policy_topics
+from stc_mpm_ros.process import LOOPING, STOP
+from stc_mpm_ros.readings import Sensors
+from stc_mpm_ros.robot import Robot
+from stc_mpm_ros.settings import CHANGEABLE, Settings
+from stc_mpm_ros.simulation import Simulation, load_config
+from stc_mpm_ros.state_topics import add_state_topics
 from stc_mpm_sim.device import quieten_warp
-from stc_mpm_sim.envs.task import Task
-from stc_mpm_sim.errors import InputError, SimulationError, require_within
-from stc_mpm_sim.managers.task_files import load_task
+from stc_mpm_sim.errors import InputError
 
-MAX_CATCH_UP = 0.05  # s; a longer stall is dropped, so that the simulation never races afterwards
-COMMAND_DEPTH = 10
+COUNT_PERIOD = 0.05  # s between counts of the subscribers
 
 
 class CuttingSim(Node):
-    """The task's terminations and time limit do not apply: the scene runs until the node stops."""
-
-    def __init__(self) -> None:
-        super().__init__("cutting_sim")
-        try:
-            overrides = shlex.split(self.declare_parameter("overrides", "").value)
-        except ValueError as error:
-            raise InputError(f"overrides: {error}") from error
-        config = load_task(self.declare_parameter("task", "cut_tofu").value, overrides)
-        self._rigid_step = config.scene.rigid_step
-        self._state_every = self._steps_between("state_rate", 100.0)
-        self._cloud_every = self._steps_between("cloud_rate", 10.0)
+    def __init__(self, folder: Path) -> None:
+        """`folder` takes files that must last as long as the node."""
+        super().__init__("cutting_sim", parameter_overrides=[Parameter("use_sim_time", value=False)])
+        self.settings = settings = self._declare_settings()
+        config = load_config(settings)
+        state_steps, tf_steps, cloud_steps = (
+            settings.steps_between(rate, config.scene.rigid_step) for rate in ("state_rate", "tf_rate", "cloud_rate")
+        )
         self.get_logger().info("Building the scene. The first run compiles kernels for about a minute.")
-        self.scene = Task(config, device=self.declare_parameter("device", "").value or None).scene
-        self._tool = config.scene.robot.holds if config.scene.robot else next(iter(config.scene.tools), None)
-        self._impulse = np.zeros(6)
-        self._steps = 0
-        self._commanded = False
+        self.simulation = simulation = Simulation(config, settings)
+        self.pacer = Pacer(settings, simulation.rigid_step, time.monotonic())
+        self.stepping: Future | None = None  # of the call of step_simulation that is under way
+        self.stop = STOP
+        self._inbox, self._outbox = Inbox(self, simulation), Outbox(self, simulation)
+        self._sensors = Sensors(simulation, settings)
+        self._state_steps = round(state_steps)
+        self._count_due = 0.0
 
-        # Publishers are reliable, which suits every subscriber. A best-effort subscriber suits every publisher.
-        self._clock_topic = self.create_publisher(Clock, "/clock", 10)
-        self._wrench_topic = self.create_publisher(WrenchStamped, "stc_mpm/tool_wrench", 100)
-        self._cloud_topic = self.create_publisher(PointCloud2, "stc_mpm/particles", 2)
-        if self.scene.arm:
-            self._joint_topic = self.create_publisher(JointState, "joint_states", 100)
-            commands = QoSProfile(depth=COMMAND_DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
-            self.create_subscription(JointState, "joint_commands", self._on_command, commands)
+        scene, state = simulation.scene, self._outbox.every(self._state_steps, self._sensors.read, always=True)
+        add_state_topics(state, self._outbox.stamp, self._sensors.tool, scene.arm.joint_names if scene.arm else [])
+        add_frames(self._outbox, round(tf_steps), scene)
+        self._robot = (
+            Robot(self, simulation, settings, self._inbox, self._outbox, self._state_steps) if scene.arm else None
+        )
+        if scene.arm:
+            add_description(self._outbox, scene, folder)
+        add_policy_topics(
+            simulation, self._inbox, self._outbox, self._robot.follow_action if self._robot else lambda: None
+        )
+        add_cloud(self._outbox, cloud_steps, scene, settings.cloud_points)
+        self._diagnostics = Diagnostics(self, self.pacer, settings, time.monotonic())
+        if find_spec("simulation_interfaces"):
+            from stc_mpm_ros.services import Services
 
-    def _steps_between(self, parameter: str, default: float) -> int:
-        rate = self.declare_parameter(parameter, default).value
-        require_within(parameter, rate, 0.001, 1 / self._rigid_step)
-        return round(1 / (rate * self._rigid_step))
+            Services(self)
+        elif settings.paused:
+            raise InputError("paused: nothing could start the simulation; install simulation_interfaces")
+        else:
+            self.get_logger().warning("Install simulation_interfaces to reset, pause and step the simulation.")
 
-    def _on_command(self, command: JointState) -> None:
-        self._commanded = True
-        arm = self.scene.require_arm()
+    def _declare_settings(self) -> Settings:
+        settings = Settings()
+        for name, default in asdict(settings).items():
+            descriptor = ParameterDescriptor(dynamic_typing=True, read_only=name not in CHANGEABLE)
+            settings.update({name: self.declare_parameter(name, default, descriptor).value})
+        self.add_on_set_parameters_callback(self._on_parameters)
+        return settings
+
+    def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        if any(parameter.name not in CHANGEABLE for parameter in parameters):
+            return SetParametersResult(successful=False, reason=f"only these can change: {', '.join(CHANGEABLE)}")
         try:
-            arm.targets = messages.commanded_targets(command, arm)
+            self.settings.update({parameter.name: parameter.value for parameter in parameters})
         except InputError as error:
-            self.get_logger().warning(f"Ignored a joint command: {error}", throttle_duration_sec=1.0)
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
 
-    def _step(self) -> None:
-        self.scene.step()
-        self.scene.raise_on_fault()
-        self._steps += 1
-        if self._steps % self._state_every == 0:
-            self._publish_state()
-        if self._steps % self._cloud_every == 0 and self._cloud_topic.get_subscription_count():
-            stamp = messages.time_message(self._steps * self._rigid_step)
-            self._cloud_topic.publish(messages.cloud_message(stamp, self.scene))
+    def play(self, playing: bool) -> None:
+        self._end_stepping(finished=False)
+        self.pacer.play(playing, time.monotonic())
+        if not playing:
+            self._outbox.publish(everything=True)
 
-    def _publish_state(self) -> None:
-        stamp = messages.time_message(self._steps * self._rigid_step)
-        self._clock_topic.publish(Clock(clock=stamp))
-        if self.scene.arm:
-            self._joint_topic.publish(messages.joint_state_message(stamp, self.scene.arm))
-        if self._tool:
-            last, self._impulse = self._impulse, self.scene.tool_impulse(self._tool)[0]
-            wrench = (self._impulse - last) / (self._state_every * self._rigid_step)
-            axes = self.scene.tool_pose(self._tool)[0, :3, :3]
-            self._wrench_topic.publish(messages.wrench_message(stamp, self._tool, axes, wrench))
+    def reset(self, *, reseed: bool) -> None:
+        simulation = self.simulation
+        self._end_stepping(finished=False)
+        self._release("the simulation was reset")
+        self._inbox.take_all(discard=True)
+        simulation.ticks += self._steps_to_multiple(self._state_steps)  # so that the new scene has a new stamp
+        simulation.reset(reseed=reseed)
+        self._sensors.reset()
+        self.pacer.play(self.pacer.playing, time.monotonic())
+        self._outbox.count_subscribers()
+        self._outbox.publish(everything=True)
 
     def run(self) -> None:
-        executor = SingleThreadedExecutor()
-        executor.add_node(self)
-        self.get_logger().info(f"Running {self.scene.model.volume.size} particles on {self.scene.device.alias}.")
-        due = time.monotonic()
-        while rclpy.ok():
-            for _ in range(COMMAND_DEPTH):  # a spin takes one message, and a controller may be faster than the step
-                self._commanded = False
-                executor.spin_once(timeout_sec=0)
-                if not self._commanded:
-                    break
+        scene = self.simulation.scene
+        self._outbox.publish()
+        self._inbox.open()
+        self.pacer.play(self.pacer.playing, time.monotonic())
+        LOOPING.set()
+        self.get_logger().info(f"Running {scene.model.volume.size} particles on {scene.device.alias}.")
+        try:
+            while not self.stop.is_set():
+                self._turn(time.monotonic())
+        finally:
+            self._end_stepping(finished=False)
+            self._release("the simulator stopped")
+            self._outbox.close()
+            self._inbox.close()
+
+    def _turn(self, now: float) -> None:
+        pacer = self.pacer
+        self._diagnostics.publish_if_due(now, self.simulation.time)
+        if now >= self._count_due:
+            self._count_due = now + COUNT_PERIOD
+            self._outbox.count_subscribers(greet=pacer.standing, lockstep=self.settings.lockstep)
+        if not self.settings.lockstep or self.stepping is not None:
+            self._inbox.take_all()
+        elif pacer.playing and not pacer.granted:
+            self._grant_period(now)
+        delay = pacer.delay(now)
+        if self._inbox.serve(delay):  # it may have paused or reset the simulation
+            self._count_due = 0
+            delay = delay or pacer.delay(now)
+        if not delay:
             self._step()
-            now = time.monotonic()
-            due = max(due + self._rigid_step, now - MAX_CATCH_UP)
-            if due > now:
-                time.sleep(due - now)
+
+    def _grant_period(self, now: float) -> None:
+        """In lockstep: for a command, for a goal that is under way, or when no command has come in time."""
+        if steps := self._inbox.take_one():
+            self.pacer.granted = self._steps_to_multiple(steps)
+        elif (self._robot and self._robot.busy) or self.pacer.timed_out(now):
+            self.pacer.granted = self._steps_to_multiple(self._state_steps)
+
+    def _steps_to_multiple(self, steps: int) -> int:
+        return steps - self.simulation.steps % steps
+
+    def _step(self) -> None:
+        if self._robot:
+            self._robot.before_step()
+        self.simulation.step()
+        self.pacer.stepped(time.monotonic())
+        last = self.stepping is not None and not self.pacer.granted
+        self._outbox.publish(everything=last)
+        if self._robot:
+            self._robot.after_step()
+        if last:
+            self._end_stepping(finished=True)
+
+    def _end_stepping(self, *, finished: bool) -> None:
+        if self.stepping is not None:
+            self._inbox.resolve(self.stepping, finished)
+            self.stepping = None
+
+    def _release(self, cause: str) -> None:
+        if self._robot:
+            self._robot.release(cause)
 
 
 def main() -> None:
     quieten_warp()
-    rclpy.init()
-    try:
-        with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
-            CuttingSim().run()
-    except (InputError, SimulationError) as error:
-        rclpy.logging.get_logger("cutting_sim").fatal(str(error))
-        raise SystemExit(error.exit_code) from None
-    except RuntimeError:
-        if rclpy.ok():  # otherwise Ctrl-C closed the context in the middle of a publish
-            raise
-    finally:
-        rclpy.try_shutdown()
+    with tempfile.TemporaryDirectory(prefix="stc_mpm_") as folder:
+        CuttingSim(Path(folder)).run()

@@ -4,6 +4,7 @@ import mujoco
 import numpy as np
 import pytest
 from scenes import run
+from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.api import Scene, load_task
 from stc_mpm_sim.rigid.fr3 import load_fr3
@@ -181,3 +182,26 @@ def test_the_fingers_press_as_told_and_a_dropped_tool_is_no_longer_borne(scene):
     assert not scene.arm.holding[0] and np.abs(felt(scene, 0.1)).max() < 1e-3  # the knife lies on the table
     scene.arm.command_efforts(ARM, np.zeros(7))
     np.testing.assert_allclose(trace(scene, 0.5)[0][-1], HIGH, atol=0.002)
+
+
+def test_the_tool_creeps_neither_at_rest_nor_in_a_swing(scene):
+    for speeds in np.outer([1, -1, 1, -1, 0, 0, 0], [1, 0.5, 0, 0.5, 1, 1, 2]):
+        scene.arm.command_velocities(ARM, speeds)
+        run(scene, 0.8)
+    assert scene.arm.tool_slip[0] < 3e-5  # without static friction, 6 mm
+
+
+@pytest.mark.parametrize("force", [20, 40])
+def test_the_tool_slips_at_the_load_that_its_friction_says(force):
+    """Torsion on two pads, with a contact at each corner."""
+    scene = robot(f"scene.robot.grip.force={force}")
+    arm, pad = scene.arm, load_fr3().finger.pad.size
+    pose, _ = arm.kinematics.forward(arm.positions[:, ARM])
+    pose[0, :3, :3] = Rotation.from_euler("y", 0.3).as_matrix() @ pose[0, :3, :3]  # so that only the tip touches
+    loads = []
+    for height in [0.003] * 30 + list(np.arange(0.003, -0.008, -0.0001)):
+        pose[0, 2, 3] = height + 0.08 * np.sin(0.3)
+        arm.command_positions(ARM, arm.kinematics.inverse(pose, arm.targets[:, ARM], iterations=2))
+        load = felt(scene, 0.02)
+        loads.append(load[4] - np.cross(arm.telemetry["tcp"][0, :3], load[:3])[1])
+    assert np.abs(loads).max() == pytest.approx(2 * 2.0 * force * np.hypot(pad[0], pad[2]) / 2, rel=0.03)

@@ -71,7 +71,11 @@ def _from_version_2(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return arrays
     added = {name: np.zeros_like(ctrl) for name in ("feeds", "effort_caps", "setpoint_speeds")}
     added |= {"setpoints": ctrl, "modes": np.zeros(ctrl.shape, np.int32), "holding": np.ones(len(ctrl), np.int32)}
-    return arrays | added | {"external_impulse": np.zeros((len(ctrl), 13))}
+    return (
+        arrays
+        | added
+        | {"external_impulse": np.zeros((len(ctrl), 13)), "grip_anchors": np.zeros((len(ctrl), 7), np.float32)}
+    )
 
 
 def take_snapshot(changing: dict[str, wp.array], fixed: dict[str, np.ndarray]) -> Snapshot:

@@ -123,8 +123,12 @@ class Stepper:
                 self._make_room()
 
     def _replay(self, steps: int) -> None:
+        if self.threads == 1:
+            for _ in range(steps):
+                wp.capture_launch(self._lone_graph)
+            return
         wall, cpu = time.perf_counter(), time.process_time()
-        if self.threads == 1 or self._contention.alone:
+        if self._contention.alone:
             if self._lone_graph is None:
                 with wp.ScopedDevice(self._device):
                     self._lone_graph = capture(partial(self._launch_step, ALONE))

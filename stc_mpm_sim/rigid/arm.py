@@ -12,7 +12,7 @@ from stc_mpm_sim.arrays import Array, Arrays, as_float, lengths
 from stc_mpm_sim.device import host, records
 from stc_mpm_sim.geometry.poses import matrices_of
 from stc_mpm_sim.mpm.model import Model, State
-from stc_mpm_sim.rigid import coupling, drives, sensing
+from stc_mpm_sim.rigid import coupling, drives, sensing, stiction, telemetry
 from stc_mpm_sim.rigid.arm_model import TOOL_BODY, build_arm_model, tool_kinematics
 from stc_mpm_sim.rigid.config import RobotConfig
 from stc_mpm_sim.rigid.fr3 import load_fr3
@@ -21,6 +21,11 @@ from stc_mpm_sim.rigid.parts import HAND_BODIES, RigidPart
 
 FINGERS = slice(7, 9)
 _ACTUATOR_LAWS = ("actuator_gainprm", "actuator_biasprm", "actuator_forcerange")
+
+
+def _clip(values: np.ndarray | float, low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:
+    """NumPy's own spends longer on checks than a command at the rate of the rigid step can spare."""
+    return np.minimum(np.maximum(values, low), high)
 
 
 def _write(array: wp.array, joints: Sequence[int] | slice, values: np.ndarray | float) -> None:
@@ -70,6 +75,22 @@ class Arm:
         self._sensing = self._make_sensing(worlds, first_finger=fingers[0])
         self._contacts = wp.array(np.arange(self.data.naconmax), dtype=int)
         self._drives = self._make_drives()
+        self._telemetry, self._gauges = wp.zeros(worlds, dtype=telemetry.Telemetry), self._make_gauges()
+        self._stiction = self._make_stiction(worlds)
+
+    def _make_gauges(self) -> telemetry.Gauges:
+        made = telemetry.Gauges()
+        made.base, made.hand, made.tcp_in_hand = self._sensing.base, self._hand, wp.vec3(0, 0, load_fr3().hand.tcp)
+        for name in ("qacc", "actuator_force", "xpos", "xquat"):
+            setattr(made, name, getattr(self.data, name))
+        return made
+
+    def _make_stiction(self, worlds: int) -> stiction.Stiction:
+        made, contact = stiction.Stiction(), self.data.contact
+        made.friction, made.margins = self.config.grip.friction, wp.zeros(worlds, dtype=float)
+        made.anchors, made.drifts = wp.zeros(worlds, dtype=wp.transform), wp.zeros(worlds, dtype=wp.spatial_vector)
+        made.contact_frames, made.contact_rows, made.aref = contact.frame, contact.efc_address, self.data.efc.aref
+        return made
 
     def _make_sensing(self, worlds: int, first_finger: int) -> sensing.Sensing:
         made, contact = sensing.Sensing(), self.data.contact
@@ -120,12 +141,12 @@ class Arm:
     @property
     def efforts(self) -> np.ndarray:
         """What the motors supplied in the last step, gravity compensation included."""
-        data, joints = self.data, len(self.joint_names)
-        at_start, bias = host(data.actuator_force), host(self.model.actuator_biasprm)
-        # MuJoCo reports the law at the step's start. Unless that saturates, it applies the law at the step's end.
-        rate = bias[..., 1] * host(data.qvel)[:, :joints] + bias[..., 2] * host(data.qacc)[:, :joints]
-        free = np.abs(at_start) < host(self.model.actuator_forcerange)[..., 1]
-        return at_start + free * rate * self._rigid_step + host(data.qfrc_gravcomp)[:, :joints]
+        return self.telemetry["joints"][:, 2]
+
+    @property
+    def telemetry(self) -> np.ndarray:
+        """(worlds,) records; see `Telemetry`."""
+        return np.frombuffer(bytearray(host(self._telemetry).tobytes()), host(self._telemetry).dtype)  # a fast copy
 
     @property
     def targets(self) -> Array:
@@ -147,7 +168,7 @@ class Arm:
         self, joints: Sequence[int] | slice, positions: np.ndarray, velocities: np.ndarray | float = 0.0
     ) -> None:
         """Of some of the arm's seven joints. Given the velocities too, it follows a moving command without lag."""
-        _write(self._drives.targets, joints, np.clip(positions, *self._limits[:, joints]))
+        _write(self._drives.targets, joints, _clip(positions, *self._limits[:, joints]))
         self._command(joints, drives.POSITION, velocities)
 
     def command_velocities(self, joints: Sequence[int] | slice, velocities: np.ndarray) -> None:
@@ -165,12 +186,12 @@ class Arm:
 
     def command_fingers(self, position: np.ndarray | float, force: float = 0.0) -> None:
         """Half the width. Each finger presses with at most `force`, or with the task's grip force for zero."""
-        _write(self._drives.targets, FINGERS, np.clip(position, *self._limits[:, FINGERS]))
+        _write(self._drives.targets, FINGERS, _clip(position, *self._limits[:, FINGERS]))
         _write(self._drives.effort_caps, FINGERS, min(force, self.config.grip.force))
 
     def _command(self, joints: Sequence[int] | slice, mode: int, feeds: np.ndarray | float) -> None:
         _write(self._drives.modes, joints, mode)
-        _write(self._drives.feeds, joints, np.clip(feeds, -drives.UNLIMITED, drives.UNLIMITED))
+        _write(self._drives.feeds, joints, _clip(feeds, -drives.UNLIMITED, drives.UNLIMITED))
 
     @property
     def holding(self) -> np.ndarray:
@@ -200,15 +221,19 @@ class Arm:
         arrays = {name: getattr(self.data, name) for name in ("qpos", "qvel", "qacc_warmstart", "ctrl")}
         for name in ("targets", "modes", "feeds", "effort_caps", "setpoints", "setpoint_speeds", "holding"):
             arrays[name] = getattr(self._drives, name)
+        arrays["grip_anchors"] = self._stiction.anchors
         return arrays | {"last_twist": self.coupling.last_twist, "external_impulse": self._sensing.impulse}
 
     def refresh(self) -> None:
         mjw.step1(self.model, self.data)
+        wp.launch(telemetry.take_telemetry, self.data.nworld, [self._drives, self._gauges, self._telemetry])
 
     def reset(self, state: State, chosen: wp.array) -> None:
         mjw.reset_data_keyframe(self.model, self.data, wp.array(np.where(host(chosen), 0, -1), dtype=int))
         arrays, home = self.state_arrays, self.host_model.key_ctrl
-        starts = dict.fromkeys(("modes", "feeds", "effort_caps", "setpoint_speeds", "external_impulse"), 0)
+        starts = dict.fromkeys(
+            ("modes", "feeds", "effort_caps", "setpoint_speeds", "external_impulse", "grip_anchors"), 0
+        )
         for name, start in (starts | {"targets": home, "setpoints": home, "holding": 1}).items():
             values = host(arrays[name])
             values[host(chosen)] = start
@@ -219,6 +244,8 @@ class Arm:
     def begin_step(self, model: Model, state: State, motion: Motion) -> None:
         """Before the material's substeps."""
         wp.launch(drives.drive_joints, self.data.ctrl.shape, [self._drives])
+        wp.launch(stiction.measure_drift, self.data.nworld, [self._stiction, self._drives, self._telemetry])
+        wp.launch(stiction.pull_back, len(self._contacts), [self._stiction, self._sensing, self._telemetry])
         wp.launch(coupling.steer_proxies, self.coupling.last_twist.shape, [model, state, motion, self.coupling])
 
     def end_step(self, state: State, motion: Motion) -> None:
@@ -228,4 +255,6 @@ class Arm:
         mjw.contact_force(self.model, self.data, self._contacts, True, self._sensing.contact_forces)
         wp.launch(sensing.gather_contacts, len(self._contacts), [self._sensing])
         wp.launch(sensing.sum_external_loads, self.data.nworld, [self._sensing])
+        wp.launch(stiction.weigh_friction, len(self._contacts), [self._stiction, self._sensing])
+        wp.launch(stiction.release_slipping, self.data.nworld, [self._stiction])
         self.refresh()

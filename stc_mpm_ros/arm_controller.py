@@ -1,0 +1,128 @@
+"""fr3_arm_controller: follow joint trajectories, from its topic or its action."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from control_msgs.action import FollowJointTrajectory
+from control_msgs.msg import JointTrajectoryControllerState
+from rclpy.node import Node
+from std_msgs.msg import Header
+from trajectory_msgs.msg import JointTrajectory
+
+from stc_mpm_ros.goals import Goals
+from stc_mpm_ros.inbox import Inbox
+from stc_mpm_ros.outbox import Outbox, set_time
+from stc_mpm_ros.simulation import Simulation
+from stc_mpm_ros.trajectory import Tolerances, Trajectory, arm_joints, violation
+
+NAME = "fr3_arm_controller"
+ARM = slice(0, 7)
+Result = FollowJointTrajectory.Result
+
+
+def _fill_points(points: list[Any], desired: np.ndarray, actual: np.ndarray) -> None:
+    for point, values in zip(points, (desired, actual, desired - actual), strict=True):
+        point.positions, point.velocities = values.tolist()
+
+
+class ArmController:
+    def __init__(
+        self,
+        node: Node,
+        simulation: Simulation,
+        inbox: Inbox,
+        outbox: Outbox,
+        state_steps: int,
+        on_start: Callable[[], None],
+    ) -> None:
+        self._simulation, self._arm, self._inbox = simulation, simulation.scene.require_arm(), inbox
+        self._on_start = on_start
+        self._trajectory: Trajectory | None = None
+        self._goals = Goals(
+            node,
+            inbox,
+            FollowJointTrajectory,
+            [f"{NAME}/follow_joint_trajectory"],
+            start=self._start,
+            cancel=self._hold,
+        )
+        self._state = JointTrajectoryControllerState(header=Header(stamp=outbox.stamp), joint_names=arm_joints())
+        self._feedback = FollowJointTrajectory.Feedback(joint_names=arm_joints())
+        inbox.subscribe(JointTrajectory, f"{NAME}/joint_trajectory", self._on_trajectory, 1, reliable=True)
+        states = outbox.every(state_steps, lambda: (self._desired(), self._actual()))
+        states.add(JointTrajectoryControllerState, f"{NAME}/controller_state", self._fill_state)
+
+    @property
+    def busy(self) -> bool:
+        return self._trajectory is not None
+
+    def before_step(self) -> None:
+        if self._trajectory:
+            simulation = self._simulation
+            positions, velocities = self._trajectory.sample(simulation.time + simulation.rigid_step)
+            self._arm.command_positions(ARM, positions, velocities)
+
+    def after_step(self) -> None:
+        if not (trajectory := self._trajectory):
+            return
+        now, tolerances = self._simulation.time, self._tolerances
+        if self._goals.active:
+            self._goals.give_feedback(now, self._fill_feedback)
+        if now < trajectory.end - 1e-9:
+            if tolerances.on_path and (cause := violation(self._desired() - self._actual(), tolerances.path)):
+                self._fail(Result.PATH_TOLERANCE_VIOLATED, cause)
+        elif not (cause := violation(self._desired() - self._actual(), tolerances.goal)):
+            self._trajectory = None
+            self._goals.succeed(Result(error_code=Result.SUCCESSFUL))
+        elif now > trajectory.end + tolerances.goal_time:
+            self._fail(Result.GOAL_TOLERANCE_VIOLATED, f"{tolerances.goal_time:g} s after the end, {cause}")
+
+    def abort(self, cause: str) -> None:
+        """End the trajectory, if there is one, and hold."""
+        if self._trajectory:
+            self._hold()
+            self._goals.abort(Result(error_code=Result.INVALID_GOAL, error_string=cause))
+
+    def _on_trajectory(self, message: JointTrajectory) -> None:
+        self._start(FollowJointTrajectory.Goal(trajectory=message))
+
+    def _start(self, goal: Any) -> None:
+        trajectory = Trajectory(goal.trajectory, self._simulation.time, *self._actual())
+        self._tolerances = Tolerances.of(goal)
+        self.abort("a new trajectory took its place")
+        self._on_start()
+        self._arm.hold(ARM)  # so that the set points start where the trajectory does
+        self._trajectory = trajectory
+
+    def _hold(self) -> Any:
+        self._trajectory = None
+        self._arm.hold(ARM)
+        return Result()
+
+    def _fail(self, code: int, cause: str) -> None:
+        self._hold()
+        self._inbox.warn("Aborted a trajectory", cause)
+        self._goals.abort(Result(error_code=code, error_string=cause))
+
+    def _actual(self) -> np.ndarray:
+        return self._arm.telemetry["joints"][0, :2, ARM].astype(float)
+
+    def _desired(self) -> np.ndarray:
+        if self._trajectory:
+            return np.array(self._trajectory.sample(self._simulation.time))
+        return np.array([self._arm.targets[0, ARM], np.zeros(7)])
+
+    def _fill_state(self, captured: tuple[np.ndarray, np.ndarray]) -> Any:
+        state = self._state
+        _fill_points([state.reference, state.feedback, state.error], *captured)
+        state.output = state.reference
+        return state
+
+    def _fill_feedback(self) -> Any:
+        assert self._trajectory
+        feedback, now = self._feedback, self._simulation.time
+        _fill_points([feedback.desired, feedback.actual, feedback.error], self._desired(), self._actual())
+        set_time(feedback.header.stamp, now)
+        feedback.actual.time_from_start = set_time(feedback.desired.time_from_start, now - self._trajectory.start)
+        return feedback

@@ -1,0 +1,1 @@
+"""Nodes that drive the simulator through its topics alone, as yours would."""

@@ -1,0 +1,84 @@
+"""Apply JointState commands to the arm, and stop the joints whose stream falls silent."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from stc_mpm_ros.settings import Settings
+from stc_mpm_sim.errors import InputError, require_choice
+from stc_mpm_sim.rigid.arm import Arm
+from stc_mpm_sim.rigid.fr3 import FINGER_JOINTS
+
+FIELDS = ("position", "velocity", "effort")
+
+
+def check_command(command: Any, joint_names: list[str]) -> tuple[bool, bool]:
+    """Returns whether it commands the arm, and whether the fingers."""
+    names = list(command.name)
+    for name in names:
+        require_choice("a joint's name", name, joint_names)
+    if len(set(names)) < len(names):
+        raise InputError("it names a joint twice")
+    for field in FIELDS:
+        values = getattr(command, field)
+        # ros2_control leaves out the joints that lack an interface. Were any but the last fingers left out,
+        # the values after the gap would go to the wrong joints.
+        if values and (len(values) > len(names) or not set(names[len(values) :]) <= set(FINGER_JOINTS)):
+            raise InputError(f"{field} has {len(values)} values for {len(names)} names")
+        for name, value in zip(names, values, strict=False):
+            if not math.isfinite(value):
+                raise InputError(f"the {field} of {name} is {value}")
+    arm = bool(set(names) - set(FINGER_JOINTS) and (command.position or command.velocity or command.effort))
+    fingers = not set(names[: len(command.position)]).isdisjoint(FINGER_JOINTS)
+    if not (arm or fingers):
+        raise InputError("it has no position, and no velocity or effort for a joint of the arm")
+    return arm, fingers
+
+
+class JointCommands:
+    """Times are simulated seconds."""
+
+    def __init__(self, arm: Arm, settings: Settings) -> None:
+        self._arm, self._settings = arm, settings
+        self._streams: dict[int, tuple[float, bool]] = {}  # by joint: when it lapses, and whether it has a position
+
+    def apply(self, command: Any, now: float) -> None:
+        """One that `check_command` has passed."""
+        arm = self._arm
+        entries = [entry for entry, name in enumerate(command.name) if name not in FINGER_JOINTS]
+        joints = [arm.joint_names.index(command.name[entry]) for entry in entries]
+        if joints:
+            positions, velocities, efforts = (
+                np.array(values)[entries] if (values := getattr(command, field)) else None for field in FIELDS
+            )
+            if positions is not None:
+                arm.command_positions(joints, positions, 0.0 if velocities is None else velocities)
+            elif velocities is not None:
+                arm.command_velocities(joints, velocities)
+            elif efforts is not None:
+                arm.command_efforts(joints, efforts)
+            stream = (now + self._settings.command_timeout, positions is not None)
+            self._streams.update(dict.fromkeys(joints, stream))
+        fingers = [value for name, value in zip(command.name, command.position, strict=False) if name in FINGER_JOINTS]
+        if fingers:
+            arm.command_fingers(fingers[-1])
+
+    def stop_silent(self, now: float) -> list[str]:
+        """A position stands, without its velocity. Returns the joints that had none, which now hold."""
+        stopped = []
+        for joint in [joint for joint, (lapses, _) in self._streams.items() if now >= lapses - 1e-9]:
+            if self._streams.pop(joint)[1]:
+                self._arm.command_positions([joint], self._arm.targets[:, [joint]])
+            else:
+                self._arm.hold([joint])
+                stopped.append(self._arm.joint_names[joint])
+        return stopped
+
+    def follow_action(self, now: float) -> None:
+        """The targets that a task's action has set stand like any other position."""
+        self._streams = dict.fromkeys(range(7), (now + self._settings.command_timeout, True))
+
+    def forget(self) -> None:
+        """When something else takes over every joint of the arm."""
+        self._streams.clear()

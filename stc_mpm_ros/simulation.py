@@ -1,0 +1,85 @@
+"""A task that is stepped one rigid step at a time, under a clock that never goes back."""
+
+import shlex
+
+import numpy as np
+
+from stc_mpm_ros.settings import Settings
+from stc_mpm_sim.envs.task import Task
+from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.managers.context import build_term, reset_term
+from stc_mpm_sim.managers.task_config import TaskConfig
+from stc_mpm_sim.managers.task_files import load_task
+
+RUNNING, SUCCEEDED, FAILED = "running", "succeeded", "failed"
+
+
+def load_config(settings: Settings) -> TaskConfig:
+    try:
+        overrides = shlex.split(settings.overrides)
+    except ValueError as error:
+        raise InputError(f"overrides: {error}") from error
+    return load_task(settings.task, overrides)
+
+
+class Simulation:
+    """The task's terminations and time limit decide its `outcome`, but stop nothing."""
+
+    def __init__(self, config: TaskConfig, settings: Settings) -> None:
+        self.task = Task(config, device=settings.device or None, threads=settings.threads)
+        self.scene = self.task.scene
+        self.rigid_step = config.scene.rigid_step
+        self.period_steps = round(config.control_period / self.rigid_step)
+        self.ticks = 0  # of the clock, in rigid steps
+        self._settings = settings
+        self._success = build_term("success", config.success, self.task.context) if config.success else None
+        self.reset(reseed=True)
+
+    @property
+    def seed(self) -> int:
+        return self._settings.seed if self._settings.seed >= 0 else self.task.config.seed
+
+    @property
+    def time(self) -> float:
+        return self.ticks * self.rigid_step
+
+    def reset(self, *, reseed: bool) -> None:
+        """Without `reseed` the task's events draw the next scene, as in gymnasium's `reset()`."""
+        self._observation = self.task.reset(seed=self.seed if reseed else None)[0]
+        if self.scene.arm:
+            self.scene.arm.hold(slice(0, 7))  # a command, under which the tool does not creep however long it waits
+        reset_term(self._success, np.ones(1, bool))
+        self.steps = self._observed_at = 0  # since the reset
+        self.outcome = RUNNING
+        self._deadline = np.inf
+        self._impulses = self._tool_impulses()
+
+    def act(self, action: np.ndarray) -> None:
+        self.task.actions.apply(action[None])
+        # The time limit runs from the first action, since a policy may be started at any time.
+        self._deadline = min(self._deadline, self.steps + round(self.task.config.duration / self.rigid_step))
+
+    def step(self) -> None:
+        self.scene.step()
+        self.ticks += 1
+        self.steps += 1
+        if not self.scene.running[0]:
+            self.scene.raise_on_fault()
+        if self.steps % self.period_steps == 0:
+            last, self._impulses = self._impulses, self._tool_impulses()
+            for name, impulse in self._impulses.items():
+                self.task.context.wrenches[name] = (impulse - last[name]) / (self.period_steps * self.rigid_step)
+
+    def observe(self) -> np.ndarray:
+        """It brings `outcome` up to date too."""
+        if self._observed_at != self.steps:
+            self._observed_at, task = self.steps, self.task
+            late = self.steps >= self._deadline
+            task.context.success = np.asarray(self._success() if self._success else [late], bool)
+            if (task.terminations.compute()[0] or late) and self.outcome == RUNNING:
+                self.outcome = SUCCEEDED if task.context.success[0] else FAILED
+            self._observation = task.observations.compute()[0]
+        return self._observation
+
+    def _tool_impulses(self) -> dict[str, np.ndarray]:
+        return {name: self.scene.tool_impulse(name) for name in self.task.context.wrenches}

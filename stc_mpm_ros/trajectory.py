@@ -1,0 +1,158 @@
+"""Check and sample a joint trajectory and its tolerances, by the rules of joint_trajectory_controller."""
+
+import math
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from stc_mpm_sim.errors import InputError, require_choice
+from stc_mpm_sim.rigid.fr3 import load_fr3
+
+STOPPED_SPEED = 0.01  # rad/s, the default goal tolerance on velocity
+GOAL_TIME = 5.0  # s, the default. The controller's own is no limit, with which a goal that is blocked never ends.
+ROUNDING = 1e-6  # rad or rad/s that a planner's limit or final velocity may be off by
+FARTHEST_START = 1e6  # s ahead; a stamp beyond it is from the wall clock
+
+_POWERS = np.arange(6)
+
+
+def seconds(time: Any) -> float:
+    """Of a Time or a Duration."""
+    return time.sec + time.nanosec * 1e-9
+
+
+def arm_joints() -> list[str]:
+    return [link.joint for link in load_fr3().links]
+
+
+def _read_points(message: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Times from the start, and (points, 3, 7) positions, velocities and accelerations: NaN where not given."""
+    names, points = list(message.joint_names), message.points
+    if sorted(names) != arm_joints():
+        raise InputError(f"it must name each of {', '.join(arm_joints())} once, and it names {names}")
+    if not points:
+        raise InputError("it has no points")
+    states = np.full((len(points), 3, len(names)), np.nan)
+    for index, point in enumerate(points):
+        for order, field in enumerate(("positions", "velocities", "accelerations")):
+            if (values := getattr(point, field)) or order == 0:
+                if len(values) != len(names) or not all(map(math.isfinite, values)):
+                    raise InputError(f"the {field} of point {index} must be {len(names)} finite numbers")
+                states[index, order] = values
+        if any(point.effort):
+            raise InputError(f"point {index} has an effort, and a trajectory takes none")
+    return np.array([seconds(point.time_from_start) for point in points]), states[..., np.argsort(names)]
+
+
+def _check_points(times: np.ndarray, states: np.ndarray) -> None:
+    if times[0] < 0 or (np.diff(times) <= 0).any():
+        raise InputError("time_from_start must not be negative, and must rise from each point to the next")
+    if (np.abs(states[-1, 1]) > ROUNDING).any():
+        raise InputError("the last point's velocities must be zero")
+    for link, positions in zip(load_fr3().links, states[:, 0].T, strict=True):
+        low, high = link.range
+        if positions.min() < low - ROUNDING or positions.max() > high + ROUNDING:
+            raise InputError(f"it takes {link.joint} beyond its limits of {low} and {high}")
+    if (np.abs(states) > 1e9).any():
+        raise InputError("a velocity or an acceleration is beyond 1e9")
+
+
+def _polynomials(spans: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """(segments, 6, 7), in rising powers of the share of each segment that is done.
+
+    A segment is linear, cubic if both of its ends have velocities, and quintic if both have accelerations too.
+    """
+    scale = spans[:, None, None] ** np.arange(3)[:, None]
+    (p0, v0, a0), (p1, v1, a1) = ((ends * scale).swapaxes(0, 1) for ends in (states[:-1], states[1:]))
+    rise, zero = p1 - p0, np.zeros_like(p0)
+    linear = [p0, rise, zero, zero, zero, zero]
+    cubic = [p0, v0, 3 * rise - 2 * v0 - v1, v0 + v1 - 2 * rise, zero, zero]
+    quintic = [
+        p0,
+        v0,
+        a0 / 2,
+        10 * rise - 6 * v0 - 4 * v1 - 1.5 * a0 + 0.5 * a1,
+        -15 * rise + 8 * v0 + 7 * v1 + 1.5 * a0 - a1,
+        6 * rise - 3 * v0 - 3 * v1 - 0.5 * a0 + 0.5 * a1,
+    ]
+    return np.where(np.isnan(v0 + v1), linear, np.where(np.isnan(a0 + a1), cubic, quintic)).swapaxes(0, 1)
+
+
+class Trajectory:
+    """From the arm's state `now` through a JointTrajectory's points. Joints are in the arm's order."""
+
+    def __init__(self, message: Any, now: float, positions: np.ndarray, velocities: np.ndarray) -> None:
+        times, states = _read_points(message)
+        _check_points(times, states)
+        self.start = seconds(message.header.stamp) or now
+        if self.start > now + FARTHEST_START:
+            raise InputError("its stamp is not on the simulator's clock; set use_sim_time, or leave the stamp at zero")
+        times += self.start
+        self.end = float(times[-1])
+        if self.end < now - 1e-9:
+            raise InputError(f"it ends at {self.end:.3f} s, and the time is {now:.3f} s")
+        if times[0] > now + 1e-9:
+            times = np.append(now, times)
+            states = np.concatenate([[[positions, velocities, np.zeros_like(positions)]], states])
+        self._times, self._last = times.tolist(), states[-1, 0]
+        self._polynomials = _polynomials(np.maximum(np.diff(times), 1e-9), states)
+
+    def sample(self, time: float) -> tuple[np.ndarray, np.ndarray]:
+        """Positions and velocities."""
+        if time >= self.end - 1e-9:
+            return self._last, np.zeros_like(self._last)
+        segment = max(bisect_right(self._times, time) - 1, 0)
+        start, end = self._times[segment : segment + 2]
+        powers, terms = ((time - start) / (end - start)) ** _POWERS, self._polynomials[segment]
+        return powers @ terms, (powers[:-1] * _POWERS[1:]) @ terms[1:] / (end - start)
+
+
+def _tolerance(value: float, default: float) -> float:
+    if not (value >= 0 or value == -1):
+        raise InputError(f"a tolerance must be positive, 0 for the default or -1 for none, not {value}")
+    return math.inf if value == -1 else value or default
+
+
+def _joint_tolerances(entries: Any, speed: float) -> np.ndarray:
+    """(2, 7), on positions and velocities."""
+    limits = np.array([[math.inf], [speed]]).repeat(len(arm_joints()), axis=1)
+    for entry in entries:
+        require_choice("a tolerance's joint", entry.name, arm_joints())
+        limits[:, arm_joints().index(entry.name)] = (
+            _tolerance(entry.position, math.inf),
+            _tolerance(entry.velocity, speed),
+        )
+    return limits
+
+
+@dataclass
+class Tolerances:
+    path: np.ndarray
+    goal: np.ndarray
+    goal_time: float
+
+    @cached_property
+    def on_path(self) -> bool:
+        return bool(np.isfinite(self.path).any())
+
+    @classmethod
+    def of(cls, goal: Any) -> "Tolerances":
+        """From a FollowJointTrajectory goal."""
+        return cls(
+            _joint_tolerances(goal.path_tolerance, math.inf),
+            _joint_tolerances(goal.goal_tolerance, STOPPED_SPEED),
+            _tolerance(seconds(goal.goal_time_tolerance), GOAL_TIME),
+        )
+
+
+def violation(errors: np.ndarray, limits: np.ndarray) -> str:
+    """The first of the (2, 7) errors that is beyond its limit, in words. Empty if none is."""
+    beyond = np.abs(errors) > limits
+    if not beyond.any():
+        return ""
+    order, joint = np.argwhere(beyond)[0]
+    quantity = f"the {('position', 'velocity')[order]} of {arm_joints()[joint]}"
+    return f"{quantity} is off by {errors[order, joint]:.3g}, and its tolerance is {limits[order, joint]:g}"

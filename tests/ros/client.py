@@ -1,0 +1,288 @@
+"""Launch the simulator, and talk to it as a user's node would."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from collections import defaultdict
+from functools import cache
+
+import numpy as np
+import rclpy
+from control_msgs.action import FollowJointTrajectory, GripperCommand
+from control_msgs.msg import JointTrajectoryControllerState
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped, WrenchStamped
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.action import ActionClient
+from rclpy.duration import Duration
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rosgraph_msgs.msg import Clock
+from scipy.spatial.transform import Rotation
+from sensor_msgs.msg import JointState, PointCloud2
+from simulation_interfaces import srv
+from simulation_interfaces.msg import SimulationState
+from std_msgs.msg import Float32MultiArray, String
+from tf2_msgs.msg import TFMessage
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from stc_mpm_sim.managers.task_files import load_task
+from stc_mpm_sim.rigid.arm_model import tool_kinematics
+from stc_mpm_sim.rigid.parts import tool_part
+
+ARM = [f"fr3_joint{number}" for number in range(1, 8)]
+FINGERS = ["fr3_finger_joint1", "fr3_finger_joint2"]
+HOME = np.array(load_task("cut_tofu").scene.robot.home)
+STEP = 0.002
+FRANKA = "franka_robot_state_broadcaster/"
+BASE_WRENCH, TCP_WRENCH = FRANKA + "external_wrench_in_base_frame", FRANKA + "external_wrench_in_stiffness_frame"
+TRAJECTORY = "fr3_arm_controller/follow_joint_trajectory"
+GRIPPERS = ["franka_gripper/gripper_action", "fr3_gripper/gripper_action"]
+
+STATES = {
+    "clock": Clock,
+    "joint_states": JointState,
+    "robot_joint_states": JointState,
+    "stc_mpm/tool_wrench": WrenchStamped,
+    BASE_WRENCH: WrenchStamped,
+    TCP_WRENCH: WrenchStamped,
+    FRANKA + "current_pose": PoseStamped,
+    FRANKA + "measured_joint_states": JointState,
+    FRANKA + "external_joint_torques": JointState,
+    "fr3_arm_controller/controller_state": JointTrajectoryControllerState,
+    "tf": TFMessage,
+}
+OTHERS = {
+    "stc_mpm/particles": PointCloud2,
+    "stc_mpm/observation": Float32MultiArray,
+    "stc_mpm/outcome": String,
+    "diagnostics": DiagnosticArray,
+}
+LATCHED = {"tf_static": TFMessage, "robot_description": String}
+COMMANDS = {
+    "joint_commands": JointState,
+    "robot_joint_commands": JointState,
+    "fr3_arm_controller/joint_trajectory": JointTrajectory,
+    "stc_mpm/action": Float32MultiArray,
+}
+SERVICES = {
+    "reset_simulation": srv.ResetSimulation,
+    "get_simulation_state": srv.GetSimulationState,
+    "set_simulation_state": srv.SetSimulationState,
+    "step_simulation": srv.StepSimulation,
+    "get_simulator_features": srv.GetSimulatorFeatures,
+    "cutting_sim/set_parameters_atomically": SetParametersAtomically,
+}
+
+
+def seconds(stamp):
+    return stamp.sec + stamp.nanosec * 1e-9
+
+
+def stamp_of(message):
+    if isinstance(message, Clock):
+        return seconds(message.clock)
+    return seconds((message.transforms[0] if isinstance(message, TFMessage) else message).header.stamp)
+
+
+def vector(value):
+    return np.array([getattr(value, axis) for axis in "xyzw" if hasattr(value, axis)])
+
+
+def wrench(message):
+    return np.array([vector(message.wrench.force), vector(message.wrench.torque)])
+
+
+def points(cloud):
+    return np.frombuffer(cloud.data, [(field.name, "<f4") for field in cloud.fields])
+
+
+def trajectory(*waypoints, names=ARM):
+    """From (time, positions), with velocities and accelerations if there are any."""
+    fields = ("positions", "velocities", "accelerations")
+    return JointTrajectory(
+        joint_names=names,
+        points=[
+            JointTrajectoryPoint(
+                time_from_start=Duration(seconds=moment).to_msg(),
+                **{field: list(map(float, given)) for field, given in zip(fields, values, strict=False)},
+            )
+            for moment, *values in waypoints
+        ],
+    )
+
+
+@cache
+def kinematics():
+    scene = load_task("cut_tofu").scene
+    return tool_kinematics(scene.robot, tool_part("knife", scene.tools["knife"], scene.spacing))
+
+
+def reach(x, y, z, yaw=0):
+    """The joint angles that put the middle of the knife's edge there."""
+    pose, _ = kinematics().forward(HOME[None])
+    pose[0, :3, :3], pose[0, :3, 3] = Rotation.from_euler("z", yaw).as_matrix() @ pose[0, :3, :3], (x, y, z)
+    return kinematics().inverse(pose, HOME[None], iterations=50)[0]
+
+
+class Client:
+    """`seen` has every message since the last reset, by topic."""
+
+    def __init__(self, process, log, namespace):
+        self.process, self.log, self.namespace = process, log, namespace
+        self.node, self.executor = rclpy.create_node("client", namespace=namespace), SingleThreadedExecutor()
+        self.executor.add_node(self.node)
+        self.listener = rclpy.create_node("listener", namespace=namespace)  # read directly, which is much faster
+        self.seen = defaultdict(list)
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self.subscriptions = {
+            topic: self.listener.create_subscription(kind, topic, lambda _: None, latched if topic in LATCHED else 2000)
+            for topic, kind in (STATES | OTHERS | LATCHED).items()
+        }
+        self.publishers = {topic: self.node.create_publisher(kind, topic, 100) for topic, kind in COMMANDS.items()}
+        self.services = {name: self.node.create_client(kind, name) for name, kind in SERVICES.items()}
+        self.actions = {name: ActionClient(self.node, GripperCommand, name) for name in GRIPPERS}
+        self.actions[TRAJECTORY] = ActionClient(self.node, FollowJointTrajectory, TRAJECTORY)
+
+    def close(self):
+        for action in self.actions.values():
+            action.destroy()
+        self.node.destroy_node()
+        self.listener.destroy_node()
+
+    def until(self, condition, timeout=300):
+        deadline = time.monotonic() + timeout
+        while True:
+            for topic, subscription in self.subscriptions.items():
+                while taken := subscription.handle.take_message(subscription.msg_type, False):
+                    self.seen[topic].append(taken[0])
+            if condition():
+                return
+            assert time.monotonic() < deadline and self.process.poll() is None, self.log.read_text()
+            self.executor.spin_once(timeout_sec=0.03)
+
+    def wait_for(self, future):
+        self.until(future.done)
+        return future.result()
+
+    def connect(self):
+        self.until(
+            lambda: (
+                all(self.seen[topic] for topic in (*LATCHED, "diagnostics"))
+                and all(publisher.get_subscription_count() for publisher in self.publishers.values())
+                and all(service.service_is_ready() for service in self.services.values())
+                and all(action.server_is_ready() for action in self.actions.values())
+            )
+        )
+        self.until(lambda: self.call("reset_simulation") and all(self.seen[topic] for topic in STATES | OTHERS))
+
+    def request(self, name, **fields):
+        return self.services[name].call_async(SERVICES[name].Request(**fields))
+
+    def call(self, name, **fields):
+        return self.wait_for(self.request(name, **fields))
+
+    def set_state(self, name):
+        state = SimulationState(state=getattr(SimulationState, f"STATE_{name}"))
+        return self.call("set_simulation_state", state=state).result.result
+
+    def set_parameters(self, **values):
+        parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
+        return self.call("cutting_sim/set_parameters_atomically", parameters=parameters).result
+
+    def catch_up(self):
+        """Until every state topic has reached the clock of a simulator that stands."""
+        beats = len(self.seen["diagnostics"])
+        self.until(lambda: len(self.seen["diagnostics"]) > beats + 1)
+        self.reach_time(stamp_of(self.seen["diagnostics"][-1]))
+
+    def reach_time(self, moment):
+        self.until(lambda: all(stamp_of(self.seen[topic][-1]) > moment - 1e-6 for topic in STATES))
+
+    def reset(self, scope=0):
+        before = self.now
+        assert self.call("reset_simulation", scope=scope).result.result == 1
+        self.reach_time(before + STEP)
+        self.reach_time(self.now)
+        self.until(lambda: stamp_of(self.seen["stc_mpm/particles"][-1]) == self.now)
+        for messages in self.seen.values():
+            del messages[:-1]
+
+    def run(self, duration):
+        end = self.now + duration
+        assert self.call("step_simulation", steps=round(duration / STEP)).result.result == 1
+        self.reach_time(end)
+
+    @property
+    def now(self):
+        return stamp_of(self.seen["clock"][-1])
+
+    @property
+    def joints(self):
+        return np.array(self.seen["joint_states"][-1].position[:7])
+
+    @property
+    def speeds(self):
+        return np.array(self.seen["joint_states"][-1].velocity[:7])
+
+    @property
+    def cloud(self):
+        return points(self.seen["stc_mpm/particles"][-1])
+
+    def command(self, names=ARM, topic="joint_commands", **fields):
+        self.publishers[topic].publish(JointState(name=names, **{k: list(map(float, v)) for k, v in fields.items()}))
+
+    def send(self, action, feedback=None, **fields):
+        """The goal's handle, with the future of its result as `outcome`."""
+        goal = (FollowJointTrajectory if action == TRAJECTORY else GripperCommand).Goal(**fields)
+        handle = self.wait_for(self.actions[action].send_goal_async(goal, feedback))
+        if handle.accepted:
+            handle.outcome = handle.get_result_async()
+        return handle
+
+    def follow(self, *waypoints, **fields):
+        return self.send(TRAJECTORY, trajectory=trajectory(*waypoints), **fields)
+
+    def finish(self, handle, within):
+        """Step for so long, by when the goal must have ended."""
+        self.run(within)
+        self.until(handle.outcome.done, timeout=30)
+        return handle.outcome.result()
+
+    def start(self, executable, **parameters):
+        """One of the examples, in a process of its own."""
+        arguments = [word for name, value in parameters.items() for word in ("-p", f"{name}:={value}")]
+        command = ["ros2", "run", "stc_mpm_ros", executable, "--ros-args", "-r", f"__ns:=/{self.namespace}", *arguments]
+        return running(command, stdout=subprocess.PIPE, text=True)
+
+
+@contextlib.contextmanager
+def running(command, **options):
+    """In a group of its own, which gets Ctrl-C at the end as a terminal's would."""
+    process = subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT, start_new_session=True, **options
+    )
+    try:
+        yield process
+    finally:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGINT)
+        process.wait(60)
+
+
+@contextlib.contextmanager
+def launched(log, *arguments, namespace="", exit_code=0, **options):
+    command = ["ros2", "launch", "stc_mpm_ros", "cutting_sim.launch.py", *arguments]
+    command += [f"namespace:={namespace}"] * bool(namespace)
+    with log.open("w") as output, running(command, stdout=output, **options) as process:
+        client = Client(process, log, namespace)
+        try:
+            yield client
+        finally:
+            client.close()
+    text = log.read_text()
+    assert "Traceback" not in text, text
+    assert (f"exit code {exit_code}" if exit_code else "finished cleanly") in text, text

@@ -1,0 +1,132 @@
+"""Joint commands, and the gripper's actions."""
+
+import time
+
+import numpy as np
+import pytest
+from action_msgs.msg import GoalStatus
+from client import ARM, FINGERS, GRIPPERS, HOME, STEP
+from control_msgs.msg import GripperCommand
+from std_msgs.msg import Float32MultiArray
+
+HANDLE = 0.009  # m, half its width
+LAST = np.eye(7)[6]
+
+
+def grip(sim, position, effort=0.0, name=GRIPPERS[0]):
+    return sim.send(name, command=GripperCommand(position=position, max_effort=effort))
+
+
+@pytest.mark.parametrize("field", ["position", "velocity", "effort"])
+def test_a_command_moves_the_arm_in_the_very_next_step(sim, field):
+    sim.run(0.3)
+    assert abs(sim.speeds[6]) < 1e-3
+    sim.command(ARM[6:], **{field: [1]})
+    sim.run(STEP)
+    assert sim.speeds[6] > 0.005
+
+
+def test_a_velocity_stream_is_followed_and_times_out_into_a_hold(sim):
+    for _ in range(5):
+        sim.command(velocity=0.3 * LAST)
+        sim.run(0.1)
+    np.testing.assert_allclose(sim.speeds, 0.3 * LAST, atol=0.002)
+    sim.run(0.6)
+    np.testing.assert_allclose(sim.joints, HOME + 0.3 * (0.6 - 0.3 / 20) * LAST, atol=0.002)
+    assert np.abs(sim.speeds).max() < 0.002 and "fell silent" in sim.log.read_text()
+
+
+def test_an_effort_stream_has_gravity_added_and_times_out_into_a_hold(sim):
+    sim.run(0.3)
+    for _ in range(5):
+        sim.command(ARM + FINGERS, effort=np.zeros(9))
+        sim.run(0.1)
+    np.testing.assert_allclose(sim.joints, HOME, atol=0.005)
+    floating = np.array(sim.seen["joint_states"][-1].effort)
+    assert abs(floating[1]) > 10 and floating[7] == pytest.approx(-70, abs=1)  # and it keeps its grip
+    sim.command(effort=0.5 * LAST)
+    sim.run(0.2)
+    np.testing.assert_allclose(sim.seen["joint_states"][-1].effort[:7] - floating[:7], 0.5 * LAST, atol=0.15)
+    assert sim.speeds[6] == pytest.approx(0.5 * 0.2 / 0.105, rel=0.1)  # the rotor's inertia, and a little more
+    stopped = sim.joints
+    sim.run(0.5)
+    np.testing.assert_allclose(sim.joints, stopped, atol=0.002)
+
+
+def test_ros2_controls_short_arrays_are_taken_and_its_last_position_stands(sim):
+    target = HOME + 0.1 * LAST
+    sim.command(ARM + FINGERS, "robot_joint_commands", position=[*target, 0], velocity=0.2 * LAST)
+    sim.run(1)
+    np.testing.assert_allclose(sim.seen["robot_joint_states"][-1].position, [*target, HANDLE, HANDLE], atol=0.001)
+
+
+def test_a_position_beyond_a_limit_stops_at_it(sim):
+    sim.command(ARM[6:], position=[1e30])
+    sim.run(1.2)
+    assert sim.joints[6] == pytest.approx(3.0159, abs=0.005)
+    assert max(state.velocity[6] for state in sim.seen["joint_states"]) < 5.26 * 1.01
+
+
+BAD = {
+    "is nan": dict(position=[*HOME[:6] + 0.1, np.nan]),
+    "is inf": dict(velocity=[1, 1, 1, 1, 1, 1, np.inf]),
+    "elbow": dict(names=["fr3_joint1", "elbow"], position=[1, 1]),
+    "8 values for 7 names": dict(effort=np.ones(8)),
+    "3 values for 7 names": dict(position=np.ones(3)),
+}
+
+
+@pytest.mark.parametrize("cause", BAD)
+def test_a_bad_command_is_refused_with_a_throttled_warning_and_the_arm_holds(sim, cause):
+    earlier = len(sim.log.read_text())
+
+    def warnings():
+        return sim.log.read_text()[earlier:].count(cause)
+
+    start = time.monotonic()
+    sim.until(lambda: sim.command(**BAD[cause]) or warnings())
+    for _ in range(10):
+        sim.command(**BAD[cause])
+        sim.run(0.02)
+    np.testing.assert_allclose(sim.joints, HOME, atol=0.002)
+    assert warnings() <= 1 + time.monotonic() - start
+
+
+@pytest.mark.parametrize("action", [[1.0] * 5, [1.0] * 5 + [np.nan]])
+def test_a_bad_action_is_refused(sim, action):
+    sim.publishers["stc_mpm/action"].publish(Float32MultiArray(data=action))
+    sim.run(0.2)
+    np.testing.assert_allclose(sim.joints, HOME, atol=0.002)
+    sim.until(lambda: "an action must be 6 finite numbers" in sim.log.read_text())
+
+
+@pytest.mark.parametrize(("name", "effort", "expected"), [(GRIPPERS[0], 30.0, 30), (GRIPPERS[1], 0.0, 70)])
+def test_closing_on_the_handle_returns_stalled(sim, name, effort, expected):
+    ended = sim.finish(grip(sim, 0.0, effort, name), within=0.2)
+    assert ended.status == GoalStatus.STATUS_SUCCEEDED and ended.result.stalled and not ended.result.reached_goal
+    assert ended.result.position == pytest.approx(HANDLE, abs=3e-4)
+    assert ended.result.effort == pytest.approx(expected, abs=1)
+
+
+def test_closing_to_the_handles_own_width_grasps_it(sim):
+    result = sim.finish(grip(sim, HANDLE, 50.0), within=0.2).result
+    assert result.reached_goal and result.effort == pytest.approx(50, abs=1)
+
+
+def test_the_gripper_opens_to_half_the_width_and_closes_on_nothing(sim):
+    for position, within in ((0.02, 0.7), (0.005, 0.6)):
+        result = sim.finish(grip(sim, position), within).result
+        assert result.reached_goal and not result.stalled
+        np.testing.assert_allclose(sim.seen["joint_states"][-1].position[7:], position, atol=2e-4)
+
+
+def test_a_gripper_goal_can_be_rejected_replaced_or_cancelled(sim):
+    assert not any(grip(sim, *goal).accepted for goal in ((0.08,), (-0.01,), (np.nan,), (0.01, np.nan)))
+    first = grip(sim, 0.03)
+    second = grip(sim, 0.04, name=GRIPPERS[1])
+    assert sim.wait_for(first.outcome).status == GoalStatus.STATUS_ABORTED
+    sim.run(0.4)
+    sim.wait_for(second.cancel_goal_async())
+    ended = sim.finish(second, within=0.3)
+    assert ended.status == GoalStatus.STATUS_CANCELED and 0.015 < ended.result.position < 0.021
+    assert sim.seen["joint_states"][-1].position[7] == pytest.approx(ended.result.position, abs=2e-4)

@@ -1,0 +1,132 @@
+"""fr3_arm_controller. tests/test_ros_rules.py has the interpolation, and every cause of a rejection."""
+
+import numpy as np
+import pytest
+from action_msgs.msg import GoalStatus
+from client import ARM, FINGERS, HOME, TRAJECTORY, reach, stamp_of, trajectory
+from control_msgs.msg import JointTolerance
+from rclpy.duration import Duration
+
+REST = np.zeros(7)
+TURN = np.eye(7)[0]
+
+
+def tolerances(**limits):
+    return [JointTolerance(name=name, **limits) for name in ARM]
+
+
+def assert_holds(sim, near=None):
+    held = sim.joints if near is None else near
+    sim.run(0.5)
+    np.testing.assert_allclose(sim.joints, held, atol=0.003)
+    assert np.abs(sim.speeds).max() < 0.005
+
+
+def test_a_goal_cuts_the_tofu_in_two_and_succeeds(sim):
+    x, y, feedback = sim.cloud["x"].mean(), sim.cloud["y"].mean(), []
+    stops = [(0, HOME), (0.5, reach(x, y, 0.05)), (1.7, reach(x, y, -0.001)), (2.3, reach(x, y, 0.07))]
+    message = trajectory(*((moment, joints[::-1], REST, REST) for moment, joints in stops), names=ARM[::-1])
+    limits = dict(path_tolerance=tolerances(position=0.005), goal_tolerance=tolerances(position=0.001))
+    handle = sim.send(TRAJECTORY, lambda message: feedback.append(message.feedback), trajectory=message, **limits)
+    sim.run(2.29)
+    assert not handle.outcome.done()
+    ended = sim.finish(handle, within=0.05)
+    assert (ended.status, ended.result.error_code) == (GoalStatus.STATUS_SUCCEEDED, 0)
+    assert np.bincount(sim.cloud["piece"].astype(int)) == pytest.approx([768, 768], rel=0.1)
+
+    states = sim.seen["fr3_arm_controller/controller_state"]
+    np.testing.assert_allclose(states[110].reference.positions, (stops[1][1] + stops[2][1]) / 2, atol=1e-9)
+    assert states[110].feedback.positions == sim.seen["joint_states"][110].position[:7]
+    for desired, actual, error in [(s.reference, s.feedback, s.error) for s in states[110:111]] + [
+        (f.desired, f.actual, f.error) for f in feedback
+    ]:
+        np.testing.assert_allclose(np.subtract(desired.positions, actual.positions), error.positions, atol=1e-12)
+    assert len(feedback) >= 10
+
+
+def test_the_topic_takes_a_trajectory_and_ends_the_goal_before(sim):
+    handle = sim.follow((1, HOME + TURN))
+    sim.publishers["fr3_arm_controller/joint_trajectory"].publish(trajectory((0.4, HOME - 0.2 * TURN)))
+    assert sim.wait_for(handle.outcome).status == GoalStatus.STATUS_ABORTED
+    sim.run(0.2)
+    assert sim.joints[0] == pytest.approx(-0.1, abs=0.004)
+    sim.run(0.4)
+    assert_holds(sim, HOME - 0.2 * TURN)
+
+
+def test_a_new_goal_aborts_the_old_and_starts_from_its_motion(sim):
+    old = sim.follow((1, HOME + 0.4 * TURN, REST))
+    sim.run(0.5)
+    new = sim.follow((0.6, HOME, REST))
+    assert sim.wait_for(old.outcome).status == GoalStatus.STATUS_ABORTED
+    assert sim.finish(new, within=0.8).status == GoalStatus.STATUS_SUCCEEDED
+    assert np.abs(np.diff([state.velocity[0] for state in sim.seen["joint_states"]])).max() < 0.1
+    assert_holds(sim, HOME)
+
+
+def test_cancelling_holds(sim):
+    handle = sim.follow((1, HOME + 0.4 * TURN))
+    sim.run(0.5)
+    assert sim.wait_for(handle.cancel_goal_async()).goals_canceling
+    assert sim.wait_for(handle.outcome).status == GoalStatus.STATUS_CANCELED
+    assert_holds(sim, HOME + 0.2 * TURN)
+
+
+def test_a_joint_command_ends_a_goal_only_if_it_is_good_and_for_the_arm(sim):
+    handle = sim.follow((1, HOME + 0.4 * TURN))
+    sim.command(FINGERS, position=[0, 0])
+    sim.command(position=[np.nan] * 7)
+    sim.run(0.5)
+    assert sim.joints[0] == pytest.approx(0.2, abs=0.003)
+    sim.command(ARM[6:], velocity=[0])
+    assert sim.wait_for(handle.outcome).status == GoalStatus.STATUS_ABORTED
+    assert_holds(sim)
+
+
+def test_the_board_violates_a_path_tolerance(sim):
+    above = (0.5, reach(0.5, 0.15, 0.08), REST), (0.9, reach(0.5, 0.15, 0.005), REST)
+    ended = sim.finish(
+        sim.follow(*above, (1.4, reach(0.5, 0.15, -0.03)), path_tolerance=tolerances(position=0.004)), 1.4
+    )
+    assert (ended.status, ended.result.error_code) == (GoalStatus.STATUS_ABORTED, -4)
+    assert "the position of fr3_joint" in ended.result.error_string
+    assert_holds(sim, sim.joints)
+    assert np.abs(sim.joints - reach(0.5, 0.15, 0)).max() < 0.02
+
+
+@pytest.mark.parametrize(("tolerance", "code"), [(0.01, -5), (-1.0, 0)])
+def test_a_goal_that_is_too_fast_violates_a_goal_tolerance_unless_that_is_erased(sim, tolerance, code):
+    limits = tolerances(position=tolerance, velocity=tolerance)
+    handle = sim.follow(
+        (0.1, HOME + 1.5 * TURN), goal_tolerance=limits, goal_time_tolerance=Duration(seconds=0.1).to_msg()
+    )
+    ended = sim.finish(handle, within=0.21)
+    assert ended.result.error_code == code and (ended.status == GoalStatus.STATUS_ABORTED) == bool(code)
+    sim.run(0.9)
+    assert_holds(sim)
+    assert sim.joints[0] < 0.6 if code else sim.joints[0] == pytest.approx(1.5, abs=0.002)
+
+
+def test_invalid_goals_are_rejected_and_leave_the_running_one_alone(sim):
+    running = sim.follow((1, HOME + 0.2 * TURN, REST))
+    sim.run(0.5)
+    late = trajectory((0.1, HOME))
+    late.header.stamp = sim.seen["clock"][0].clock
+    invalid = [
+        trajectory((1, HOME[:6]), names=ARM[:6]),
+        trajectory((1, HOME), names=[*ARM[:6], "elbow"]),
+        trajectory(),
+        trajectory((1, HOME), (1, HOME)),
+        trajectory((1, HOME, TURN)),
+        trajectory((1, HOME[:5])),
+        trajectory((1, HOME * np.nan)),
+        trajectory((1, HOME + 3 * TURN)),
+        late,
+    ]
+    assert stamp_of(late) > 0
+    for message in invalid:
+        assert not sim.send(TRAJECTORY, trajectory=message).accepted
+        sim.publishers["fr3_arm_controller/joint_trajectory"].publish(message)
+    assert sim.finish(running, within=0.6).status == GoalStatus.STATUS_SUCCEEDED
+    assert_holds(sim, HOME + 0.2 * TURN)
+    assert "Rejected a FollowJointTrajectory goal" in sim.log.read_text()

@@ -1,0 +1,218 @@
+"""The parts of the ROS bridge that need no ROS. Messages here are plain objects with the same fields."""
+
+import xml.etree.ElementTree as ET
+from types import SimpleNamespace as Message
+
+import mujoco
+import numpy as np
+import pytest
+import yaml
+from scipy.interpolate import BPoly
+
+from stc_mpm_ros.description import make_urdf
+from stc_mpm_ros.examples.chain import Chain
+from stc_mpm_ros.joint_commands import check_command
+from stc_mpm_ros.pacing import Pacer
+from stc_mpm_ros.settings import Settings
+from stc_mpm_ros.trajectory import Tolerances, Trajectory, arm_joints, violation
+from stc_mpm_sim.api import InputError, load_task
+from stc_mpm_sim.rigid.arm_model import build_arm_model, tool_kinematics
+from stc_mpm_sim.rigid.fr3 import load_fr3
+from stc_mpm_sim.rigid.parts import tool_part
+
+ARM, JOINTS = arm_joints(), load_fr3().joint_names
+HOME, REST = np.array(load_task("cut_tofu").scene.robot.home), np.zeros(7)
+
+
+def duration(seconds):
+    return Message(**dict(zip(("sec", "nanosec"), divmod(round(seconds * 1e9), 10**9), strict=True)))
+
+
+def point(time, positions=HOME, velocities=(), accelerations=(), effort=()):
+    values = dict(positions=positions, velocities=velocities, accelerations=accelerations, effort=effort)
+    return Message(time_from_start=duration(time), **{name: list(given) for name, given in values.items()})
+
+
+def planned(*points, names=ARM, stamp=0, now=10, velocities=REST):
+    message = Message(header=Message(stamp=duration(stamp)), joint_names=names, points=points)
+    return Trajectory(message, now, HOME, velocities)
+
+
+@pytest.mark.parametrize("fields", [1, 2, 3])
+@pytest.mark.parametrize(("stamp", "start"), [(0, 10), (10.5, 10.5), (9.2, 9.2)])
+def test_a_trajectory_is_linear_cubic_or_quintic_from_the_arms_state_or_from_where_it_has_got_to(fields, stamp, start):
+    rng = np.random.default_rng(0)
+    times, states, order = [0.4, 1.1, 1.3], rng.uniform(-0.2, 0.2, (4, 3, 7)), rng.permutation(7)
+    states[1:, 0] += HOME
+    states[0, 0], states[0, 2], states[-1, 1] = HOME, 0, 0
+    points = [point(time, *state[:fields, order]) for time, state in zip(times, states[1:], strict=True)]
+    path = planned(*points, names=[ARM[joint] for joint in order], stamp=stamp, velocities=states[0, 1])
+    knots = [min(10, start), *np.add(times, start)]
+    expected = BPoly.from_derivatives(knots, states[:, :fields])
+    for time in np.linspace(10.001, knots[-1] - 0.001, 23):
+        np.testing.assert_allclose(path.sample(time), [expected(time), expected(time, 1)], atol=1e-9)
+    np.testing.assert_array_equal(path.sample(99), [states[-1, 0], REST])
+
+
+def test_a_segment_uses_only_the_fields_that_both_of_its_ends_have():
+    path = planned(point(0, HOME, REST), point(1, HOME + 0.1), point(2, HOME, REST, REST), point(3, HOME + 0.1, REST))
+    assert [path.sample(time)[1][0] for time in (10.5, 11.5, 12.5)] == pytest.approx([0.1, -0.1, 0.15])
+
+
+def test_one_point_at_time_zero_is_a_target():
+    np.testing.assert_array_equal(planned(point(0, HOME + 0.1)).sample(10)[0], HOME + 0.1)
+
+
+@pytest.mark.parametrize(
+    ("cause", "points", "keys"),
+    [
+        ("must name each", [point(1, HOME[:6])], dict(names=ARM[:6])),
+        ("elbow", [point(1)], dict(names=[*ARM[:6], "elbow"])),
+        ("must name each", [point(1)], dict(names=[*ARM[:6], ARM[0]])),
+        ("no points", [], {}),
+        ("must rise", [point(1), point(1)], {}),
+        ("not be negative", [point(-1), point(1)], {}),
+        ("must be zero", [point(1, HOME, REST + 0.01)], {}),
+        ("ends at 9.000 s", [point(1)], dict(stamp=8)),
+        ("use_sim_time", [point(1)], dict(stamp=1.7e9)),
+        ("positions of point 1", [point(1), point(2, [], REST)], {}),
+        ("velocities of point 0", [point(1, HOME, REST[:3])], {}),
+        ("accelerations of point 0", [point(1, HOME, REST, REST + np.nan)], {}),
+        ("beyond 1e9", [point(1, HOME, REST + 1e308), point(9, HOME, REST)], {}),
+        ("an effort", [point(1, effort=REST + 1)], {}),
+        ("fr3_joint4 beyond its limits", [point(1, REST), point(2)], {}),
+    ],
+)
+def test_an_invalid_trajectory_is_refused_with_its_cause(cause, points, keys):
+    with pytest.raises(InputError, match=cause):
+        planned(*points, **keys)
+
+
+def tolerances(time=0, name=ARM[2], position=0.0, velocity=0.0):
+    entries = [Message(name=name, position=position, velocity=velocity)]
+    return Tolerances.of(Message(path_tolerance=entries, goal_tolerance=entries, goal_time_tolerance=duration(time)))
+
+
+def test_a_tolerance_of_zero_is_the_default_and_minus_one_is_none():
+    errors = np.outer([5, -0.02], np.eye(7)[2])
+    assert not violation(errors, tolerances().path) and "velocity of fr3_joint3" in violation(errors, tolerances().goal)
+    assert not violation(errors, tolerances(velocity=-1).goal)
+    assert "position of fr3_joint3" in violation(errors, tolerances(position=4).path)
+    assert [tolerances(time).goal_time for time in (0, 0.5, -1)] == [5, 0.5, np.inf]
+    for bad in (dict(position=-2), dict(velocity=np.nan), dict(name="elbow"), dict(time=-0.5)):
+        with pytest.raises(InputError, match="tolerance"):
+            tolerances(**bad)
+
+
+def command(names, position=0, velocity=0, effort=0):
+    """With so many values of each kind."""
+    return Message(name=names, position=[0.0] * position, velocity=[0.0] * velocity, effort=[0.0] * effort)
+
+
+def test_a_commands_arrays_may_stop_short_only_of_the_fingers():
+    assert check_command(command(JOINTS, position=8, velocity=7), JOINTS) == (True, True)
+    assert check_command(command(JOINTS, effort=9), JOINTS) == (True, False)
+    assert check_command(command(JOINTS[7:], position=1), JOINTS) == (False, True)
+    for bad in (
+        command(JOINTS[:8], position=1, effort=7),  # the one position is the finger's
+        command(JOINTS[::-1], position=7),
+        command(ARM, position=7, velocity=8),
+        command(ARM[:1] * 2, position=2),
+        command(JOINTS[7:], effort=2),
+        command(ARM),
+        command([], position=7),
+    ):
+        with pytest.raises(InputError):
+            check_command(bad, JOINTS)
+
+
+@pytest.mark.parametrize("values", [dict(seed=1.5), dict(lockstep=1), dict(force_noise=np.nan), dict(task=3)])
+def test_a_bad_setting_is_named_and_changes_nothing(values):
+    settings = Settings()
+    with pytest.raises(InputError, match=next(iter(values))):
+        settings.update({"real_time_factor": 2} | values)
+    assert settings == Settings()
+
+
+def pace(pacer, now, until, cost=0.001):
+    """Steps taken, on a clock of the test's own."""
+    steps = 0
+    while now < until:
+        delay = pacer.delay(now)
+        now += max(delay, 1e-9) if delay else cost
+        if not delay:
+            pacer.stepped(now)
+            steps += 1
+    return steps
+
+
+@pytest.mark.parametrize(
+    ("factor", "cost", "achieved"), [(1, 0.001, 1), (0.1, 0.001, 0.1), (0, 0.001, 2), (1, 0.004, 0.5)]
+)
+def test_the_pace_is_the_factor_or_what_the_machine_allows(factor, cost, achieved):
+    pacer = Pacer(Settings(real_time_factor=factor), 0.002, now=0)
+    assert pace(pacer, 0, 10, cost) == pytest.approx(5000 * achieved, abs=2)
+    assert pacer.achieved_factor(10) == pytest.approx(achieved, rel=0.005)
+
+
+def test_only_a_short_stall_is_caught_up_and_no_pause_is():
+    for stall, caught_up in ((0.02, 10), (5, 25)):
+        assert pace(Pacer(Settings(), 0.002, now=0), stall, stall + 1) == pytest.approx(500 + caught_up, abs=2)
+    pacer = Pacer(Settings(paused=True), 0.002, now=0)
+    assert pace(pacer, 0, 1) == 0
+    pacer.granted = 7
+    assert pace(pacer, 1, 1.01) == 7 and pace(pacer, 1.01, 2) == 0
+    pacer.play(True, 2)
+    assert pace(pacer, 2, 3) == pytest.approx(500, abs=4)
+
+
+def described(task, *overrides):
+    scene = load_task(task, overrides).scene
+    tool = tool_part(scene.robot.holds, scene.tools[scene.robot.holds], scene.spacing)
+    return scene.robot, tool, make_urdf(scene.robot, tool, {})
+
+
+@pytest.mark.parametrize("task", ["cut_tofu", "scoop_icecream", "shovel_sand"])
+def test_the_urdf_is_the_simulated_robot(task):
+    robot, tool, urdf = described(task, "scene.robot.position=[0.1,-0.2,0.05]")
+    spec = mujoco.MjSpec.from_string(urdf)
+    spec.compiler.fusestatic = False
+    read = spec.compile()
+    simulated = build_arm_model(robot, tool, rigid_step=0.002, gravity=[0, 0, -9.81], table_friction=None)
+    assert [read.joint(index).name for index in range(9)] == JOINTS
+    np.testing.assert_allclose(read.jnt_range, simulated.jnt_range[:9])
+    states = [mujoco.MjData(model) for model in (read, simulated)]
+    for model, data in zip((read, simulated), states, strict=True):
+        data.qpos[:] = simulated.key_qpos[0, : model.nq]
+        mujoco.mj_kinematics(model, data)
+    for index in range(2, simulated.nbody):
+        name = simulated.body(index).name.replace("tool", tool.name)
+        ours, theirs = (
+            [*body.xipos, *body.xmat, *part.mass, *np.ravel((axes := body.ximat.reshape(3, 3)) * part.inertia @ axes.T)]
+            for body, part in ((states[0].body(name), read.body(name)), (states[1].body(index), simulated.body(index)))
+        )
+        np.testing.assert_allclose(ours, theirs, atol=1e-6, err_msg=name)
+        assert read.body(name).geomnum > 0
+
+    angles = np.random.default_rng(0).uniform(-1, 1, 7)
+    for found, expected in zip(
+        Chain(urdf).forward(angles), tool_kinematics(robot, tool).forward(angles[None]), strict=True
+    ):
+        np.testing.assert_allclose(found, expected[0], atol=1e-9)
+
+
+def test_the_urdfs_limits_and_flange_are_frankas(data):
+    root, folder = ET.fromstring(described("cut_tofu")[2]), data / "franka_description/robots/fr3"
+    limits, kinematics = (
+        yaml.safe_load((folder / f"{name}.yaml").read_text()) for name in ("joint_limits", "kinematics")
+    )
+    for number in range(1, 9):
+        joint, frankas = root.find(f"joint[@name='fr3_joint{number}']"), kinematics[f"joint{number}"]["kinematic"]
+        origin = " ".join(joint.find("origin").attrib.values()).split()
+        assert list(map(float, origin)) == pytest.approx(
+            [frankas[key] for key in ("x", "y", "z", "roll", "pitch", "yaw")]
+        )
+        if number < 8:
+            assert {key: float(value) for key, value in joint.find("limit").items()} == limits[f"joint{number}"][
+                "limit"
+            ]
