@@ -119,7 +119,7 @@ OBJ = "v" + BALL.export(file_type="obj").split("\nv", 1)[1]
     [
         OBJ.replace("\n", "\r\n").encode("utf-8-sig"),
         OBJ.replace("\n", "\r").encode(),
-        OBJ.replace(" ", "\t").encode(),
+        OBJ.replace(" ", "\t").replace("\n", "\n  ").encode(),
         f"# Äpfel\nmtllib absent.mtl\nusemtl peel\n{OBJ}".encode("cp1252"),
         OBJ.replace("\nf ", "\nv 5 5 5\nf ", 1).encode(),
     ],
@@ -129,6 +129,15 @@ def test_an_obj_as_it_is_saved(saved, tmp_path):
     (tmp_path / "ball.OBJ").write_bytes(saved)
     mesh = read_mesh(str(tmp_path / "ball.OBJ"), 1, "shape")
     assert mesh.volume == pytest.approx(BALL.volume, rel=1e-5) and mesh.extents == pytest.approx(BALL.extents)
+
+
+def test_each_object_of_an_obj_may_count_its_vertices_backwards(tmp_path):
+    objects = [BALL, trimesh.creation.box(bounds=[[0.1, 0, 0], [0.12, 0.03, 0.04]])]
+    with (tmp_path / "two.obj").open("w") as file:
+        for part in objects:
+            np.savetxt(file, part.vertices, fmt="v %g %g %g")
+            np.savetxt(file, part.faces - len(part.vertices), fmt="f %d %d %d")
+    assert read_mesh(str(tmp_path / "two.obj"), 1, "shape").volume == pytest.approx(BALL.volume + 24e-6, rel=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -47,11 +47,23 @@ def _read_triangles(file: Path, scale: float) -> trimesh.Trimesh:
 def _read_parts(file: Path) -> list[tuple[trimesh.Trimesh, np.ndarray]]:
     """Its surfaces, each with its pose."""
     kind = file.suffix[1:].lower()
-    # trimesh would lose the vertex after a byte-order mark, and looks for a space after each keyword.
-    source = io.StringIO(file.read_text("utf-8-sig", "replace").replace("\t", " ")) if kind == "obj" else file
+    source = io.StringIO(_plain_obj(file)) if kind == "obj" else file
     scene = trimesh.load_scene(source, file_type=kind, skip_materials=True, process=False)
     nodes = [(scene.geometry[name], pose) for pose, name in map(scene.graph.get, scene.graph.nodes_geometry)]
     return [(part, pose) for part, pose in nodes if isinstance(part, trimesh.Trimesh)]
+
+
+def _plain_obj(file: Path) -> str:
+    """trimesh loses a line that is indented or follows a byte-order mark, and counts −1 from the file's last vertex."""
+    lines, vertices = [], 0
+    for line in file.read_text("utf-8-sig", "replace").replace("\t", " ").splitlines():
+        line = line.strip()
+        vertices += line.startswith("v ")
+        if line.startswith("f ") and "-" in line:
+            corners = (int(corner.partition("/")[0]) for corner in line.partition("#")[0].split()[1:])
+            line = " ".join(["f", *(str(index + (vertices + 1) * (index < 0)) for index in corners)])
+        lines.append(line)
+    return "\n".join(lines)
 
 
 def read_mesh(path: str, scale: float, key: str) -> trimesh.Trimesh:
