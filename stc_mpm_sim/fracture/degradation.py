@@ -3,7 +3,10 @@
 import warp as wp
 
 from stc_mpm_sim.materials.laws import elastic_energy
+from stc_mpm_sim.materials.neo_hookean import volume_change
 from stc_mpm_sim.mpm.model import NO_DAMAGE, DamageLaw, Model, State, law_of, material_of
+
+SHREDDED = wp.constant(100.0)  # ‖F − I‖², at a stretch of about ten
 
 
 @wp.func
@@ -44,6 +47,15 @@ def degrade(stress: wp.mat33, share: float) -> wp.mat33:
     """Volumetric compression is spared."""
     compression = wp.min(wp.trace(stress) * (1.0 / 3.0), 0.0)
     return stress * share + wp.diag(wp.vec3(compression * (1.0 - share)))
+
+
+@wp.func
+def forget_shredding(state: State, law: DamageLaw, world: int, particle: int) -> None:
+    """Nothing bounds failed material's distortion, and float32 would lose its least stretch. Only its volume counts."""
+    if float(state.damage[world, particle]) >= law.failure:
+        strain = state.strain[world, particle]
+        if wp.ddot(strain, strain) > SHREDDED:
+            state.strain[world, particle] = wp.diag(wp.vec3(wp.cbrt(1.0 + volume_change(strain)) - 1.0))
 
 
 @wp.func

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from stc_mpm_sim.fracture.degradation import damage_law_of, degradation, degrade
+from stc_mpm_sim.fracture.degradation import damage_law_of, degradation, degrade, forget_shredding
 from stc_mpm_sim.fracture.phase_drive import update_drive
 from stc_mpm_sim.fracture.strain_damage import advance_strain_damage
 from stc_mpm_sim.materials.laws import NEO_HOOKEAN, respond
@@ -30,6 +30,8 @@ def inelastic_stress(model: Model, state: State, grid: Grid, world: int, particl
     damage_law, material = damage_law_of(model, world, particle), material_of(model, world, particle)
     if damage_law.kind == STRAIN_DAMAGE:
         advance_strain_damage(model, state, grid, damage_law, world, particle)
+    elif damage_law.kind == PHASE_FIELD:
+        forget_shredding(state, damage_law, world, particle)
     response = respond(
         law_of(model, world, particle),
         material.shear,
