@@ -45,7 +45,7 @@ def require_choice(key: str, value: object, choices: Iterable[object]) -> None:
 def require_file(path: Path, most_bytes: float, too_large: str) -> None:
     """`too_large` is the remedy for that."""
     if not os.path.isfile(path):  # Path.is_file raises on a name that is too long, or in a folder that is closed
-        raise InputError(f"there is no file at {path}")
+        raise InputError(f"there is no file at {path}; check its name, or give its full path")
     if not os.access(path, os.R_OK):
         raise InputError(f"{path} cannot be read; check its permissions")
     if path.stat().st_size > most_bytes:
