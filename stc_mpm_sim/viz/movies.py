@@ -1,6 +1,6 @@
 """A recording as a GIF or an MP4."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from stc_mpm_sim.viz.shots import Shot
 
 RATE = 25  # pictures a second, one for each frame
 HOLD = 1.0  # s on a GIF's last picture, before it loops
+UNSEEN_CHANGE = 2  # levels of 255 by which a GIF's pixel may be stale, so that it need not be stored again
 MAX_GIF_PIXELS = 200_000_000  # over all its pictures, which Pillow holds at once; frames are skipped to fit
 
 Tracker = Callable[[Sequence[int]], Iterable[int]]  # shows the progress through some frames
@@ -39,18 +40,23 @@ def write_gif(path: Path, shot: Shot, track: Tracker = iter) -> None:
     palette = np.reshape(Image.fromarray(samples).quantize(255, kmeans=2).getpalette() or [], (-1, 3))
     stride = 1 + last * shot.width * shot.height // MAX_GIF_PIXELS
     indices = [*range(0, last, stride), last]
-    first, *rest = (_in_palette(picture_of(index), palette) for index in track(indices))
+    first, *rest = _in_palette(map(picture_of, track(indices)), palette)
     delays = [1000 * stride // RATE] * len(rest) + [1000 * HOLD]
     first.save(path, "GIF", save_all=True, append_images=rest, duration=delays if rest else delays[0], loop=0)
 
 
-def _in_palette(picture: Image.Image, palette: np.ndarray) -> Image.Image:
+def _in_palette(pictures: Iterable[Image.Image], palette: np.ndarray) -> Iterator[Image.Image]:
     """Pillow's own lookup drops each channel's low bits, which turns soft shadows into bands."""
-    colors, pixels = np.unique(np.array(picture.convert("RGBA")).view("<u4").ravel(), return_inverse=True)
-    nearest = KDTree(palette).query(colors.view(np.uint8).reshape(-1, 4)[:, :3])[1].astype(np.uint8)
-    indexed = Image.frombytes("P", picture.size, nearest[pixels].tobytes())
-    indexed.putpalette(palette.astype(np.uint8).tobytes())
-    return indexed
+    tree, shown = KDTree(palette), None
+    for picture in pictures:
+        rgba = np.array(picture.convert("RGBA")).reshape(-1, 4)
+        colors, pixels = np.unique(rgba.view("<u4").ravel(), return_inverse=True)
+        nearest = tree.query(colors.view(np.uint8).reshape(-1, 4)[:, :3])[1].astype(np.uint8)[pixels]
+        if shown is not None:
+            nearest = np.where(np.abs(palette[shown] - rgba[:, :3]).max(axis=1) <= UNSEEN_CHANGE, shown, nearest)
+        indexed, shown = Image.frombytes("P", picture.size, nearest.tobytes()), nearest
+        indexed.putpalette(palette.astype(np.uint8).tobytes())
+        yield indexed
 
 
 def write_mp4(path: Path, shot: Shot, track: Tracker = iter) -> None:

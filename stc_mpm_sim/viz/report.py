@@ -36,7 +36,7 @@ def write_report(path: Path, scene: Scene, episode: Episode, recording: Recordin
 
     azimuth = edge_azimuth(recording.stage, middle)
     views = [
-        ("a", middle, (azimuth, 0.0), "along the edge"),
+        ("a", middle, (azimuth, 0.0), "along the edge" if recording.stage.knives else "along the tool's x axis"),
         ("b", last, (azimuth + 0.35, 0.5), "from the front"),
         ("c", last, (azimuth, np.pi / 2), "from above"),
     ]

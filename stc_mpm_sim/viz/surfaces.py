@@ -21,7 +21,7 @@ from stc_mpm_sim.envs.frames import Frame, Stage, StageBody
 # Lengths are in particle spacings.
 BLUR_OF_BOX, BLUR_OF_CURVED, BLUR_OF_FLOWING = 0.22, 0.5, 0.55  # only a box's faces lie along its lattice
 MARGIN = 2.0  # within which a particle adds density
-MAX_VOXELS = 2_000_000  # in one grid
+MAX_VOXELS = 2_200_000  # in one grid
 FINEST = 3  # voxels per spacing
 LEAST_SPREAD = 0.66  # voxels of blur
 _GRAIN = trimesh.creation.icosphere(0)

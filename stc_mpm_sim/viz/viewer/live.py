@@ -78,11 +78,12 @@ class LivePage:
     def _is_busy(self, now: float) -> bool:
         if not self._steering:
             return True
+        let_go = self._grabbed and not self._held  # read first, so that the goal is then the drag's last
         if self._grabbed:
             self._steering.goal = self.player.view.handle_pose
         if self._steering.steer():
             self._moved_at = now
-        elif self._grabbed and not self._held:  # back from where the tool cannot follow, such as under the table
+        elif let_go and not self._held:  # back from where the tool cannot follow, such as under the table
             self._grabbed = False
             self._steering.goal = self.player.view.handle_pose = self._steering.commanded
         return now - self._moved_at < SETTLING

@@ -75,7 +75,10 @@ class Player:
         if not self.watched:
             return
         if now > self._next_refresh:
+            end = self.recording.times[-1]
             self._refresh()
+            if not live and self._time == end < self.recording.times[-1]:  # another process is still writing it
+                self.playing = True
             self._next_refresh = now + (0.1 if live else 1.0)
         times = self.recording.times
         if self.playing and live:

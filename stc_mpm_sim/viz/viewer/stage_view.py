@@ -55,7 +55,7 @@ class StageView:
             "/particles",
             np.zeros((1, 3)),
             (0, 0, 0),
-            point_size=self._scale * float(np.cbrt(np.median(stage.volume))),
+            point_size=0.7 * self._scale * float(np.cbrt(np.median(stage.volume))),
             point_shape="circle",
             precision="float32",
             visible=False,
