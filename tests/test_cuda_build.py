@@ -1,7 +1,7 @@
 """Every kernel compiles for CUDA. That needs no GPU, and does not show that it runs."""
 
 import importlib
-import pkgutil
+from pathlib import Path
 
 import pytest
 import warp as wp
@@ -10,7 +10,11 @@ import stc_mpm_sim
 from stc_mpm_sim.mpm.cuda_transfer import cuda_transfer
 
 pytestmark = pytest.mark.skipif(not wp.get_cuda_supported_archs(), reason="this build of Warp has no CUDA compiler")
-MODULES = [importlib.import_module(found.name) for found in pkgutil.walk_packages(stc_mpm_sim.__path__, "stc_mpm_sim.")]
+PACKAGE = Path(stc_mpm_sim.__file__).parent
+SOURCES = sorted(path for path in PACKAGE.rglob("*.py") if "@wp.kernel" in path.read_text())
+MODULES = [
+    importlib.import_module(".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)) for path in SOURCES
+]
 
 
 def kernels_of(module):

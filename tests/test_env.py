@@ -126,4 +126,4 @@ def test_the_core_imports_neither_torch_nor_ros():
 def test_training_without_the_extra_gives_its_install_command():
     code = "import sys; sys.modules['skrl'] = None; from stc_mpm_sim.cli.main import main; main()"
     result = subprocess.run([sys.executable, "-c", code, "train", "cut_tofu"], capture_output=True, text=True)
-    assert result.returncode == 2 and "pip install 'stc-mpm[train]'" in result.stderr
+    assert result.returncode == 2 and "pip install '.[train]'" in result.stderr

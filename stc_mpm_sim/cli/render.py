@@ -12,6 +12,7 @@ from rich.progress import track
 
 from stc_mpm_sim.cli.common import Coloring, Results, Threads, console
 from stc_mpm_sim.errors import InputError, require_choice, require_within
+from stc_mpm_sim.extras import require_extra
 
 MOVIES, STILLS = (".gif", ".mp4"), (".png", ".jpg", ".jpeg")
 SIDES = (64, 4096)  # pixels
@@ -37,7 +38,6 @@ def render(
     from stc_mpm_sim.device import quieten_warp, usable_cores
     from stc_mpm_sim.envs.recording import Recording
     from stc_mpm_sim.viz import movies, stills
-    from stc_mpm_sim.viz.extras import require_extra
     from stc_mpm_sim.viz.looks import COLORINGS
     from stc_mpm_sim.viz.shots import Shot
 
@@ -56,7 +56,7 @@ def render(
     if suffix == ".mp4" and (width % 2 or height % 2):
         raise InputError(f"an MP4's --size must be even both ways, not {size}")
     if suffix != ".gif":
-        require_extra("render", *(("mitsuba", "a still") if suffix in STILLS else ("imageio_ffmpeg", "an MP4")))
+        require_extra("render", *(("a still", "mitsuba") if suffix in STILLS else ("an MP4", "imageio_ffmpeg")))
     index = recording.index_at(time)
     _check_destination(out, overwrite)
 

@@ -7,6 +7,7 @@ import typer
 
 from stc_mpm_sim.cli.common import Device, Out, Overrides, Overwrite, Policy, Port, TaskName, Threads
 from stc_mpm_sim.cli.simulation import build_simulation
+from stc_mpm_sim.extras import require_extra
 
 
 def run(
@@ -23,13 +24,12 @@ def run(
 ) -> None:
     """Run one episode of a task, and write its forces, particles, recording and report."""
     from stc_mpm_sim.managers.task_files import load_task
-    from stc_mpm_sim.viz.extras import require_extra
 
     config = load_task(task, overrides or [])
     config.policy = config.policy if policy is None else policy
     config.seed = config.seed if seed is None else seed
     if view:
-        require_extra("view", "viser", "--view")
+        require_extra("view", "--view", "viser")
 
     from stc_mpm_sim.cli.recorded_run import RecordedRun
     from stc_mpm_sim.cli.run_folder import RunFolder

@@ -4,17 +4,17 @@ import contextlib
 
 from stc_mpm_sim.cli.common import Coloring, Port, Results
 from stc_mpm_sim.errors import require_choice
+from stc_mpm_sim.extras import require_extra
 
 
 def view(results: Results, color: Coloring = "material", port: Port = 8080) -> None:
     """Play a run's recording in a browser."""
     from stc_mpm_sim.envs.recording import Recording
-    from stc_mpm_sim.viz.extras import require_extra
     from stc_mpm_sim.viz.looks import COLORINGS
 
     require_choice("--color", color, COLORINGS)
     recording = Recording(results)
-    require_extra("view", "viser", "the viewer")
+    require_extra("view", "the viewer", "viser")
     from stc_mpm_sim.viz.viewer.player import Player
 
     player = Player(recording, port, color)

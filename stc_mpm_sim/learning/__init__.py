@@ -1,20 +1,11 @@
 """Training with skrl. This is the only package that imports torch, and it needs the `train` extra."""
 
 import importlib
-import importlib.util
 import os
 
 import warp as wp
 
-from stc_mpm_sim.errors import InputError
-
-
-def require_extra(*modules: str) -> None:
-    if missing := [name for name in modules if importlib.util.find_spec(name) is None]:
-        raise InputError(
-            f"training, or a trained policy, needs {', '.join(missing)}; install the extra with: "
-            "pip install 'stc-mpm[train]' (in a checkout: pip install -e '.[train]')"
-        )
+from stc_mpm_sim.extras import require_extra
 
 
 def _import_skrl_alone() -> None:
@@ -28,5 +19,5 @@ def _import_skrl_alone() -> None:
             os.environ["WORLD_SIZE"] = count
 
 
-require_extra("torch", "skrl", "tensorboard")
+require_extra("train", "training, or a trained policy,", "torch", "skrl", "tensorboard")
 _import_skrl_alone()

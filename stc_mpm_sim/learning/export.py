@@ -7,14 +7,14 @@ from pathlib import Path
 
 import torch
 
-from stc_mpm_sim.learning import require_extra
+from stc_mpm_sim.extras import require_extra
 from stc_mpm_sim.learning.checkpoints import write_atomically
 from stc_mpm_sim.learning.policy import Policy
 
 
 def export_onnx(policy: Policy, path: Path) -> None:
     """From `observation`, (batch, n) and raw, to `action`. The metadata gives the terms of both, in order."""
-    require_extra("onnx", "onnxscript")
+    require_extra("train", "exporting a policy", "onnx", "onnxscript")
     architecture = policy.networks.architecture
     example = torch.zeros(2, sum(architecture.observations.values()))  # a batch of one would fix the size
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists every optional package that is absent

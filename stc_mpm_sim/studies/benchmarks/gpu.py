@@ -25,7 +25,7 @@ def force_difference(device: str | None, threads: int) -> float:
         forces = []
         for where in (device, "cpu"):
             task = Task(load_task(name, ["duration=1.2"]), device=where, threads=threads)
-            forces.append(np.array(run_episode(task).rows["knife"])[:, 3:6].mean(axis=0))
+            forces.append(np.array(run_episode(task, records=False).rows["knife"])[:, 3:6].mean(axis=0))
             task.scene.raise_on_fault()
         differences.append(float(np.linalg.norm(forces[0] - forces[1]) / np.linalg.norm(forces[1])))
     return max(differences)

@@ -70,7 +70,7 @@ def cut(device: str | None, threads: int) -> dict[str, float]:
 def _episode(name: str, overrides: list[str], device: str | None, threads: int) -> dict[str, float]:
     task = Task(load_task(name, overrides), device=device, threads=threads)
     cpu = time.process_time()
-    episode = run_episode(task)
+    episode = run_episode(task, records=False)
     task.scene.raise_on_fault()
     figures = _rates(task.scene, episode.times[-1], episode.stepping_seconds, time.process_time() - cpu)
     return figures | {"success": episode.success}
