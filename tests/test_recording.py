@@ -71,20 +71,27 @@ def test_recording_does_not_count_against_real_time(tmp_path, monkeypatch):
     assert lost and json.loads((tmp_path / "summary.json").read_text())["real_time_factor"] > 0.21 / 1e5
 
 
-def test_a_killed_run_keeps_its_frames_and_the_results_that_it_was_to_replace(tmp_path):
+def test_a_killed_run_keeps_its_frames_and_the_results_that_it_was_to_replace(tmp_path, capsys):
     call("run", *QUICK, "--out", tmp_path)
     before, unfinished = contents(tmp_path), tmp_path / "unfinished"
     with subprocess.Popen([COMMAND, "run", *QUICK, "duration=60", "--out", tmp_path, "--overwrite"]) as process:
         while not (unfinished / "recording/frame_00005.npz").exists() and process.poll() is None:
             time.sleep(0.01)
-        process.kill()
+        try:
+            with pytest.raises(InputError, match="another command is writing"):
+                call("run", *QUICK, "--out", tmp_path, "--overwrite")
+        finally:
+            process.kill()
     assert process.returncode < 0 and before.items() < contents(tmp_path).items()
     with (unfinished / "recording/wrench.csv").open("a") as file:
         file.write("59.9,knife,0,0")  # as a kill in mid-row would leave it
     recording = Recording(unfinished)
     assert recording.frame(-1).time >= 0.3 and recording.forces()["knife"][-1, 3] > 1
 
+    call("export", tmp_path)
+    assert "the earlier run" in capsys.readouterr().err
     call("run", *QUICK, "duration=0.04", "--out", tmp_path, "--overwrite")
+    assert "export in" in capsys.readouterr().err
     assert not unfinished.exists() and Recording(tmp_path).times == pytest.approx([0, 0.02, 0.04])
 
 
@@ -151,6 +158,23 @@ def test_earlier_and_later_releases_folders_get_their_remedies(copy, tmp_path):
         (tmp_path / name).touch()
     with pytest.raises(InputError, match=r"`stc-mpm run` on .*task\.yaml repeats"):
         call("render", tmp_path)
+
+
+def test_a_users_files_are_neither_frames_nor_exports(copy):
+    shutil.copy(copy / "frame_00001.npz", copy / "frame_00001 copy.npz")
+    call("export", copy)
+    own = Path(shutil.copy(copy / "export/piece_1.ply", copy / "export/piece_1_cleaned.ply"))
+    call("export", copy, "--overwrite", "--mesh", "stl")
+    assert list(own.parent.glob("*.ply")) == [own] and len(Recording(copy).times) == 3
+
+
+def test_a_recording_takes_in_the_frames_that_a_run_adds(copy):
+    last = (copy / "frame_00002.npz").rename(copy / "aside")
+    recording = Recording(copy)
+    assert len(recording.times) == 2
+    last.rename(copy / "frame_00002.npz")
+    recording.refresh()
+    assert recording.frame(-1).time == pytest.approx(0.8)
 
 
 def test_the_stored_recording_opens():

@@ -34,11 +34,11 @@ def export(
 
 
 def _export_run(results: Path, out: Path, overwrite: bool, time: float | None, suffix: str) -> None:
-    from stc_mpm_sim.envs.recording import Recording
+    from stc_mpm_sim.cli.run_folder import open_recording
     from stc_mpm_sim.viz import exports
 
     require_choice("--mesh", suffix, exports.MESH_FORMATS)
-    recording = Recording(results)
+    recording = open_recording(results)
     chosen = recording.index_at(time)
     indices = range(len(recording.times)) if time is None else [chosen]
     destination = ResultsFolder(out, "export", exports.FILES, overwrite=overwrite)

@@ -1,7 +1,9 @@
 """Where results go. Earlier results are never replaced unasked, and a user's own files never are."""
 
+import fcntl
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -9,6 +11,34 @@ from pathlib import Path
 from stc_mpm_sim.errors import InputError
 
 RUNS = Path("runs")
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write to {error.filename}: {error.strerror}; choose another --out") from error
+
+
+@contextmanager
+def alone_in(out: Path | None) -> Iterator[None]:
+    """For a command that writes as it goes, and would mix its files with another's under --overwrite or --resume."""
+    if out is None:  # it gets a new folder of its own
+        yield
+        return
+    with _writing():
+        out.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(out, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # a network's file system may not lock folders
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError as error:
+                raise InputError(f"another command is writing to {out}; wait, or choose another --out") from error
+        yield
+    finally:
+        os.close(descriptor)
 
 
 class ResultsFolder:
@@ -26,18 +56,17 @@ class ResultsFolder:
         self._check()
 
     def create(self) -> Path:
-        try:
-            return self._claim(self._out) if self._out else self._new_folder()
-        except FileExistsError as error:
-            raise InputError(f"another command has just begun in {self._out}; choose another --out") from error
-        except OSError as error:
-            raise InputError(f"cannot write to {error.filename}: {error.strerror}; choose another --out") from error
+        with _writing():
+            try:
+                return self._claim(self._out) if self._out else self._new_folder()
+            except FileExistsError as error:
+                raise InputError(f"another command has just begun in {self._out}; choose another --out") from error
 
     def _check(self) -> list[Path]:
         """Returns the files to replace."""
         out = self._out
         found = {name: list(out.glob(name)) for name in self._outputs} if out and os.path.isdir(out) else {}
-        taken = [name for name, paths in found.items() if paths]
+        taken = [str(min(paths).relative_to(out)) for paths in found.values() if out and paths]
         # A command's own task.yaml has its results beside it.
         if taken == ["task.yaml"] and found["task.yaml"][0].stat().st_size:
             raise InputError(f"{out} holds a task.yaml that is no result of this command; choose another --out")

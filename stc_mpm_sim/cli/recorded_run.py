@@ -1,6 +1,7 @@
 """Step an episode into its folder, with a page that watches it if one is asked for."""
 
 import contextlib
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,10 +9,12 @@ from typing import TYPE_CHECKING
 from rich.progress import Progress
 
 from stc_mpm_sim.cli.common import console, warn
+from stc_mpm_sim.cli.folders import alone_in
 from stc_mpm_sim.cli.run_folder import RunFolder
 from stc_mpm_sim.envs import results
 from stc_mpm_sim.envs.capture import Capture
 from stc_mpm_sim.envs.episode import Episode, begin_episode, step_periods
+from stc_mpm_sim.envs.frames import Frame
 from stc_mpm_sim.envs.recorder import Recorder
 from stc_mpm_sim.envs.recording import Recording
 from stc_mpm_sim.envs.task import Task
@@ -44,6 +47,10 @@ class RecordedRun:
     def _taken_at(self) -> float | None:
         return self._page.taken_at if self._page else None
 
+    @property
+    def _hand_note(self) -> str:
+        return f"the tool was moved by hand from {self._taken_at:.2f} s, so task.yaml does not repeat this run"
+
     def _serve(self, page: "LivePage", first: Path) -> None:
         folder = first
         while True:
@@ -56,11 +63,22 @@ class RecordedRun:
             folder = self._record(RunFolder(free, self._capture.stage.name, overwrite=False))
 
     def _record(self, destination: RunFolder) -> Path:
-        task, scene = self._task, self._task.scene
-        episode, start = begin_episode(task), self._capture.frame()
-        periods = step_periods(task, episode)
+        episode, start = begin_episode(self._task), self._capture.frame()
+        periods = step_periods(self._task, episode)
         ended = next(periods, None)  # most bad input has shown by now, and nothing is written yet
-        folder = destination.open()
+        with alone_in(destination.out):
+            folder = destination.open()
+            self._step_into(folder, episode, start, periods, ended)
+            if self._task.scene.running[0]:
+                return self._write_results(folder, destination, episode)
+            results.write_wrenches(folder / "wrench.partial.csv", episode)
+            return destination.close()
+
+    def _step_into(
+        self, folder: Path, episode: Episode, start: Frame, periods: Iterator[bool], ended: bool | None
+    ) -> None:
+        """`ended` is what the first period gave, and is None after a fault."""
+        task, scene, by_hand = self._task, self._task.scene, False
         (folder / "task.yaml").write_text(dump_task(task.config), encoding="utf-8")
         recorder = Recorder(folder, self._capture, start, duration=task.config.duration)
         if ended is not None:
@@ -69,16 +87,15 @@ class RecordedRun:
         with Progress(console=console) as progress:
             bar = progress.add_task("Simulating", total=task.config.duration)
             while ended is not None and not (self._page.between_periods(ended) if self._page else ended):
+                if self._taken_at is not None and not by_hand:  # at once, since the run may never get a summary
+                    by_hand = True
+                    (folder / "task.yaml").write_text(f"# Note: {self._hand_note}.\n{dump_task(task.config)}", "utf-8")
                 if (ended := next(periods, None)) is not None:
-                    recorder.add_period(episode, by_hand=self._taken_at is not None)
+                    recorder.add_period(episode, by_hand=by_hand)
                     progress.update(bar, completed=episode.times[-1])
             if scene.running[0]:
                 recorder.finish(episode)
                 progress.update(bar, total=episode.times[-1], completed=episode.times[-1])
-        if not scene.running[0]:
-            results.write_wrenches(folder / "wrench.partial.csv", episode)
-            return destination.close()
-        return self._write_results(folder, destination, episode)
 
     def _show(self, folder: Path) -> None:
         if self._page:
@@ -96,9 +113,7 @@ class RecordedRun:
         scene = self._task.scene
         summary = results.summarise(scene, episode)
         if self._taken_at is not None:
-            summary["warnings"].append(
-                f"the tool was moved by hand from {self._taken_at:.2f} s, so task.yaml does not repeat this run"
-            )
+            summary["warnings"].append(self._hand_note)
         results.write_wrenches(folder / "wrench.csv", episode)
         results.write_json(folder / "summary.json", summary)
         results.write_records(folder / "records.csv", episode)

@@ -35,8 +35,8 @@ def render(
     threads: Threads = None,
 ) -> None:
     """Draw a run's recording as a movie, or as a path-traced still. Neither needs a display or a GPU."""
+    from stc_mpm_sim.cli.run_folder import open_recording
     from stc_mpm_sim.device import quieten_warp, usable_cores
-    from stc_mpm_sim.envs.recording import Recording
     from stc_mpm_sim.viz import movies, stills
     from stc_mpm_sim.viz.looks import COLORINGS
     from stc_mpm_sim.viz.shots import Shot
@@ -47,7 +47,7 @@ def render(
     require_within("--zoom", zoom, 0.01, 100)
     require_within("--samples", samples, 1, 4096)
     width, height = _pixels(size)
-    recording = Recording(results)
+    recording = open_recording(results)
     out = out or results / ("still.png" if still else "movie.gif")
     suffix = out.suffix.lower()
     require_choice("the ending of --out", suffix, STILLS if still else MOVIES + STILLS)

@@ -1,5 +1,6 @@
 """stc-mpm train"""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from stc_mpm_sim.cli.common import Device, Out, Overwrite, TaskName, Threads, console
 from stc_mpm_sim.cli.compiling import showing_compiles
-from stc_mpm_sim.cli.folders import ResultsFolder
+from stc_mpm_sim.cli.folders import ResultsFolder, alone_in
 from stc_mpm_sim.errors import InputError
 
 INTERRUPTED = 130  # the shell's status for Ctrl-C
@@ -46,10 +47,11 @@ def train(
     else:
         plan = resumed_plan(out, task, agent, overrides)
 
-    with joined_ranks(device, threads) as ranks:
+    with joined_ranks(device, threads) as ranks, ExitStack() as held:
         fresh = ResultsFolder(out, plan.name, OUTPUTS, overwrite=overwrite) if ranks.leads and not resume else None
         with showing_compiles("Building the scene"):
             pipeline = Pipeline(plan, ranks)
+        held.enter_context(alone_in(out if ranks.leads else None))
         folder = fresh.create() if fresh else out if ranks.leads else None
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         try:

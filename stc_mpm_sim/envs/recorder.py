@@ -71,7 +71,7 @@ class Recorder:
             "stress": np.ldexp(np.round(mantissa * 256) / 256, exponent),
             "damage": frame.damage.astype(np.float16),
         }
-        self._write_arrays(recording.FRAMES.replace("*", f"{self._frames:05}"), vars(frame) | rounded)
+        self._write_arrays(f"frame_{self._frames:05}.npz", vars(frame) | rounded)
         self._frames, self._last_time = self._frames + 1, frame.time
 
     def _write_arrays(self, name: str, arrays: dict[str, np.ndarray]) -> None:

@@ -14,7 +14,8 @@ from stc_mpm_sim.envs.frames import MAX_PARTICLES, Frame, Shape, Stage, StageBod
 from stc_mpm_sim.errors import InputError
 
 FORMAT_VERSION = 1
-FOLDER, HEADER, STAGE, WRENCHES, FRAMES = "recording", "recording.json", "stage.npz", "wrench.csv", "frame_*.npz"
+FOLDER, HEADER, STAGE, WRENCHES = "recording", "recording.json", "stage.npz", "wrench.csv"
+FRAMES = f"frame_{'[0-9]' * 5}.npz"
 MAX_UNPACKED = 1 << 30  # bytes in one file
 PARTICLE_ARRAYS = ("rest", "volume", "body", "material")
 

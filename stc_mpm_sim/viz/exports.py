@@ -13,7 +13,12 @@ from stc_mpm_sim.envs.recording import Recording
 from stc_mpm_sim.viz.surfaces import piece_surfaces
 
 MESH_FORMATS = ("ply", "obj", "stl", "glb")
-FILES = ("particles.pvd", "particles_[0-9]*.vtu", *(f"piece_[0-9]*.{suffix}" for suffix in MESH_FORMATS))
+# Digit by digit, since a * would take in a user's piece_1_cleaned.obj.
+FILES = (
+    "particles.pvd",
+    f"particles_{'[0-9]' * 5}.vtu",
+    *(f"piece_{'[0-9]' * digits}.{suffix}" for suffix in MESH_FORMATS for digits in range(1, 9)),
+)
 _VTK_TYPES = {"f": ("Float32", "<f4"), "i": ("Int32", "<i4"), "u": ("UInt8", "u1")}
 _VTK_VERTEX = 1
 
