@@ -32,6 +32,10 @@ FORMS = {
     "columns of text": table("operator,time,food,force,note", "Zoë,{t:g},tofu,{f:g},first try"),
     "a title with numbers": table("Cut,3,Speed,50\ntime,force", "{t:g},{f:g}"),
     "units in their own cells": table("time,unit,force,unit", "{ms:g},ms,{kn:g},kN"),
+    "savetxt's header": table("# time_ms force_kN", "{ms:g},{kn:g}"),
+    "a header with other separators": table("time (ms), force (N)", "{ms:g}\t{f:g}"),
+    "a title and no header": table("Force over time"),
+    "spaces and decimal commas": table("time force", "{t:.3f} {f:.4f}").replace(".", ","),
     "a counter": table("sample,t (s),F (N)", "7,{t:g},{f:g}"),
 }
 
@@ -51,6 +55,10 @@ def test_curves_as_people_save_them(form, tmp_path):
         (table("depth_mm,force"), "time"),
         (table("time,force (volts)"), "unit"),
         (table("time,force_mV"), "unit"),
+        (table("Zeit in Millisekunden,Kraft"), "unit"),
+        (table("time,load_pounds"), "unit"),
+        (table("the time is in ms"), "which column is in ms"),
+        (table("", "12:00:{t:06.3f},7,ok,{f:g}"), "named time"),
         (table("time,position"), "--column"),
         (table("time,force").replace("0.5,12.5", "0.5,n/a"), "line 22"),
         (table("time,force").replace("\n0,0", "\nn/a,0"), "line 2"),

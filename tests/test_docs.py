@@ -95,6 +95,8 @@ def test_a_wrong_command_would_be_noticed(line, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code.split()[1])
 def test_python(code, tmp_path, monkeypatch):
+    if "import torch" in code:
+        pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     exec(code, {})
 

@@ -36,6 +36,7 @@ def check(seed, folder):
 
     summary = json.loads(json.dumps(summarise(scene, episode), allow_nan=False))
     assert sum(summary["pieces"]) + summary["mass_lost"] == pytest.approx(case.mass, rel=0.03)
+    assert sum(summary["pieces"]) + summary["mass_lost"] == pytest.approx(scene.masses.sum(), rel=1e-6)
     assert summary["records"]["removed_mass"] == pytest.approx(summary["mass_lost"], rel=1e-5)
     assert case.removes or summary["mass_lost"] == 0
 

@@ -164,6 +164,8 @@ def test_mesh_paths_are_relative_to_where_they_are_written(tmp_path, monkeypatch
         ("duration=[1,", "duration"),
         ("duration=${nowhere}", "nowhere"),
         (f"{BODY}.position=[0,5, 0]", "decimal comma"),
+        (f"{BODY}.position=[0,05, 0.01]", "decimal comma"),
+        (f"{BODY}.position=[0,05,0]", "decimal comma"),
         (f"{BODY}.shape.mesh=~nobody/{'a' * 300}.obj", "no file"),
     ],
 )
@@ -214,3 +216,9 @@ def test_a_broken_mesh_is_named(content, tmp_path):
     (tmp_path / "broken.stl").write_bytes(content)
     with pytest.raises(InputError, match=r"broken\.stl"):
         Task(load_task("knife_test", [f"{BODY}.shape.mesh={tmp_path}/broken.stl"]))
+
+
+def test_many_values_may_each_join_interpolations(tmp_path):
+    terms = "".join(f"  r{n}:\n    func: ${{description}}.${{policy}}\n" for n in range(12))
+    (tmp_path / "task.yaml").write_text(f"{TYPED}\ndescription: own\npolicy: zero\nrewards:\n{terms}")
+    assert load_task(tmp_path / "task.yaml").rewards["r11"].func == "own.zero"

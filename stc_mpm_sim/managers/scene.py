@@ -14,7 +14,7 @@ from stc_mpm_sim.managers.readings import Readings
 from stc_mpm_sim.managers.records import take_records
 from stc_mpm_sim.managers.scene_config import SceneConfig
 from stc_mpm_sim.managers.scene_layout import lay_out, lay_out_variant, refuse_tools_in_bodies, scene_timing
-from stc_mpm_sim.managers.scene_model import make_model, tile_capacity
+from stc_mpm_sim.managers.scene_model import make_model
 from stc_mpm_sim.managers.snapshot import Snapshot, restore_snapshot, take_snapshot
 from stc_mpm_sim.managers.stepper import Stepper
 from stc_mpm_sim.managers.variants import check_variant
@@ -96,7 +96,7 @@ class Scene(Readings):
                 self.motion,
                 self.arm,
                 timing=self.timing,
-                tiles=tile_capacity(layout),
+                tiles=layout.tiles,
                 phase_fields=phase_field_settings(layout, layouts, self.timing),
                 threads=threads,
             )

@@ -22,10 +22,6 @@ from stc_mpm_sim.rigid.edge_config import EDGE_MODELS, EdgeConfig
 MAX_FALL, MAX_WANDER = 1.0, 10.0  # m from the bodies, beyond which material is lost
 
 
-def tile_capacity(layout: Layout) -> int:
-    return layout.tiles
-
-
 def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Timing) -> Model:
     """`layouts` has one entry for each world, or one for all."""
     config = reference.config

@@ -17,13 +17,15 @@ MAX_FILE_BYTES = 5e6
 MAX_VALUES = 150_000  # keys, numbers and blocks, with aliases and interpolations written out; 13 to a waypoint
 MAX_DEPTH = 32
 MAX_REPEATS = 1000  # of blocks and lists, by interpolations
-MAX_TEXT_GROWTH = 100  # the product, over all values, of the interpolations that each joins
+MAX_TEXT_GROWTH = 100  # the product, over the values that others name, of the interpolations that each joins
 
 _TOO_MANY = f"over {MAX_VALUES:,} keys and values, with every alias and ${{…}} written out; thin out any long path"
 _TOO_DEEP = f"blocks and lists nest over {MAX_DEPTH} deep"
 _SYNTAX = "Indent with spaces, put a plain space after each colon, and put text that holds : or \\ in single quotes"
 _OCTAL = re.compile(r"[-+]?0+[1-7][0-7]+")
-_DECIMAL_COMMA = re.compile(rb"(?m)^[^#\n]*(position[:=] *\[ *(-?\d+,0*[1-9]\d*, +-?\d+|-?\d+, +-?\d+,0*[1-9]\d*) *\])")
+_TWO_WITH_A_COMMA = rb"-?\d+,0*[1-9]\d*, +-?[\d.]+|-?[\d.]+, +-?\d+,0*[1-9]\d*"
+_ZERO_AFTER_A_COMMA = rb"[^]\n]*\d,0\d[^]\n]*"
+_DECIMAL_COMMA = re.compile(rb"(?m)^[^#\n]*(position[:=] *\[ *(%b|%b) *\])" % (_TWO_WITH_A_COMMA, _ZERO_AFTER_A_COMMA))
 
 
 def read_yaml(path: Path) -> DictConfig:
@@ -109,7 +111,8 @@ def _refuse_decimal_comma(text: bytes, source: str) -> None:
 def _screen(text: bytes, source: str) -> None:
     """Refuse, before any of it is built, what is too large and what YAML would silently misread."""
     events: Iterable[Any] = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    values, growth = 0, 1
+    values, growth, key = 0, 1, ""
+    named = set(re.findall(r"(\w+)]? *}", " ".join(re.findall(r"\${[^\n]*", text.decode(errors="replace")))))
     blocks: list[tuple[str | None, int]] = []  # those that are open: the anchor, and the values before it
     sizes: dict[str | None, int] = {}
     for event in events:
@@ -124,7 +127,9 @@ def _screen(text: bytes, source: str) -> None:
             values += sizes.get(event.anchor, 1)
         elif isinstance(event, yaml.ScalarEvent):
             values += 1
-            growth *= max(1, event.value.count("${"))
+            if key in named or any(map(str.isdigit, named)):  # a list's items have no key
+                growth *= max(1, event.value.count("${"))
+            key = event.value
             if event.implicit[0] and _OCTAL.fullmatch(event.value):
                 raise InputError(f"{where}: YAML would read {event.value} as octal; drop its leading zero")
         if len(blocks) > MAX_DEPTH or values > MAX_VALUES:

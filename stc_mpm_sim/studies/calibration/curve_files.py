@@ -10,12 +10,20 @@ from pathlib import Path
 import numpy as np
 
 from stc_mpm_sim.errors import InputError, require_file
-from stc_mpm_sim.studies.calibration.curve_header import NEWTONS, SECONDS, choose_columns, column_names, unit_of
+from stc_mpm_sim.studies.calibration.curve_header import (
+    NEWTONS,
+    SECONDS,
+    choose_columns,
+    column_names,
+    refuse_stray_units,
+    unit_of,
+)
 
 MAX_FILE_BYTES = 50e6
 MIN_ROWS = 10
 SAMPLED_ROWS = 1000  # from all over the file, which show its delimiter and its columns of numbers
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_TWO_NUMBERS = re.compile(r"[-+]?\d+( +[-+]?\d+)+")
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,8 @@ def read_curve(path: Path, column: str | None = None) -> Curve:
     while start and _is_damaged_data(rows[start - 1][1], first):  # so that it is reported, and not read as a title
         start -= 1
     names = column_names([cells for _, cells in rows[:start]], first, numeric)
-    time, force = choose_columns(path, names, numeric, column)
+    refuse_stray_units(path, [cells for _, cells in rows[:start]], names)
+    time, force = choose_columns(path, names, first, numeric, column)
     if "tool" in names and len({tuple(cells[names.index("tool") :][:1]) for _, cells in rows[start:]}) > 1:
         raise InputError(f"{path} has rows of several tools; keep those of one")
     values = _numbers(path, rows[start:], (time, force))
@@ -75,6 +84,8 @@ def _split(path: Path, text: str) -> tuple[list[tuple[int, list[str]]], list[int
     for delimiter in ";\t|, ":  # a comma is late, since it can be a decimal mark
         try:
             sample = _rows(filled[:: len(filled) // SAMPLED_ROWS + 1], delimiter)
+            if delimiter == "," and sum(any(map(_TWO_NUMBERS.fullmatch, cells)) for _, cells in sample) >= MIN_ROWS:
+                continue  # 0,01 1,50 has decimal commas, and a space between its columns
             forms = Counter(columns for _, cells in sample if len(columns := _numeric_columns(cells)) >= 2)
             if forms.total() >= MIN_ROWS:
                 rows, numeric = _rows(lines, delimiter), forms.most_common(1)[0][0]

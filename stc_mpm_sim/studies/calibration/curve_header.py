@@ -18,14 +18,28 @@ OTHER_UNITS = {"v", "mv", "volts", "counts", "raw", "adc", "mm", "cm", "m", "nm"
 TIME_NAMES = [{"time", "zeit", "temps", "tiempo"}, {"timestamp", "stamp", "elapsed"}, {"t"}, set(SECONDS)]
 FORCE_NAMES = [{"fz"}, {"force", "f", "load", "kraft", "fuerza"}, set(NEWTONS)]
 NAMING_WORDS = {"in", "z", "x", "y", "fx", "fy", "wrench", "normal", "cutting", "knife", "measured"}
+_EVERYDAY_WORDS = {"us", "dan", "min", "minutes", "g", "grams", "kg"}  # in a title, more likely not a column's unit
+_LIKE_A_UNIT = re.compile(r"milli|micro|mikro|nano|centi|deca|kilo|[mnuμ]sec|minut|hour|pound|ounce|gram").match
+_HAS_DIGIT = re.compile(r"\d").search
 
 
 def _words(name: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]+", re.sub("(force|load|time)(?!stamp)", r"\1 ", name.lower())))
 
 
+def _in_columns(cells: list[str], count: int) -> list[str]:
+    """A header may have another delimiter than its data, as one from NumPy's savetxt often does."""
+    if len(cells) == 1:
+        for delimiter in (r"\s*[;\t|,]\s*", r" +(?![ (\[])"):
+            parts = re.split(delimiter, cells[0])
+            if len(parts) == count and any(_words(part) & set().union(*TIME_NAMES) for part in parts):
+                return parts
+    return cells
+
+
 def column_names(above: list[list[str]], first: list[str], numeric: list[int]) -> list[str]:
     """The last row that names a time, with any row of units under it. Titles above it are passed over."""
+    above = [*above[:-1], *(_in_columns(cells, len(first)) for cells in above[-1:])]
     headed = [
         index for index, cells in enumerate(above) if any(_words(cell) & set().union(*TIME_NAMES[:3]) for cell in cells)
     ]
@@ -39,7 +53,17 @@ def column_names(above: list[list[str]], first: list[str], numeric: list[int]) -
     return names
 
 
-def choose_columns(path: Path, names: list[str], numeric: list[int], column: str | None) -> tuple[int, int]:
+def refuse_stray_units(path: Path, above: list[list[str]], names: list[str]) -> None:
+    """With no header the numbers would be taken as SI, so a line of text must not say otherwise."""
+    words = _words(" ".join(cell for cells in above[-1:] for cell in cells))
+    scaled = {word for word in words if (SECONDS | NEWTONS).get(word, 1) != 1 and word not in _EVERYDAY_WORDS}
+    if scaled and not any(names):
+        raise InputError(f"{path}: which column is in {min(scaled)}? Give each a name, separated as the numbers are")
+
+
+def choose_columns(
+    path: Path, names: list[str], first: list[str], numeric: list[int], column: str | None
+) -> tuple[int, int]:
     if "?" in names:
         raise InputError(f"{path} has more columns than names; with decimal commas, save it with semicolons")
 
@@ -47,7 +71,7 @@ def choose_columns(path: Path, names: list[str], numeric: list[int], column: str
         ranks = ([index for index in among if _words(names[index]) & words] for words in names_by_rank)
         return next(filter(None, ranks), [])
 
-    if len(numeric) == 2 and not any(names):
+    if len(numeric) == 2 and not any(names) and not any(map(_HAS_DIGIT, first[: numeric[0]])):  # such as a clock
         return numeric[0], numeric[1]
     times = named(numeric, TIME_NAMES)
     others = [index for index in numeric if index not in times]
@@ -68,6 +92,7 @@ def unit_of(path: Path, name: str, units: dict[str, float]) -> float:
     """A word in brackets must be a unit that is known. The � is a byte that is not UTF-8, such as an old µ."""
     known = _words(name) & units.keys()
     stated = _words(" ".join(re.findall(r"[(\[]([^)\]]*)", name))) - NAMING_WORDS or _words(name) & OTHER_UNITS
+    stated |= set(filter(_LIKE_A_UNIT, _words(name)))
     if len({units[unit] for unit in known}) > 1 or (stated and not known) or "\ufffd" in name:
         raise InputError(f"{path}: the unit of {name!r} is unclear; use one of {', '.join(units)}")
     return units[known.pop()] if known else 1.0
