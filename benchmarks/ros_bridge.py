@@ -7,9 +7,7 @@ commands. In `slow` the listener sleeps a second in each callback, and halfway t
 """
 
 import collections
-import contextlib
 import multiprocessing
-import signal
 import subprocess
 import sys
 import time
@@ -95,13 +93,13 @@ class Driver:
         assert ended.result.error_code == 0, ended
 
     def latency(self) -> float:
-        """From the stamp of the state that a command answers, to the start of the first step that it moves."""
-        self.now()
-        while abs((state := self.next_state()).velocity[6]) > 0.002:
-            pass
-        nudge = 0.005 if state.position[6] < 0.7854 else -0.005
-        self._commands.publish(JointState(name=ARM[6:], position=[0.7854 + nudge]))
-        while abs((moved := self.next_state()).velocity[6]) < 0.01:
+        """From the stamp of the state that a command answers, to the start of the step in which the joint turns."""
+        time.sleep(0.03)
+        self.next_state()
+        state = self.next_state()
+        nudge = -np.copysign(0.005, state.velocity[6])
+        self._commands.publish(JointState(name=ARM[6:], position=[state.position[6] + float(nudge)]))
+        while (moved := self.next_state()).velocity[6] * nudge <= 0:  # a servo never turns round by itself
             pass
         return stamp_of(moved) - 0.002 - stamp_of(state)
 
@@ -135,7 +133,10 @@ def measure(case: str, seconds: float, simulator: psutil.Process, listener: psut
     if latencies:
         print("commands by latency in ms:", dict(sorted(collections.Counter(latencies).items())))
     if case == "memory":
-        print("MiB resident, by tenths of the run:", [round(max(part), 1) for part in np.array_split(memory, 10)])
+        print(
+            "MiB resident, by tenths of the run:",
+            *[f"{max(part):.1f}" for part in np.array_split(memory, 10)],
+        )
 
 
 def main(case: str, seconds: str = "20", *arguments: str) -> None:
@@ -149,14 +150,16 @@ def main(case: str, seconds: str = "20", *arguments: str) -> None:
     listener.start()
     rclpy.init()
     try:
-        while not counts[0] and launch.poll() is None:
+        while not counts[0]:
+            if launch.poll() is not None:
+                sys.exit("the simulator did not start")
             time.sleep(0.5)
         measure(case, float(seconds), launch.children()[0], psutil.Process(listener.pid), counts)
         print(f"the knife's force peaked at {peak.value:.1f} N")
     finally:
         listener.kill()
-        with contextlib.suppress(psutil.NoSuchProcess):
-            launch.send_signal(signal.SIGINT)
+        for simulator in launch.children() if launch.poll() is None else []:
+            simulator.terminate()
         launch.wait()
 
 

@@ -18,6 +18,7 @@ from stc_mpm_ros.trajectory import Tolerances, Trajectory, arm_joints, violation
 
 NAME = "fr3_arm_controller"
 ARM = slice(0, 7)
+AHEAD = 50  # steps that are sampled at once, which costs little more than one
 Result = FollowJointTrajectory.Result
 
 
@@ -39,6 +40,7 @@ class ArmController:
         self._simulation, self._arm, self._inbox = simulation, simulation.scene.require_arm(), inbox
         self._on_start = on_start
         self._trajectory: Trajectory | None = None
+        self._samples, self._sampled_from = np.empty(0), 0
         self._goals = Goals(
             node,
             inbox,
@@ -59,9 +61,8 @@ class ArmController:
 
     def before_step(self) -> None:
         if self._trajectory:
-            simulation = self._simulation
-            positions, velocities = self._trajectory.sample(simulation.time + simulation.rigid_step)
-            self._arm.command_positions(ARM, positions, velocities)
+            sample = self._sample(self._trajectory, self._simulation.ticks + 1)
+            self._arm.command_positions(ARM, sample[0], sample[1])
 
     def after_step(self) -> None:
         if not (trajectory := self._trajectory):
@@ -93,7 +94,7 @@ class ArmController:
         self.abort("a new trajectory took its place")
         self._on_start()
         self._arm.hold(ARM)  # so that the set points start where the trajectory does
-        self._trajectory = trajectory
+        self._trajectory, self._samples = trajectory, np.empty(0)
 
     def _hold(self) -> Any:
         self._trajectory = None
@@ -108,9 +109,15 @@ class ArmController:
     def _actual(self) -> np.ndarray:
         return self._arm.telemetry["joints"][0, :2, ARM].astype(float)
 
+    def _sample(self, trajectory: Trajectory, tick: int) -> np.ndarray:
+        if not 0 <= tick - self._sampled_from < len(self._samples):
+            self._samples = trajectory.sample((tick + np.arange(AHEAD)) * self._simulation.rigid_step)
+            self._sampled_from = tick
+        return self._samples[tick - self._sampled_from]
+
     def _desired(self) -> np.ndarray:
         if self._trajectory:
-            return np.array(self._trajectory.sample(self._simulation.time))
+            return self._sample(self._trajectory, self._simulation.ticks)
         return np.array([self._arm.targets[0, ARM], np.zeros(7)])
 
     def _fill_state(self, captured: tuple[np.ndarray, np.ndarray]) -> Any:

@@ -37,6 +37,7 @@ class Inbox:
     def __init__(self, node: Node, simulation: Simulation) -> None:
         self._node, self._simulation = node, simulation
         self._topics: list[tuple[Any, Callable[[Any], None], int]] = []
+        self._spoken = self._topics
         self._warned: dict[str, float] = {}
         self._ready: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._served = threading.Semaphore(0)
@@ -57,12 +58,16 @@ class Inbox:
         subscription = self._node.create_subscription(kind, name, lambda _: None, qos, callback_group=_Polled())
         self._topics.append((subscription, apply, steps))
 
+    def count_publishers(self) -> None:
+        """Until the next count, only topics that have a publisher are read before each step."""
+        self._spoken = [topic for topic in self._topics if self._node.count_publishers(topic[0].topic_name)]
+
     def take_one(self) -> int:
         """Apply one waiting command. Returns its topic's `steps`, or zero if there was none."""
         return next((steps for subscription, apply, steps in self._topics if self._take(subscription, apply)), 0)
 
-    def take_all(self, *, discard: bool = False) -> None:
-        for subscription, apply, _ in self._topics:
+    def take_all(self, *, everywhere: bool = True, discard: bool = False) -> None:
+        for subscription, apply, _ in self._topics if everywhere else self._spoken:
             for _ in range(DEPTH):  # bounded, so that a flood cannot stop the physics
                 if not self._take(subscription, None if discard else apply):
                     break

@@ -27,7 +27,7 @@ from stc_mpm_ros.state_topics import add_state_topics
 from stc_mpm_sim.device import quieten_warp
 from stc_mpm_sim.errors import InputError
 
-COUNT_PERIOD = 0.05  # s between counts of the subscribers
+COUNT_PERIOD = 0.05  # s between counts of the subscribers and publishers
 
 
 class CuttingSim(Node):
@@ -125,11 +125,12 @@ class CuttingSim(Node):
     def _turn(self, now: float) -> None:
         pacer = self.pacer
         self._diagnostics.publish_if_due(now, self.simulation.time)
-        if now >= self._count_due:
+        if counting := now >= self._count_due:
             self._count_due = now + COUNT_PERIOD
+            self._inbox.count_publishers()
             self._outbox.count_subscribers(greet=pacer.standing, lockstep=self.settings.lockstep)
         if not self.settings.lockstep or self.stepping is not None:
-            self._inbox.take_all()
+            self._inbox.take_all(everywhere=counting or not pacer.playing)
         elif pacer.playing and not pacer.granted:
             self._grant_period(now)
         delay = pacer.delay(now)

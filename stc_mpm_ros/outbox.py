@@ -4,7 +4,9 @@ The stepping thread only copies what is due. A second thread makes and sends the
 which the physics lets go of Python's lock.
 """
 
+import contextlib
 import math
+import os
 import queue
 import threading
 import time
@@ -109,6 +111,10 @@ class Outbox:
             time.sleep(0.001)
 
     def _send(self) -> None:
+        with contextlib.suppress(
+            AttributeError, OSError
+        ):  # on Linux, waking this thread then leaves the physics its core
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         while batch := self._batches.get():
             seconds, captured, topics = batch
             set_time(self.stamp, seconds)

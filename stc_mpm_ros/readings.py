@@ -32,7 +32,7 @@ class Reading:
     """It holds copies, and works out only what is asked for. Wrenches are means since the reading before."""
 
     telemetry: Any  # the arm's, if there is one
-    tool_turn: np.ndarray
+    tool_turn: np.ndarray | None  # of a tool that no arm holds
     impulses: tuple[np.ndarray, np.ndarray]  # the material's on the tool, and the arm's external impulse
     earlier: tuple[np.ndarray, np.ndarray]
     elapsed: float
@@ -47,7 +47,8 @@ class Reading:
 
     def tool_wrench(self) -> list[Vector]:
         """The material's on the tool, in the tool's frame."""
-        wrench, turn = self._mean(self.impulses[0] - self.earlier[0], _TOOL), self.tool_turn.tolist()
+        wrench = self._mean(self.impulses[0] - self.earlier[0], _TOOL)
+        turn = (self.telemetry["tool"][3:] if self.tool_turn is None else self.tool_turn).tolist()
         return [_in_axes(turn, wrench[:3]), _in_axes(turn, wrench[3:])]
 
     def external_torques(self) -> Vector:
@@ -102,7 +103,6 @@ class Sensors:
         noise = self._rng.normal(0, np.array(deviations)[_KINDS]) if any(deviations) else None
         impulses = scene.tool_impulse(tool)[0] if tool else earlier[0], arm.external_impulse[0] if arm else earlier[1]
         if arm:
-            telemetry = arm.telemetry[0]
-            return Reading(telemetry, telemetry["tool"][3:], impulses, earlier, elapsed, noise)
+            return Reading(arm.telemetry[0], None, impulses, earlier, elapsed, noise)
         turn = quaternions_of(scene.tool_pose(tool)[:, :3, :3] if tool else np.eye(3)[None])[0]
         return Reading(None, turn, impulses, earlier, elapsed, noise)

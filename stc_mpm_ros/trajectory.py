@@ -1,7 +1,6 @@
 """Check and sample a joint trajectory and its tolerances, by the rules of joint_trajectory_controller."""
 
 import math
-from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -97,17 +96,19 @@ class Trajectory:
         if times[0] > now + 1e-9:
             times = np.append(now, times)
             states = np.concatenate([[[positions, velocities, np.zeros_like(positions)]], states])
-        self._times, self._last = times.tolist(), states[-1, 0]
+        self._times, self._last = times, states[-1, 0]
         self._polynomials = _polynomials(np.maximum(np.diff(times), 1e-9), states)
 
-    def sample(self, time: float) -> tuple[np.ndarray, np.ndarray]:
-        """Positions and velocities."""
-        if time >= self.end - 1e-9:
-            return self._last, np.zeros_like(self._last)
-        segment = max(bisect_right(self._times, time) - 1, 0)
-        start, end = self._times[segment : segment + 2]
-        powers, terms = ((time - start) / (end - start)) ** _POWERS, self._polynomials[segment]
-        return powers @ terms, (powers[:-1] * _POWERS[1:]) @ terms[1:] / (end - start)
+    def sample(self, times: np.ndarray) -> np.ndarray:
+        """(times, 2, 7): positions and velocities."""
+        samples = np.zeros((len(times), 2, len(self._last)))
+        samples[:, 0], moving = self._last, times < self.end - 1e-9
+        segments = np.maximum(np.searchsorted(self._times, times[moving], "right") - 1, 0)
+        start, end = self._times[segments, None], self._times[segments + 1, None]
+        powers, terms = ((times[moving, None] - start) / (end - start)) ** _POWERS, self._polynomials[segments]
+        samples[moving, 0] = np.einsum("np,npj->nj", powers, terms)
+        samples[moving, 1] = np.einsum("np,npj->nj", powers[:, :-1] * _POWERS[1:], terms[:, 1:]) / (end - start)
+        return samples
 
 
 def _tolerance(value: float, default: float) -> float:

@@ -49,18 +49,18 @@ def test_a_trajectory_is_linear_cubic_or_quintic_from_the_arms_state_or_from_whe
     path = planned(*points, names=[ARM[joint] for joint in order], stamp=stamp, velocities=states[0, 1])
     knots = [min(10, start), *np.add(times, start)]
     expected = BPoly.from_derivatives(knots, states[:, :fields])
-    for time in np.linspace(10.001, knots[-1] - 0.001, 23):
-        np.testing.assert_allclose(path.sample(time), [expected(time), expected(time, 1)], atol=1e-9)
-    np.testing.assert_array_equal(path.sample(99), [states[-1, 0], REST])
+    times = np.linspace(10.001, knots[-1] - 0.001, 23)
+    np.testing.assert_allclose(path.sample(times), np.stack([expected(times), expected(times, 1)], axis=1), atol=1e-9)
+    np.testing.assert_array_equal(path.sample(np.array([99]))[0], [states[-1, 0], REST])
 
 
 def test_a_segment_uses_only_the_fields_that_both_of_its_ends_have():
     path = planned(point(0, HOME, REST), point(1, HOME + 0.1), point(2, HOME, REST, REST), point(3, HOME + 0.1, REST))
-    assert [path.sample(time)[1][0] for time in (10.5, 11.5, 12.5)] == pytest.approx([0.1, -0.1, 0.15])
+    assert path.sample(np.array([10.5, 11.5, 12.5]))[:, 1, 0] == pytest.approx([0.1, -0.1, 0.15])
 
 
 def test_one_point_at_time_zero_is_a_target():
-    np.testing.assert_array_equal(planned(point(0, HOME + 0.1)).sample(10)[0], HOME + 0.1)
+    np.testing.assert_array_equal(planned(point(0, HOME + 0.1)).sample(np.array([10]))[0, 0], HOME + 0.1)
 
 
 @pytest.mark.parametrize(
@@ -192,7 +192,10 @@ def test_the_urdf_is_the_simulated_robot(task):
             for body, part in ((states[0].body(name), read.body(name)), (states[1].body(index), simulated.body(index)))
         )
         np.testing.assert_allclose(ours, theirs, atol=1e-6, err_msg=name)
-        assert read.body(name).geomnum > 0
+        shapes = [read.geom(geom) for geom in np.flatnonzero(read.geom_bodyid == read.body(name).id)]
+        for geom in map(simulated.geom, np.flatnonzero(simulated.geom_bodyid == index)):
+            if geom.type != mujoco.mjtGeom.mjGEOM_MESH:  # a capsule's cylinder has its place and its sizes
+                assert any(np.allclose([*geom.pos, *geom.size], [*own.pos, *own.size]) for own in shapes), name
 
     angles = np.random.default_rng(0).uniform(-1, 1, 7)
     for found, expected in zip(

@@ -39,7 +39,7 @@ class PolicyRunner(Node):
         self._session = load_policy(Path(str(path)).expanduser())
         trained = json.loads(self._session.get_modelmeta().custom_metadata_map["observations"])
         self._terms = " ".join(f"{name}:{size}" for name, size in trained.items())
-        self.outcome = "running"
+        self.outcome: str | None = None
         self.actions = self.create_publisher(Float32MultiArray, "stc_mpm/action", 1)
 
     def listen(self) -> None:
@@ -47,6 +47,8 @@ class PolicyRunner(Node):
         self.create_subscription(Float32MultiArray, "stc_mpm/observation", self._on_observation, 1)
 
     def _on_outcome(self, message: String) -> None:
+        if self.outcome is None and message.data != "running":
+            raise InputError("the episode has ended already; call /reset_simulation first")
         self.outcome = message.data
 
     def _on_observation(self, message: Float32MultiArray) -> None:
@@ -66,7 +68,7 @@ def main() -> None:
         rclpy.spin_once(runner, timeout_sec=0.1)
     runner.listen()
     LOOPING.set()
-    while runner.outcome == "running" and not STOP.is_set():
+    while runner.outcome in (None, "running") and not STOP.is_set():
         rclpy.spin_once(runner, timeout_sec=0.1)
     if runner.outcome == "failed":
         raise SimulationError("The episode failed. Reset the simulation to try again.")
