@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>stc_mpm_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>The STC-MPM cutting simulator as a ROS 2 node</description>
   <maintainer email="maintainers@stc-mpm.example">The STC-MPM maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -1,5 +1,6 @@
 """Run a node as a program, which Ctrl-C ends cleanly at any moment. This imports nothing slow."""
 
+import gc
 import pkgutil
 import signal
 import threading
@@ -35,3 +36,4 @@ def run(main: str) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):  # a terminal's Ctrl-C comes again from launch
             signal.signal(number, signal.SIG_IGN)
         rclpy.try_shutdown()
+        gc.freeze()  # collecting the kernels' objects takes seconds, and launch kills a node that lingers
