@@ -178,6 +178,7 @@ class Client:
             )
         )
         self.until(lambda: self.call("reset_simulation") and all(self.seen[topic] for topic in STATES | OTHERS))
+        self.catch_up()
 
     def request(self, name, **fields):
         return self.services[name].call_async(SERVICES[name].Request(**fields))
@@ -215,6 +216,7 @@ class Client:
         end = self.now + duration
         assert self.call("step_simulation", steps=round(duration / STEP)).result.result == 1
         self.reach_time(end)
+        self.until(lambda: stamp_of(self.seen["stc_mpm/particles"][-1]) > end - 1e-6)  # it is sent last
 
     @property
     def now(self):
