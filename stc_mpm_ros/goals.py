@@ -8,6 +8,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from stc_mpm_ros.inbox import Inbox
+from stc_mpm_ros.process import STOP
 from stc_mpm_sim.errors import InputError
 
 RESULT_TIMEOUT = 60  # s that a result is kept, which bounds the memory of a long run
@@ -27,6 +28,7 @@ class Goals:
     ) -> None:
         """`start` ends the goal before, or raises InputError to reject its own. `cancel` gives the result."""
         self._inbox, self._start, self._cancel, self._name = inbox, start, cancel, kind.__name__
+        self._log = node.get_logger()
         self._handle: Any = None
         self._feedback_due = 0.0
         self._servers = [
@@ -65,10 +67,12 @@ class Goals:
             self._inbox.resolve(handle.ended, (how, result))
 
     def _on_goal(self, goal: Any) -> GoalResponse:
+        if STOP.is_set():  # nothing would end it
+            return GoalResponse.REJECT
         try:
             self._start(goal)
         except InputError as error:
-            self._inbox.warn(f"Rejected a {self._name} goal", str(error))
+            self._log.warning(f"Rejected a {self._name} goal: {error}")
             return GoalResponse.REJECT
         return GoalResponse.ACCEPT
 

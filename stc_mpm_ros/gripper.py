@@ -8,13 +8,13 @@ from rclpy.node import Node
 
 from stc_mpm_ros.goals import Goals
 from stc_mpm_ros.inbox import Inbox
+from stc_mpm_ros.joint_commands import FINGER_TOLERANCE
 from stc_mpm_ros.simulation import Simulation
 from stc_mpm_sim.errors import InputError, require_within
 from stc_mpm_sim.rigid.fr3 import load_fr3
 
 NAMES = ["franka_gripper/gripper_action", "fr3_gripper/gripper_action"]
 FINGER = 7
-TOLERANCE = 0.0005  # m, of each finger
 STILL_TIME = 0.1  # s in which the fingers move less than the tolerance, after which a goal ends
 
 
@@ -45,7 +45,10 @@ class Gripper:
         arm, now = self._arm, self._simulation.time
         self._goals.give_feedback(now, lambda: self._report(GripperCommand.Feedback))
         # The set point of a squeeze is inside the handle, so the fingers may stand while it still travels.
-        if abs(self._position - self._still_at) > TOLERANCE or abs(arm.setpoints - arm.targets)[0, FINGER] > 1e-6:
+        if (
+            abs(self._position - self._still_at) > FINGER_TOLERANCE
+            or abs(arm.setpoints - arm.targets)[0, FINGER] > 1e-6
+        ):
             self._still_at, self._still_since = self._position, now
         elif now - self._still_since >= STILL_TIME:
             result = self._report(GripperCommand.Result)
@@ -65,7 +68,7 @@ class Gripper:
             raise InputError("max_effort is nan")
         self.abort("a new goal took its place")
         self._target, self._force = goal.command.position, max(goal.command.max_effort, 0)
-        self._closing = self._target < self._position + TOLERANCE
+        self._closing = self._target < self._position + FINGER_TOLERANCE
         self._still_at, self._still_since = self._position, self._simulation.time
 
     def _stop(self) -> Any:
@@ -75,4 +78,6 @@ class Gripper:
 
     def _report(self, kind: type) -> Any:
         effort = abs(float(self._arm.efforts[0, FINGER]))
-        return kind(position=self._position, effort=effort, reached_goal=abs(self._position - self._target) < TOLERANCE)
+        return kind(
+            position=self._position, effort=effort, reached_goal=abs(self._position - self._target) < FINGER_TOLERANCE
+        )

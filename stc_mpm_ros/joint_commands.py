@@ -11,6 +11,8 @@ from stc_mpm_sim.rigid.arm import Arm
 from stc_mpm_sim.rigid.fr3 import FINGER_JOINTS
 
 FIELDS = ("position", "velocity", "effort")
+FINGER_TOLERANCE = 0.0005  # m, of each finger
+LEAST_LEAD = 0.03  # s that a position's velocity lasts, however fast its stream
 
 
 def check_command(command: Any, joint_names: list[str]) -> tuple[bool, bool]:
@@ -42,6 +44,7 @@ class JointCommands:
     def __init__(self, arm: Arm, settings: Settings) -> None:
         self._arm, self._settings = arm, settings
         self._streams: dict[int, tuple[float, bool]] = {}  # by joint: when it lapses, and whether it has a position
+        self._heard = np.full(7, -np.inf)  # when each joint last had a command
 
     def apply(self, command: Any, now: float) -> None:
         """One that `check_command` has passed."""
@@ -52,17 +55,24 @@ class JointCommands:
             positions, velocities, efforts = (
                 np.array(values)[entries] if (values := getattr(command, field)) else None for field in FIELDS
             )
+            gap, lasts = now - self._heard[joints].min(), self._settings.command_timeout
+            self._heard[joints] = now
             if positions is not None:
-                arm.command_positions(joints, positions, 0.0 if velocities is None else velocities)
+                # A velocity leads the joint past its position, so it counts only while a stream keeps that moving.
+                moving = (gap < lasts) & (positions.astype(np.float32) != arm.targets[0, joints])
+                arm.command_positions(joints, positions, 0.0 if velocities is None else velocities * moving)
+                lasts = min(lasts, max(2 * gap, LEAST_LEAD))
             elif velocities is not None:
                 arm.command_velocities(joints, velocities)
             elif efforts is not None:
                 arm.command_efforts(joints, efforts)
-            stream = (now + self._settings.command_timeout, positions is not None)
+            stream = (now + lasts, positions is not None)
             self._streams.update(dict.fromkeys(joints, stream))
         fingers = [value for name, value in zip(command.name, command.position, strict=False) if name in FINGER_JOINTS]
         if fingers:
-            arm.command_fingers(fingers[-1])
+            # As the gripper's action does. An echo of the measured position would otherwise drop the tool.
+            grasps = arm.holding[0] and fingers[-1] < arm.positions[0, -1] + FINGER_TOLERANCE
+            arm.command_fingers(0 if grasps else fingers[-1])
 
     def stop_silent(self, now: float) -> list[str]:
         """A position stands, without its velocity. Returns the joints that had none, which now hold."""

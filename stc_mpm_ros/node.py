@@ -117,10 +117,11 @@ class CuttingSim(Node):
             while not self.stop.is_set():
                 self._turn(time.monotonic())
         finally:
+            self.stop.set()  # after a fault too, so that no new work is taken on
             self._end_stepping(finished=False)
             self._release("the simulator stopped")
-            self._outbox.close()
             self._inbox.close()
+            self._outbox.close()
 
     def _turn(self, now: float) -> None:
         pacer = self.pacer

@@ -74,6 +74,8 @@ class Services:
         if self._state != SimulationState.STATE_PAUSED or node.stepping is not None:
             cause = "pause the simulation first, and let each call end before the next"
             return _answer(response, Result.RESULT_OPERATION_FAILED, cause)
+        if node.stop.is_set():
+            return _answer(response, Result.RESULT_OPERATION_FAILED, "the simulator is stopping")
         if request.steps:
             node.pacer.granted, node.stepping = request.steps, Future()
             if not await node.stepping:

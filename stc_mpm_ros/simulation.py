@@ -7,7 +7,6 @@ import numpy as np
 from stc_mpm_ros.settings import Settings
 from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.managers.context import build_term, reset_term
 from stc_mpm_sim.managers.task_config import TaskConfig
 from stc_mpm_sim.managers.task_files import load_task
 
@@ -32,7 +31,6 @@ class Simulation:
         self.period_steps = round(config.control_period / self.rigid_step)
         self.ticks = 0  # of the clock, in rigid steps
         self._settings = settings
-        self._success = build_term("success", config.success, self.task.context) if config.success else None
         self.reset(reseed=True)
 
     @property
@@ -48,7 +46,6 @@ class Simulation:
         self._observation = self.task.reset(seed=self.seed if reseed else None)[0]
         if self.scene.arm:
             self.scene.arm.hold(slice(0, 7))  # a command, under which the tool does not creep however long it waits
-        reset_term(self._success, np.ones(1, bool))
         self.steps = self._observed_at = 0  # since the reset
         self.outcome = RUNNING
         self._deadline = np.inf
@@ -75,7 +72,7 @@ class Simulation:
         if self._observed_at != self.steps:
             self._observed_at, task = self.steps, self.task
             late = self.steps >= self._deadline
-            task.context.success = np.asarray(self._success() if self._success else [late], bool)
+            task.context.success = task.succeeded() if task.config.success else np.array([late])
             if (task.terminations.compute()[0] or late) and self.outcome == RUNNING:
                 self.outcome = SUCCEEDED if task.context.success[0] else FAILED
             self._observation = task.observations.compute()[0]

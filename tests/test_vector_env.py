@@ -129,6 +129,13 @@ def test_jitter_loads_the_knife_within_its_bounds():
     assert (((task.scene.tool_pose("knife")[:, :3, 3] - start) * wrench[:, :3]).sum(axis=1) > 1e-4).all()
 
 
+def test_rigid_only_worlds_obey_a_velocity_command():
+    scene = rigid_only(1).scene
+    scene.arm.command_velocities([0], np.array([0.5]))
+    scene.step(100)
+    assert scene.arm.velocities[0, 0] == pytest.approx(0.5, rel=0.1)
+
+
 def test_rigid_only_worlds_refuse_a_spoon():
     with pytest.raises(NeedsPhysicsError, match="knife"):
         RigidOnlyScene(load_task("scoop_icecream").scene, worlds=1, jitter=(0, 0), seed=0)

@@ -88,7 +88,7 @@ class Task:
         self.actions.apply(as_float(context.arrays.take(action)))
         self._advance()
         running = scene.running
-        context.success = running & self._succeeded()
+        context.success = running & self.succeeded()
         rewards = {name: xp.where(running, value, 0) for name, value in self.rewards.compute().items()}
         terminated = running & self.terminations.compute()
         truncated = ~running | ((self._steps_left() <= 0) & ~terminated)
@@ -109,7 +109,7 @@ class Task:
             raise InputError(f"policy: only `run` and `eval` load {self.config.policy}; set policy=scripted here")
         return self.scripted_action() if self.config.policy == "scripted" else self.actions.join({})
 
-    def _succeeded(self) -> Array:
+    def succeeded(self) -> Array:
         """With no success test, by lasting to the end."""
         if not self._success:
             return self._steps_left() <= 0

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import mujoco_warp as mjw
 import numpy as np
 import warp as wp
 from scipy.spatial.transform import Rotation
@@ -16,7 +15,6 @@ from stc_mpm_sim.device import (
     editing_world,
     element_type,
     find_device,
-    host,
 )
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.geometry.poses import pose_matrices
@@ -26,8 +24,6 @@ from stc_mpm_sim.managers.scene_layout import Layout, lay_out, lay_out_variant
 from stc_mpm_sim.managers.swept_cut import SweptCut, restore_body, sweep_blade
 from stc_mpm_sim.rigid.arm import Arm
 from stc_mpm_sim.rigid.arm_model import TOOL_BODY
-from stc_mpm_sim.rigid.coupling import approach_targets
-from stc_mpm_sim.rigid.fr3 import load_fr3
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -115,20 +111,14 @@ class RigidOnlyScene(Scene):
         raise AttributeError(name)
 
     def _capture_arm(self) -> None:
-        arm, fr3 = self.arm, load_fr3()
-        mjw.reset_data_keyframe(arm.model, arm.data, wp.zeros(self.worlds, dtype=int))
-        arm.targets = host(arm.data.ctrl)
+        arm = self.arm
+        arm.go_home(wp.ones(self.worlds, dtype=wp.bool))
         self._home = {name: wp.clone(array) for name, array in arm.state_arrays.items()}
-        speeds = [link.max_speed for link in fr3.links] + [fr3.finger.max_speed] * 2
-        self._max_change = wp.array(np.array(speeds) * self.config.rigid_step, dtype=float)
-        targets = arm.state_arrays["targets"]
 
         def step() -> None:
-            wp.launch(approach_targets, targets.shape, [targets, self._max_change, arm.data.ctrl])
-            mjw.step2(arm.model, arm.data)
-            arm.refresh()
+            arm.drive()
+            arm.advance()
 
-        arm.refresh()
         self._step_graph, self._refresh_graph = capture(step), capture(arm.refresh)
 
     def step(self, rigid_steps: int = 1) -> None:

@@ -229,6 +229,10 @@ class Arm:
         wp.launch(telemetry.take_telemetry, self.data.nworld, [self._drives, self._gauges, self._telemetry])
 
     def reset(self, state: State, chosen: wp.array) -> None:
+        self.go_home(chosen)
+        wp.launch(coupling.place_proxies, self.coupling.last_twist.shape, [state, self.coupling, chosen])
+
+    def go_home(self, chosen: wp.array) -> None:
         mjw.reset_data_keyframe(self.model, self.data, wp.array(np.where(host(chosen), 0, -1), dtype=int))
         arrays, home = self.state_arrays, self.host_model.key_ctrl
         starts = dict.fromkeys(
@@ -239,18 +243,25 @@ class Arm:
             values[host(chosen)] = start
             arrays[name].assign(values)
         self.refresh()
-        wp.launch(coupling.place_proxies, self.coupling.last_twist.shape, [state, self.coupling, chosen])
 
     def begin_step(self, model: Model, state: State, motion: Motion) -> None:
         """Before the material's substeps."""
-        wp.launch(drives.drive_joints, self.data.ctrl.shape, [self._drives])
-        wp.launch(stiction.measure_drift, self.data.nworld, [self._stiction, self._drives, self._telemetry])
-        wp.launch(stiction.pull_back, len(self._contacts), [self._stiction, self._sensing, self._telemetry])
+        self.drive()
         wp.launch(coupling.steer_proxies, self.coupling.last_twist.shape, [model, state, motion, self.coupling])
 
     def end_step(self, state: State, motion: Motion) -> None:
-        """After them. MuJoCo's two halves run in this order so that its body poses are those of the new time."""
+        """After them."""
         wp.launch(coupling.load_bodies, self.coupling.last_twist.shape, [state, motion, self.coupling])
+        self.advance()
+
+    def drive(self) -> None:
+        """Turn the commands into this step's actuator laws."""
+        wp.launch(drives.drive_joints, self.data.ctrl.shape, [self._drives])
+        wp.launch(stiction.measure_drift, self.data.nworld, [self._stiction, self._drives, self._telemetry])
+        wp.launch(stiction.pull_back, len(self._contacts), [self._stiction, self._sensing, self._telemetry])
+
+    def advance(self) -> None:
+        """MuJoCo's two halves run in this order so that its body poses are those of the new time."""
         mjw.step2(self.model, self.data)
         mjw.contact_force(self.model, self.data, self._contacts, True, self._sensing.contact_forces)
         wp.launch(sensing.gather_contacts, len(self._contacts), [self._sensing])

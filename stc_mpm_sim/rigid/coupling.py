@@ -89,11 +89,3 @@ def load_bodies(state: State, motion: Motion, coupling: Coupling) -> None:
     coupling.xfrc_applied[world, coupling.bodies[proxy]] = wp.where(
         state.fault[world] == 0, wrench, wp.spatial_vector()
     )
-
-
-@wp.kernel
-def approach_targets(targets: wp.array2d[float], max_change: wp.array[float], ctrl: wp.array2d[float]) -> None:
-    """Move the servos' set points no faster than the joints may go."""
-    world, joint = wp.tid()
-    limit = max_change[joint]
-    ctrl[world, joint] = ctrl[world, joint] + wp.clamp(targets[world, joint] - ctrl[world, joint], -limit, limit)

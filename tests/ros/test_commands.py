@@ -130,3 +130,30 @@ def test_a_gripper_goal_can_be_rejected_replaced_or_cancelled(sim):
     ended = sim.finish(second, within=0.3)
     assert ended.status == GoalStatus.STATUS_CANCELED and 0.015 < ended.result.position < 0.021
     assert sim.seen["joint_states"][-1].position[7] == pytest.approx(ended.result.position, abs=2e-4)
+
+
+def test_a_lone_position_with_a_velocity_does_not_overshoot(sim):
+    sim.command(position=HOME + 0.01 * LAST, velocity=LAST)
+    sim.run(0.6)
+    assert max(state.position[6] for state in sim.seen["joint_states"]) - HOME[6] == pytest.approx(0.01, abs=0.001)
+
+
+def test_a_stream_of_positions_with_velocities_is_followed_without_lag(sim):
+    for period in range(1, 31):
+        sim.command(position=HOME + 0.5 * 0.02 * period * LAST, velocity=0.5 * LAST)
+        sim.run(0.02)
+    assert sim.joints[6] - HOME[6] == pytest.approx(0.3, abs=0.01)  # with no velocities it would be 0.05 behind
+
+
+def test_echoing_the_measured_state_keeps_the_grip(sim):
+    sim.run(0.2)
+    for _ in range(4):
+        sim.command(ARM + FINGERS, position=sim.seen["joint_states"][-1].position)
+        sim.run(0.1)
+    assert sim.seen["joint_states"][-1].effort[7] == pytest.approx(-70, abs=1)
+
+
+def test_a_policys_action_aborts_a_goal(sim):
+    goal = grip(sim, 0.04)
+    sim.publishers["stc_mpm/action"].publish(Float32MultiArray(data=[0.0] * 6))
+    assert sim.finish(goal, within=0.2).status == GoalStatus.STATUS_ABORTED
