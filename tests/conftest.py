@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -17,3 +18,8 @@ def data():
     if "STC_MPM_DATA" not in os.environ:
         pytest.skip("STC_MPM_DATA is not set")
     return Path(os.environ["STC_MPM_DATA"])
+
+
+def pytest_configure():
+    """A background shell ignores Ctrl-C, and the commands that tests interrupt would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

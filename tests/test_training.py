@@ -240,7 +240,6 @@ def test_it_resumes_after_it_is_stopped(stop, stc_mpm, tmp_path):
         [BIN / "stc-mpm", "train", *endless],
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell ignores it
     ) as process:
         try:
             while not (latest.exists() and load_checkpoint(latest).standing.steps):
