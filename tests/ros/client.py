@@ -203,12 +203,26 @@ class Client:
     def reach_time(self, moment):
         self.until(lambda: all(stamp_of(self.seen[topic][-1]) > moment - 1e-6 for topic in STATES))
 
+    def reach_cloud(self, moment, patience=5):
+        """It is sent last. On Humble the last of a burst has failed to come, so then ask again as a new subscriber."""
+        topic, start = "stc_mpm/particles", time.monotonic()
+
+        def arrived():
+            return stamp_of(self.seen[topic][-1]) > moment - 1e-6
+
+        self.until(lambda: arrived() or time.monotonic() > start + patience)
+        if not arrived():
+            old = self.subscriptions[topic]
+            self.subscriptions[topic] = self.listener.create_subscription(PointCloud2, topic, lambda _: None, 2000)
+            self.until(arrived)
+            self.listener.destroy_subscription(old)
+
     def reset(self, scope=0):
         before = self.now
         assert self.call("reset_simulation", scope=scope).result.result == 1
         self.reach_time(before + STEP)
         self.reach_time(self.now)
-        self.until(lambda: stamp_of(self.seen["stc_mpm/particles"][-1]) == self.now)
+        self.reach_cloud(self.now)
         for messages in self.seen.values():
             del messages[:-1]
 
@@ -216,7 +230,7 @@ class Client:
         end = self.now + duration
         assert self.call("step_simulation", steps=round(duration / STEP)).result.result == 1
         self.reach_time(end)
-        self.until(lambda: stamp_of(self.seen["stc_mpm/particles"][-1]) > end - 1e-6)  # it is sent last
+        self.reach_cloud(end)
 
     @property
     def now(self):

@@ -163,3 +163,11 @@ def test_a_frozen_subscriber_holds_up_neither_the_physics_nor_the_others(sim):
         finally:
             frozen.kill()
     assert len({stamp_of(state) for state in sim.seen["joint_states"]}) == 151
+
+
+def test_a_new_subscriber_gets_the_cloud_of_a_paused_simulator(sim):
+    sim.run(0.1)
+    cloud = sim.cloud
+    sim.seen["stc_mpm/particles"].pop()
+    sim.reach_cloud(sim.now, patience=0)
+    assert sim.cloud.tobytes() == cloud.tobytes()
