@@ -115,7 +115,7 @@ class Inbox:
         deadline = time.monotonic() + 1
         while self.serve(0.1) and time.monotonic() < deadline:
             pass
-        self._executor.shutdown()
+        self._executor.shutdown(timeout_sec=1)  # nothing is left to resume a callback that still waits
         self._served.release()
         self._watcher.join(1)
 

@@ -3,11 +3,23 @@
 import gc
 import pkgutil
 import signal
-import threading
 from types import FrameType
 
-STOP = threading.Event()  # a node's loop runs until this is set
-LOOPING = threading.Event()  # until a node sets this, a signal ends it at once
+
+class Flag:
+    """A `threading.Event` has a lock, on which a second Ctrl-C inside the first one's handler would wait for ever."""
+
+    _set = False
+
+    def set(self) -> None:
+        self._set = True
+
+    def is_set(self) -> bool:
+        return self._set
+
+
+STOP = Flag()  # a node's loop runs until this is set
+LOOPING = Flag()  # until a node sets this, a signal ends it at once
 
 
 def _on_signal(number: int, frame: FrameType | None) -> None:

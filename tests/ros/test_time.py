@@ -161,7 +161,7 @@ def test_a_frozen_subscriber_holds_up_neither_the_physics_nor_the_others(sim):
         try:
             sim.run(1.5)
         finally:
-            frozen.kill()
+            frozen.send_signal(signal.SIGCONT)  # killed, it could leave DDS's shared memory locked for later tests
     assert len({stamp_of(state) for state in sim.seen["joint_states"]}) == 151
 
 
