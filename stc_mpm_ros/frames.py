@@ -13,7 +13,7 @@ from tf2_msgs.msg import TFMessage
 from stc_mpm_ros.description import TCP, WORLD, Joint, make_urdf, robot_joints
 from stc_mpm_ros.outbox import Outbox
 from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.geometry.poses import pose_matrices, quaternions_of
+from stc_mpm_sim.geometry.poses import pose_matrices, quaternions_of, yaw_turns
 from stc_mpm_sim.managers.scene import Scene
 from stc_mpm_sim.rigid.parts import HAND_BODIES
 
@@ -57,9 +57,7 @@ def add_frames(outbox: Outbox, steps: int, scene: Scene) -> None:
         telemetry, poses = captured
         if arm:
             positions = telemetry["joints"][0].astype(float)
-            motions[:7, 0, 0] = motions[:7, 1, 1] = np.cos(positions[:7])
-            motions[:7, 1, 0] = np.sin(positions[:7])
-            motions[:7, 0, 1] = -motions[:7, 1, 0]
+            motions[:7] = yaw_turns(positions[:7])
             motions[7:, 1, 3] = positions[7:]
             both = np.stack([telemetry["tcp"], telemetry["tool"]])
             poses = [origins @ motions, np.linalg.solve(*pose_matrices(both[:, :3], both[:, 3:]))[None], *poses]

@@ -65,7 +65,7 @@ class Steering:
     def commanded(self) -> np.ndarray:
         """The pose that the tool has been sent to."""
         if arm := self._scene.arm:
-            return arm.kinematics.forward(arm.targets[:, :7])[0][0]
+            return arm.commanded_pose[0]
         return self._scene.tool_pose(self._tool)[0]
 
     def _command(self, position: np.ndarray, angles: np.ndarray, shift: np.ndarray, turn: np.ndarray) -> None:

@@ -24,6 +24,7 @@ from stc_mpm_sim.managers.scene_layout import Layout, lay_out, lay_out_variant
 from stc_mpm_sim.managers.swept_cut import SweptCut, restore_body, sweep_blade
 from stc_mpm_sim.rigid.arm import Arm
 from stc_mpm_sim.rigid.arm_model import TOOL_BODY
+from stc_mpm_sim.rigid.sensing import shifted_wrench
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -41,9 +42,7 @@ def _shake_tool(
 ) -> None:
     """Wrenches are about the tool's origin, and MuJoCo loads its centre of mass."""
     world = wp.tid()
-    force = wp.spatial_top(wrenches[world])
-    torque = wp.spatial_bottom(wrenches[world]) + wp.cross(origins[world] - centers[world], force)
-    applied[world] = wp.spatial_vector(force, torque)
+    applied[world] = shifted_wrench(wrenches[world], origins[world] - centers[world])
 
 
 def _allocate_cut(layouts: list[Layout]) -> SweptCut:

@@ -6,6 +6,7 @@ The body is rigid and offers no resistance. A blade parts what its edge sweeps, 
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.rigid.coupling import from_mujoco
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -96,10 +97,9 @@ def _part(cut: SweptCut, world: int, origin: wp.vec3, axes: wp.mat33) -> None:
 
 @wp.kernel
 def sweep_blade(cut: SweptCut, origins: wp.array[wp.vec3], rotations: wp.array[wp.quat]) -> None:
-    """To the blade's new pose, whose quaternion is MuJoCo's: w first."""
+    """To the blade's new pose, as MuJoCo gives it."""
     world = wp.tid()
-    turn = rotations[world]
-    axes = wp.quat_to_matrix(wp.quat(turn[1], turn[2], turn[3], turn[0]))
+    axes = wp.quat_to_matrix(from_mujoco(rotations[world]))
     _drag(cut, world, origins[world], axes)
     if cut.engaged[world] and not cut.in_two[world]:
         _part(cut, world, origins[world], axes)

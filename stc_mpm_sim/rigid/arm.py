@@ -160,6 +160,11 @@ class Arm:
         arrays.write(self._drives.modes, arrays.zeros(*self._drives.modes.shape, dtype="int32") + drives.TARGET)
 
     @property
+    def commanded_pose(self) -> Array:
+        """(worlds, 4, 4), of the held tool. It comes from the joint targets, so it never leaves the arm's reach."""
+        return self.kinematics.forward(self.targets[:, :7])[0]
+
+    @property
     def setpoints(self) -> np.ndarray:
         """Where the servos pull to. They approach the targets at the joints' top speed."""
         return host(self._drives.setpoints).astype(float)

@@ -35,13 +35,18 @@ class Coupling:
 
 
 @wp.func
+def from_mujoco(turn: wp.quat) -> wp.quat:
+    """MuJoCo puts w first."""
+    return wp.quat(turn[1], turn[2], turn[3], turn[0])
+
+
+@wp.func
 def _mujoco_body(coupling: Coupling, world: int, proxy: int) -> Rigid:
     body = coupling.bodies[proxy]
     center, turn, twist = coupling.xipos[world, body], coupling.xquat[world, body], coupling.cvel[world, body]
     spin = wp.spatial_top(twist)
     velocity = wp.spatial_bottom(twist) + wp.cross(spin, center - coupling.subtree_com[world, coupling.roots[proxy]])
-    rotation = wp.quat(turn[1], turn[2], turn[3], turn[0])  # MuJoCo puts w first
-    return Rigid(wp.vec3d(center), rotation, wp.vec3d(velocity), spin, wp.vec3d())
+    return Rigid(wp.vec3d(center), from_mujoco(turn), wp.vec3d(velocity), spin, wp.vec3d())
 
 
 @wp.kernel

@@ -37,7 +37,7 @@ class Sensing:
 
 
 @wp.func
-def _shifted(wrench: wp.spatial_vector, lever: wp.vec3) -> wp.spatial_vector:
+def shifted_wrench(wrench: wp.spatial_vector, lever: wp.vec3) -> wp.spatial_vector:
     """The same wrench about a point from which `lever` leads to the old one."""
     force = wp.spatial_top(wrench)
     return wp.spatial_vector(force, wp.spatial_bottom(wrench) + wp.cross(lever, force))
@@ -49,7 +49,7 @@ def gather_contacts(sensing: Sensing) -> None:
     if contact < sensing.nacon[0]:
         world, geoms = sensing.contact_worlds[contact], sensing.contact_geoms[contact]
         first, second = sensing.geom_bodyid[geoms[0]], sensing.geom_bodyid[geoms[1]]
-        wrench = _shifted(sensing.contact_forces[contact], sensing.contact_points[contact] - sensing.base)
+        wrench = shifted_wrench(sensing.contact_forces[contact], sensing.contact_points[contact] - sensing.base)
         wp.atomic_sub(sensing.loads, world, first, wrench)
         wp.atomic_add(sensing.loads, world, second, wrench)
         if wp.max(first, second) == sensing.tool:
@@ -66,12 +66,12 @@ def sum_external_loads(sensing: Sensing) -> None:
     for body in range(sensing.tool, -1, -1):
         if body >= sensing.first_link and (holding or body < sensing.tool):
             total += sensing.loads[world, body]
-            total += _shifted(sensing.xfrc_applied[world, body], sensing.xipos[world, body] - sensing.base)
+            total += shifted_wrench(sensing.xfrc_applied[world, body], sensing.xipos[world, body] - sensing.base)
         sensing.loads[world, body] = wp.spatial_vector()
         sensing.touches[world, body] = 0
         joint = body - sensing.first_link
         if joint >= 0 and joint < ARM_JOINTS:
-            moment = wp.spatial_bottom(_shifted(total, sensing.base - sensing.xanchor[world, joint]))
+            moment = wp.spatial_bottom(shifted_wrench(total, sensing.base - sensing.xanchor[world, joint]))
             sensing.impulse[world, 6 + joint] += wp.float64(
                 wp.dot(sensing.xaxis[world, joint], moment) * sensing.rigid_step
             )

@@ -3,6 +3,7 @@
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.rigid.coupling import from_mujoco
 from stc_mpm_sim.rigid.drives import Drives
 
 wp.set_module_options(KERNEL_OPTIONS)
@@ -44,8 +45,7 @@ def _effort(drives: Drives, gauges: Gauges, world: int, joint: int) -> float:
 
 @wp.func
 def _pose(gauges: Gauges, world: int, body: int, point: wp.vec3) -> wp.transform:
-    turn = gauges.xquat[world, body]
-    rotation = wp.quat(turn[1], turn[2], turn[3], turn[0])  # MuJoCo puts w first
+    rotation = from_mujoco(gauges.xquat[world, body])
     return wp.transform(gauges.xpos[world, body] - gauges.base + wp.quat_rotate(rotation, point), rotation)
 
 

@@ -11,12 +11,6 @@ from stc_mpm_sim.rigid.fr3 import load_fr3
 _TAKES_TENSORS = True
 
 
-def commanded_pose(context: Context) -> Array:
-    """(worlds, 4, 4), of the held tool. It comes from the joint targets, so it never leaves the arm's reach."""
-    arm = context.scene.require_arm()
-    return arm.kinematics.forward(arm.targets[:, :7])[0]
-
-
 class CartesianIncrements:
     """The commanded velocity and spin of the held tool's origin, in world axes, through inverse kinematics."""
 
@@ -25,11 +19,11 @@ class CartesianIncrements:
     def __init__(self, context: Context, *, max_speed: float = 0.25, max_spin: float = 1.0) -> None:
         require_positive("max_speed", max_speed)
         require_positive("max_spin", max_spin)
-        self._context, self._arm = context, context.scene.require_arm()
+        self._arm = context.scene.require_arm()
         self.scale = context.arrays.take(np.repeat([max_speed, max_spin], 3) * context.period)  # m and rad a unit
 
     def __call__(self, action: Array) -> None:
-        change, pose, targets = action * self.scale, commanded_pose(self._context), self._arm.targets
+        change, pose, targets = action * self.scale, self._arm.commanded_pose, self._arm.targets
         pose[:, :3, 3] += change[:, :3]
         pose[:, :3, :3] = turns_by(change[:, 3:]) @ pose[:, :3, :3]
         targets[:, :7] = self._arm.kinematics.inverse(pose, targets[:, :7], iterations=2)

@@ -6,7 +6,6 @@ from stc_mpm_sim.arrays import Array
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.geometry.poses import pose_errors, quaternions_of
 from stc_mpm_sim.managers.context import Context
-from stc_mpm_sim.terms.actions import commanded_pose
 from stc_mpm_sim.terms.cutting import centroid
 
 _TAKES_TENSORS = True
@@ -43,7 +42,7 @@ def tool_offset(context: Context, *, body: str, tool: str) -> Array:
 
 def command_offset(context: Context, *, body: str) -> Array:
     """As `tool_offset`, of the pose that the arm is commanded to. Increments add to it, and the tool lags it."""
-    return _offset(context, body, commanded_pose(context))
+    return _offset(context, body, context.scene.require_arm().commanded_pose)
 
 
 def _offset(context: Context, body: str, pose: Array) -> Array:

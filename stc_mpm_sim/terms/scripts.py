@@ -8,7 +8,7 @@ from stc_mpm_sim.arrays import Array
 from stc_mpm_sim.errors import require_positive, require_vector
 from stc_mpm_sim.geometry.poses import pose_errors, yaw_turns
 from stc_mpm_sim.managers.context import Context
-from stc_mpm_sim.terms.actions import commanded_pose, find_cartesian_drive
+from stc_mpm_sim.terms.actions import find_cartesian_drive
 from stc_mpm_sim.terms.cutting import centroid, top_height
 
 _TAKES_TENSORS = True
@@ -51,7 +51,7 @@ class StraightCuts:
         self._phase[chosen], self._cut[chosen] = ALIGN, 0
 
     def __call__(self) -> dict[str, Array]:
-        target = commanded_pose(self._context)
+        target = self._context.scene.require_arm().commanded_pose
         self._move_on(target)
         move, stride = pose_errors(target, self._hover), self._speed * self._context.period
         sink = (-OVERTRAVEL - target[:, 2, 3]).clip(min=-stride)

@@ -11,7 +11,7 @@ from stc_mpm_sim.arrays import Array, lengths
 from stc_mpm_sim.errors import InputError, require_vector
 from stc_mpm_sim.geometry.poses import pose_errors, pose_matrices, yaw_turns
 from stc_mpm_sim.managers.context import Context
-from stc_mpm_sim.terms.actions import commanded_pose, find_cartesian_drive
+from stc_mpm_sim.terms.actions import find_cartesian_drive
 
 _TAKES_TENSORS = True
 
@@ -74,7 +74,7 @@ class FollowWaypoints:
         self._waited = xp.where(done, 0, self._waited + self._arrived)
         self._leg += done
 
-        remaining = pose_errors(commanded_pose(self._context), self._frames @ self._poses[self._leg])
+        remaining = pose_errors(self._context.scene.require_arm().commanded_pose, self._frames @ self._poses[self._leg])
         action = remaining / self._scale
         # All of the action is scaled alike, which keeps the move straight and ends the turn with it.
         periods = xp.maximum(lengths(remaining[:, :3]) / self._strides[self._leg], xp.amax(abs(action), axis=1))
