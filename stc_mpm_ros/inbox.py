@@ -39,7 +39,8 @@ class Inbox:
         self._topics: list[tuple[Any, Callable[[Any], None], int]] = []
         self._spoken = self._topics
         self._warned: dict[str, float] = {}
-        self._ready: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        # Not a SimpleQueue: if its timeout passes during a signal or a preemption, `get` waits for ever.
+        self._ready: queue.Queue[Any] = queue.Queue()
         self._served = threading.Semaphore(0)
         self._executor = Executor()
         self._executor.add_node(node)

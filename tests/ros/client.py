@@ -153,7 +153,8 @@ class Client:
         self.node.destroy_node()
         self.listener.destroy_node()
 
-    def until(self, condition, timeout=300):
+    def until(self, condition, timeout=180):
+        """The time is enough to compile the kernels on a busy machine."""
         deadline = time.monotonic() + timeout
         while True:
             for topic, subscription in self.subscriptions.items():
@@ -203,19 +204,8 @@ class Client:
     def reach_time(self, moment):
         self.until(lambda: all(stamp_of(self.seen[topic][-1]) > moment - 1e-6 for topic in STATES))
 
-    def reach_cloud(self, moment, patience=5):
-        """It is sent last. On Humble the last of a burst has failed to come, so then ask again as a new subscriber."""
-        topic, start = "stc_mpm/particles", time.monotonic()
-
-        def arrived():
-            return stamp_of(self.seen[topic][-1]) > moment - 1e-6
-
-        self.until(lambda: arrived() or time.monotonic() > start + patience)
-        if not arrived():
-            old = self.subscriptions[topic]
-            self.subscriptions[topic] = self.listener.create_subscription(PointCloud2, topic, lambda _: None, 2000)
-            self.until(arrived)
-            self.listener.destroy_subscription(old)
+    def reach_cloud(self, moment):
+        self.until(lambda: stamp_of(self.seen["stc_mpm/particles"][-1]) > moment - 1e-6)
 
     def reset(self, scope=0):
         before = self.now
@@ -226,11 +216,14 @@ class Client:
         for messages in self.seen.values():
             del messages[:-1]
 
-    def run(self, duration):
+    def step(self, duration):
         end = self.now + duration
         assert self.call("step_simulation", steps=round(duration / STEP)).result.result == 1
         self.reach_time(end)
-        self.reach_cloud(end)
+
+    def run(self, duration):
+        self.step(duration)
+        self.reach_cloud(self.now)
 
     @property
     def now(self):
@@ -293,12 +286,14 @@ def running(command, **options):
 def launched(log, *arguments, namespace="", exit_code=0, **options):
     command = ["ros2", "launch", "stc_mpm_ros", "cutting_sim.launch.py", *arguments]
     command += [f"namespace:={namespace}"] * bool(namespace)
-    with log.open("w") as output, running(command, stdout=output, **options) as process:
+    with (
+        contextlib.ExitStack() as afterwards,
+        log.open("w") as output,
+        running(command, stdout=output, **options) as process,
+    ):
         client = Client(process, log, namespace)
-        try:
-            yield client
-        finally:
-            client.close()
+        afterwards.callback(client.close)  # once the node has gone: see Limits in docs/ros.md
+        yield client
     text = log.read_text()
     assert "Traceback" not in text, text
     assert (f"exit code {exit_code}" if exit_code else "finished cleanly") in text, text

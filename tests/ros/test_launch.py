@@ -3,6 +3,7 @@
 import os
 import runpy
 import signal
+import sys
 import time
 import xml.etree.ElementTree as ET
 from dataclasses import asdict
@@ -134,6 +135,36 @@ def test_a_bad_argument_is_named(tmp_path, argument, cause):
     with launched(tmp_path / "log", argument, exit_code=2) as client:
         client.process.wait(120)
     assert cause in (tmp_path / "log").read_text()
+
+
+FROZEN = """
+import rclpy
+from sensor_msgs.msg import JointState, PointCloud2
+rclpy.init()
+node = rclpy.create_node("frozen", namespace="freezing")
+node.create_subscription(PointCloud2, "stc_mpm/particles", lambda _: None, 1)
+node.create_subscription(JointState, "joint_states", lambda _: print("a state", flush=True), 1)
+rclpy.spin(node)
+"""
+
+
+def test_a_frozen_subscriber_holds_up_neither_the_physics_nor_the_others_states(tmp_path):
+    """Fast DDS may hold the clouds back meanwhile, so they are not awaited: see Limits in docs/ros.md."""
+    heard = tmp_path / "heard"
+    with (
+        heard.open("w") as output,
+        running([sys.executable, "-c", FROZEN], stdout=output) as frozen,
+        launched(tmp_path / "log", "paused:=true", "cloud_rate:=30", namespace="freezing") as sim,
+    ):
+        sim.connect()
+        sim.until(lambda: sim.step(0.01) or "a state" in heard.read_text())
+        sim.reset()
+        frozen.send_signal(signal.SIGSTOP)
+        try:
+            sim.step(1.5)
+        finally:
+            frozen.send_signal(signal.SIGCONT)
+        assert len({stamp_of(state) for state in sim.seen["joint_states"]}) == 151
 
 
 WITHOUT_EXTRAS = """

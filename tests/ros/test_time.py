@@ -1,16 +1,15 @@
 """Reset, pause, step and lockstep."""
 
-import signal
-import sys
 import time
 
 import numpy as np
 import pytest
 import rclpy
 from action_msgs.msg import GoalStatus
-from client import ARM, HOME, STEP, TRAJECTORY, running, stamp_of, trajectory
+from client import ARM, HOME, STEP, TRAJECTORY, points, stamp_of, trajectory
 from control_msgs.action import FollowJointTrajectory
 from rclpy.action import ActionClient
+from sensor_msgs.msg import PointCloud2
 from simulation_interfaces.msg import Result, SimulationState, SimulatorFeatures
 from simulation_interfaces.srv import ResetSimulation, SetSimulationState, StepSimulation
 
@@ -143,31 +142,10 @@ def test_a_client_that_leaves_before_its_answers_does_no_harm(sim):
     np.testing.assert_allclose(sim.joints, HOME + 0.1 * TURN, atol=0.002)
 
 
-FROZEN = """
-import rclpy
-from sensor_msgs.msg import JointState, PointCloud2
-rclpy.init()
-node = rclpy.create_node("frozen", namespace="{}")
-node.create_subscription(PointCloud2, "stc_mpm/particles", lambda _: None, 1)
-node.create_subscription(JointState, "joint_states", lambda _: None, 1)
-rclpy.spin(node)
-"""
-
-
-def test_a_frozen_subscriber_holds_up_neither_the_physics_nor_the_others(sim):
-    with running([sys.executable, "-c", FROZEN.format(sim.namespace)]) as frozen:
-        sim.until(lambda: len(sim.seen["joint_states"]) > 1)  # the state is repeated for a new subscriber
-        frozen.send_signal(signal.SIGSTOP)
-        try:
-            sim.run(1.5)
-        finally:
-            frozen.send_signal(signal.SIGCONT)  # killed, it could leave DDS's shared memory locked for later tests
-    assert len({stamp_of(state) for state in sim.seen["joint_states"]}) == 151
-
-
 def test_a_new_subscriber_gets_the_cloud_of_a_paused_simulator(sim):
     sim.run(0.1)
-    cloud = sim.cloud
-    sim.seen["stc_mpm/particles"].pop()
-    sim.reach_cloud(sim.now, patience=0)
-    assert sim.cloud.tobytes() == cloud.tobytes()
+    clouds = []
+    subscription = sim.node.create_subscription(PointCloud2, "stc_mpm/particles", clouds.append, 1)
+    sim.until(lambda: clouds)
+    sim.node.destroy_subscription(subscription)
+    assert points(clouds[0]).tobytes() == sim.cloud.tobytes()
