@@ -75,11 +75,15 @@ def test_a_task_file_and_a_snapshot_of_version_1_carry_on_as_they_did():
     assert scene.tool_impulse("knife")[0, 2] == pytest.approx(0.294811, rel=1e-3)  # in release 0.1.0
 
 
-def test_a_moving_arm_in_a_snapshot_of_version_2_carries_on_as_it_did():
+@pytest.mark.parametrize(
+    ("version", "joints", "angles"),
+    [(2, [0], [0.296649]), (3, [0, 6], [0.047572, 0.800741])],  # as releases 0.2.0 and 0.3.0 gave them
+)
+def test_a_moving_arm_in_a_stored_snapshot_carries_on_as_it_did(version, joints, angles):
     scene = Scene(load_task("cut_tofu", ["scene.bodies.tofu.shape.box=[0.02,0.02,0.02]"]).scene)
-    scene.restore(Snapshot.load(Path(__file__).parent / "stored/snapshot_v2.npz"))
+    scene.restore(Snapshot.load(Path(__file__).parent / f"stored/snapshot_v{version}.npz"))
     scene.step(50)
-    assert scene.arm.positions[0, 0] == pytest.approx(0.296649, abs=1e-4)  # in release 0.2.0
+    assert scene.arm.positions[0, joints] == pytest.approx(angles, abs=1e-4)
 
 
 def test_a_snapshot_keeps_each_joints_kind_of_command():
