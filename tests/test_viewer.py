@@ -18,6 +18,8 @@ from commands import COMMAND, STORED_RECORDING
 from PIL import Image
 from websockets.sync.client import connect
 
+from stc_mpm_sim.cli.folders import alone_in
+from stc_mpm_sim.cli.run_folder import RunFolder
 from stc_mpm_sim.envs.recording import Recording
 from stc_mpm_sim.viz.viewer.server import LoopbackServer
 
@@ -102,6 +104,21 @@ def test_a_recording_plays_scrubs_and_changes_colour(tmp_path):
         wait_for_pixels(page, lambda red, green, blue: (blue > green + 25) & (red > green), 30)  # the scale's low end
         page.get_by_role("button", name="Play").click()
         expect(field(page, "Now")).to_have_value(re.compile("0.80 s"))
+
+
+def test_the_page_of_an_overwriting_run_follows_it_to_its_final_folder(tmp_path):
+    shutil.copytree(STORED_RECORDING, tmp_path / "recording")
+    destination = RunFolder(tmp_path, "test", overwrite=True)
+    recording = shutil.copytree(STORED_RECORDING, destination.open() / "recording", dirs_exist_ok=True)
+    last = max(recording.glob("frame_*"))
+    held_back = last.rename(tmp_path / "held back")
+    with opened("view", recording) as (page, expect):
+        expect(field(page, "Now")).to_have_value(re.compile("^0.40 s"))
+        with alone_in(tmp_path):
+            destination.close()
+            page.wait_for_timeout(2500)  # a slow move, during which the viewer misses its files
+            held_back.rename(tmp_path / "recording" / last.name)
+        expect(field(page, "Now")).to_have_value(re.compile("^0.80 s"))
 
 
 def test_a_live_run_pauses_and_its_knife_is_dragged_through_the_food(tmp_path):

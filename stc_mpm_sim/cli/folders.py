@@ -41,6 +41,16 @@ def alone_in(out: Path | None) -> Iterator[None]:
         os.close(descriptor)
 
 
+def wait_for_writer(out: Path) -> None:
+    """Until no command is `alone_in` it."""
+    descriptor = os.open(out, os.O_RDONLY)
+    try:
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_SH)
+    finally:
+        os.close(descriptor)
+
+
 class ResultsFolder:
     """Checked before the work, so that its results cannot be lost at the end, and created only when they come.
 

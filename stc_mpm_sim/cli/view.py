@@ -1,9 +1,9 @@
 """stc-mpm view"""
 
 import contextlib
-import time
 
 from stc_mpm_sim.cli.common import Coloring, Port, Results
+from stc_mpm_sim.cli.folders import wait_for_writer
 from stc_mpm_sim.errors import InputError, require_choice
 from stc_mpm_sim.extras import require_extra
 
@@ -15,6 +15,7 @@ def view(results: Results, color: Coloring = "material", port: Port = 8080) -> N
 
     require_choice("--color", color, COLORINGS)
     recording = open_recording(results)
+    run = recording.folder.resolve().parent
     require_extra("view", "the viewer", "viser")
     from stc_mpm_sim.viz.viewer.player import Player
 
@@ -24,8 +25,10 @@ def view(results: Results, color: Coloring = "material", port: Port = 8080) -> N
         try:
             player.play_until(lambda: False)
         except InputError:
-            if results.name != UNFINISHED:
+            if run.name != UNFINISHED:
                 raise
-            time.sleep(1)  # the run has ended, and is moving its files up
-            player.open(open_recording(results.parent))
+            wait_for_writer(run.parent)  # a run that has ended moves its files up
+            if recording.folder.exists():  # so this one did not: it is damaged
+                raise
+            player.follow(open_recording(run.parent))
             player.play_until(lambda: False)

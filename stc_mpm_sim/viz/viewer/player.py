@@ -59,6 +59,11 @@ class Player:
         self._top_stresses: list[float] = []
         self._refresh()
 
+    def follow(self, recording: Recording) -> None:
+        """The same run in another folder, where it may have more frames."""
+        self.playing |= self._time == self.recording.times[-1]
+        self.open(recording, at=self._time)
+
     @property
     def watched(self) -> bool:
         return bool(self.server.get_clients())
