@@ -49,7 +49,7 @@ class Simulation:
         self.steps = self._observed_at = 0  # since the reset
         self.outcome = RUNNING
         self._deadline = np.inf
-        self._impulses = self._tool_impulses()
+        self._impulses = self.task.context.tool_impulses()
 
     def act(self, action: np.ndarray) -> None:
         self.task.actions.apply(action[None])
@@ -63,9 +63,7 @@ class Simulation:
         if not self.scene.running[0]:
             self.scene.raise_on_fault()
         if self.steps % self.period_steps == 0:
-            last, self._impulses = self._impulses, self._tool_impulses()
-            for name, impulse in self._impulses.items():
-                self.task.context.wrenches[name] = (impulse - last[name]) / (self.period_steps * self.rigid_step)
+            self._impulses = self.task.context.average_wrenches(self._impulses, self.period_steps * self.rigid_step)
 
     def observe(self) -> np.ndarray:
         """It brings `outcome` up to date too."""
@@ -77,6 +75,3 @@ class Simulation:
                 self.outcome = SUCCEEDED if task.context.success[0] else FAILED
             self._observation = task.observations.compute()[0]
         return self._observation
-
-    def _tool_impulses(self) -> dict[str, np.ndarray]:
-        return {name: self.scene.tool_impulse(name) for name in self.task.context.wrenches}

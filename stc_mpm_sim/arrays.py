@@ -12,6 +12,7 @@ import numpy as np
 import warp as wp
 
 from stc_mpm_sim.device import host
+from stc_mpm_sim.errors import InputError
 
 Array = Any  # a NumPy array or a torch tensor
 
@@ -38,6 +39,11 @@ def lengths(vectors: Array) -> Array:
 
 def to_numpy(array: Array) -> np.ndarray:
     return array if isinstance(array, np.ndarray) else array.cpu().numpy()
+
+
+def require_cuda_build(torch: ModuleType) -> None:
+    if not torch.cuda.is_available():
+        raise InputError("this build of torch has no CUDA; install one that has, or choose the device cpu")
 
 
 @dataclass(frozen=True)

@@ -124,10 +124,9 @@ class Task:
         steps = round(self.config.control_period / rigid_step)
         if 0 < (left := self._steps_left().max()) < steps:
             steps = int(left)
-        before = {name: scene.tool_impulse(name) for name in self.context.wrenches}
+        before = self.context.tool_impulses()
         scene.step(steps)
-        for name, impulse in before.items():
-            self.context.wrenches[name] = (scene.tool_impulse(name) - impulse) / (steps * rigid_step)
+        self.context.average_wrenches(before, steps * rigid_step)
 
     def _observe(self) -> Array:
         observation, running = self.observations.compute(), self.context.scene.running

@@ -14,8 +14,8 @@ import torch
 import warp as wp
 from torch import distributed, nn
 
+from stc_mpm_sim.arrays import require_cuda_build
 from stc_mpm_sim.device import find_device, quieten_warp, usable_cores
-from stc_mpm_sim.errors import InputError
 
 
 @dataclass
@@ -59,8 +59,8 @@ def joined_ranks(device: str | None, threads: int | None) -> Iterator[Ranks]:
     if device in (None, "cuda") and wp.is_cuda_available():
         device = f"cuda:{local_rank}"
     found = find_device(device)
-    if found.is_cuda and not torch.cuda.is_available():
-        raise InputError("this build of torch has no CUDA; install one that has, or add --device cpu")
+    if found.is_cuda:
+        require_cuda_build(torch)
     ranks = Ranks(rank, count, found.alias, threads or max(1, usable_cores() // local_count))
     torch.set_num_threads(min(ranks.threads, 4))  # the networks are too small for more
     if count == 1:

@@ -39,6 +39,15 @@ class Context:
             self.world_rngs = [np.random.default_rng(seed + world) for world in range(self.scene.worlds)]
         self.rng = self.world_rngs[0]
 
+    def tool_impulses(self) -> dict[str, Array]:
+        return {name: self.scene.tool_impulse(name) for name in self.wrenches}
+
+    def average_wrenches(self, before: dict[str, Array], seconds: float) -> dict[str, Array]:
+        """Over the time since `tool_impulses` gave `before`. Returns what it gives now."""
+        after = self.tool_impulses()
+        self.wrenches.update({name: (after[name] - before[name]) / seconds for name in after})
+        return after
+
 
 class _OnHost:
     """A context of tensors, as a term that computes with NumPy sees it."""

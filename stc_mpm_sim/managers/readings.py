@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.arrays import Array, Arrays, as_float
+from stc_mpm_sim.arrays import Array, Arrays, as_float, require_cuda_build
 from stc_mpm_sim.errors import InputError, require_choice
 from stc_mpm_sim.geometry.poses import pose_matrices
 from stc_mpm_sim.managers.scene_config import SceneConfig
@@ -45,8 +45,8 @@ class Readings:
         """The same simulation, read with `numpy` or `torch`."""
         if xp is self.arrays.xp:
             return self
-        if xp is not np and self.device.is_cuda and not xp.cuda.is_available():
-            raise InputError("this build of torch has no CUDA; install one that has, or choose the device cpu")
+        if xp is not np and self.device.is_cuda:
+            require_cuda_build(xp)
         view = copy.copy(self)
         view.arrays = Arrays() if xp is np else Arrays(xp, self.device.alias)
         view.arm = self.arm.seen_with(view.arrays) if self.arm else None
