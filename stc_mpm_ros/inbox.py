@@ -113,8 +113,8 @@ class Inbox:
 
     def close(self) -> None:
         """After the last answers have gone out."""
-        deadline = time.monotonic() + 1
-        while self.serve(0.1) and time.monotonic() < deadline:
+        deadline = time.monotonic() + 2  # launch waits 5 s for a node to end
+        while self.serve(0.5) and time.monotonic() < deadline:
             pass
         self._executor.shutdown(timeout_sec=1)  # nothing is left to resume a callback that still waits
         self._served.release()

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import subprocess
+import sys
 
 import matplotlib.image
 import numpy as np
@@ -152,3 +154,26 @@ def test_calibrate_takes_a_runs_own_wrenches_and_writes_a_task_that_runs(tmp_pat
 def test_bench_reports_the_block():
     figures = json.loads(stc_mpm("bench", "block", "--json", "--threads", 1).stdout)
     assert figures["particles"] == 64_000 and figures["particle_steps_per_second"] > 0
+
+
+INTERRUPTED_IN_A_FINALISER = """
+import signal, time
+from stc_mpm_sim.cli.main import app, main
+
+class Array:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+@app.command()
+def work():
+    Array()
+    for _ in range(1000):
+        time.sleep(0.01)
+
+main()
+"""
+
+
+def test_ctrl_c_inside_a_finaliser_still_stops_a_command():
+    ended = subprocess.run([sys.executable, "-c", INTERRUPTED_IN_A_FINALISER, "work"], capture_output=True, text=True)
+    assert ended.returncode == 130 and "Traceback" not in ended.stderr

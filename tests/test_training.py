@@ -245,9 +245,10 @@ def test_it_resumes_after_it_is_stopped(stop, stc_mpm, tmp_path):
             while not (latest.exists() and load_checkpoint(latest).standing.steps):
                 assert process.poll() is None
                 time.sleep(0.1)
-        finally:
             process.send_signal(stop)
-        assert ("--resume" in process.communicate()[1]) == (stop == signal.SIGINT)
+            assert ("--resume" in process.communicate(timeout=180)[1]) == (stop == signal.SIGINT)
+        finally:
+            process.kill()
 
     def progress():
         standing = load_checkpoint(latest).standing

@@ -131,6 +131,8 @@ def main() -> None:
     node = ForceSlice()
     node.get_logger().info("Waiting for the simulator.")
     while node.chain is None or node.food is None or not node.commands.get_subscription_count():
+        if STOP.is_set():
+            return
         rclpy.spin_once(node, timeout_sec=0.1)
     slicer = node.start(node.chain, node.food)
     LOOPING.set()

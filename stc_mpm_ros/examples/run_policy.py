@@ -64,7 +64,7 @@ class PolicyRunner(Node):
 def main() -> None:
     runner = PolicyRunner()
     runner.get_logger().info("Waiting for the simulator.")
-    while not runner.actions.get_subscription_count():  # or the first action would be lost
+    while not (runner.actions.get_subscription_count() or STOP.is_set()):  # or the first action would be lost
         rclpy.spin_once(runner, timeout_sec=0.1)
     runner.listen()
     LOOPING.set()

@@ -1,6 +1,8 @@
 """The entry point."""
 
+import _thread
 import sys
+import threading
 
 import typer
 
@@ -22,7 +24,16 @@ app.command()(validate.validate)
 app.command()(bench.bench)
 
 
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that comes inside a finaliser, and each Warp array has one."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.05, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def main() -> None:
+    sys.unraisablehook = _repeat_lost_interrupt
     try:
         app()
     except (InputError, SimulationError) as error:
