@@ -44,14 +44,15 @@ def read_curve(path: Path, column: str | None = None) -> Curve:
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
-    rows, numeric = _split(path, text)
+    rows, numeric, delimiter = _split(path, text)
     start = next(index for index, (_, cells) in enumerate(rows) if set(numeric) <= set(_numeric_columns(cells)))
     first = rows[start][1]
     while start and _is_damaged_data(rows[start - 1][1], first):  # so that it is reported, and not read as a title
         start -= 1
-    names = column_names([cells for _, cells in rows[:start]], first, numeric)
-    refuse_stray_units(path, [cells for _, cells in rows[:start]], names)
+    above = [cells for _, cells in rows[:start]]
+    names = column_names(path, above, first, numeric, spaced=delimiter == " ")
     time, force = choose_columns(path, names, first, numeric, column)
+    refuse_stray_units(path, above, names, time, force)
     if "tool" in names and len({tuple(cells[names.index("tool") :][:1]) for _, cells in rows[start:]}) > 1:
         raise InputError(f"{path} has rows of several tools; keep those of one")
     values = _numbers(path, rows[start:], (time, force))
@@ -77,8 +78,8 @@ def _is_damaged_data(cells: list[str], sound: list[str]) -> bool:
     return len(cells) == len(sound) and any(map(_is_number, cells))
 
 
-def _split(path: Path, text: str) -> tuple[list[tuple[int, list[str]]], list[int]]:
-    """(line number, cells) of the rows that are not empty, and the columns that hold numbers in most of them."""
+def _split(path: Path, text: str) -> tuple[list[tuple[int, list[str]]], list[int], str]:
+    """(line number, cells) of the rows that are not empty, the columns that mostly hold numbers, and the delimiter."""
     lines = [line.lstrip("#% ") for line in unicodedata.normalize("NFKC", text).replace("−", "-").splitlines()]
     filled = list(filter(None, lines))
     for delimiter in ";\t|, ":  # a comma is late, since it can be a decimal mark
@@ -90,7 +91,7 @@ def _split(path: Path, text: str) -> tuple[list[tuple[int, list[str]]], list[int
             if forms.total() >= MIN_ROWS:
                 rows, numeric = _rows(lines, delimiter), forms.most_common(1)[0][0]
                 if any(_numeric_columns(cells) == numeric for _, cells in rows):  # a stray quote can swallow them
-                    return rows, list(numeric)
+                    return rows, list(numeric), delimiter
         except csv.Error:
             continue
     raise InputError(

@@ -21,6 +21,9 @@ NAMING_WORDS = {"in", "z", "x", "y", "fx", "fy", "wrench", "normal", "cutting", 
 _EVERYDAY_WORDS = {"us", "dan", "min", "minutes", "g", "grams", "kg"}  # in a title, more likely not a column's unit
 _LIKE_A_UNIT = re.compile(r"milli|micro|mikro|nano|centi|deca|kilo|[mnuμ]sec|minut|hour|pound|ounce|gram").match
 _HAS_DIGIT = re.compile(r"\d").search
+_ALL_UNITS = {*SECONDS, *NEWTONS, *OTHER_UNITS}
+_SPACE_BEFORE_A_NAME = rf"(?i) +(?![ (\[]|(?:in|{'|'.join(_ALL_UNITS)})(?: |$))"
+_QUANTITY = re.compile(r"\d\s*[^\W\d_]+")  # such as a load cell's 5 kN, which is no column's unit
 
 
 def _words(name: str) -> set[str]:
@@ -28,45 +31,62 @@ def _words(name: str) -> set[str]:
 
 
 def _in_columns(cells: list[str], count: int) -> list[str]:
-    """A header may have another delimiter than its data, as one from NumPy's savetxt often does."""
-    if len(cells) == 1:
-        for delimiter in (r"\s*[;\t|,]\s*", r" +(?![ (\[])"):
-            parts = re.split(delimiter, cells[0])
+    """A header may have another delimiter than its data, as NumPy's savetxt often gives it, or spaces before units."""
+    if len(cells) == 1 or len(cells) > count:
+        for delimiter in (r"\s*[;\t|,]\s*", r" +(?![ (\[])", _SPACE_BEFORE_A_NAME):
+            parts = re.split(delimiter, " ".join(cells).strip())
             if len(parts) == count and any(_words(part) & set().union(*TIME_NAMES) for part in parts):
                 return parts
     return cells
 
 
-def column_names(above: list[list[str]], first: list[str], numeric: list[int]) -> list[str]:
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def column_names(
+    path: Path, above: list[list[str]], first: list[str], numeric: list[int], *, spaced: bool
+) -> list[str]:
     """The last row that names a time, with any row of units under it. Titles above it are passed over."""
-    above = [*above[:-1], *(_in_columns(cells, len(first)) for cells in above[-1:])]
+    above = [*above[:-1], *(_in_columns(cells, _filled(first) if spaced else len(first)) for cells in above[-1:])]
     headed = [
         index for index, cells in enumerate(above) if any(_words(cell) & set().union(*TIME_NAMES[:3]) for cell in cells)
     ]
-    header = [cells for cells in above[headed[-1] if headed else -1 :] if sum(map(bool, cells)) >= 2]
+    header: list[list[str]] = []
+    for cells in above[headed[-1] if headed else -1 :]:
+        if _filled(cells) >= 2 or (header and len(cells) >= 2):  # one column alone may have a unit
+            header.append(cells)
     if header and len(header[0]) < len(first) and all(first[len(header[0]) :]):
-        header = [] if not headed else [header[0] + ["?"] * len(first)]
+        if headed:
+            raise InputError(f"{path} has more columns than names; with decimal commas, save it with semicolons")
+        header = []
+    if spaced and any(_filled(cells) != _filled(first) for cells in header):
+        raise InputError(f"{path}: the header's words do not match the columns; leave no spaces inside a name")
     names = [" ".join(cells[index] for cells in header if index < len(cells)).strip() for index in range(len(first))]
     for index in numeric:  # some loggers put the unit in a cell after each number
-        if (beside := "".join(first[index + 1 : index + 2])).lower() in {*SECONDS, *NEWTONS, *OTHER_UNITS}:
+        if (beside := "".join(first[index + 1 : index + 2])).lower() in _ALL_UNITS:
             names[index] += f" {beside}"
     return names
 
 
-def refuse_stray_units(path: Path, above: list[list[str]], names: list[str]) -> None:
-    """With no header the numbers would be taken as SI, so a line of text must not say otherwise."""
-    words = _words(" ".join(cell for cells in above[-1:] for cell in cells))
-    scaled = {word for word in words if (SECONDS | NEWTONS).get(word, 1) != 1 and word not in _EVERYDAY_WORDS}
-    if scaled and not any(names):
-        raise InputError(f"{path}: which column is in {min(scaled)}? Give each a name, separated as the numbers are")
+def refuse_stray_units(path: Path, above: list[list[str]], names: list[str], time: int, force: int) -> None:
+    """A column that has no unit would be taken as SI, so no line of text may say otherwise."""
+    words: set[str] = set()
+    for line in map(" ".join, above):
+        own = _words(_QUANTITY.sub("", line))
+        words |= own if own & {"unit", "units"} else own - _EVERYDAY_WORDS
+    words -= _words(" ".join(name for index, name in enumerate(names) if index not in (time, force)))
+    for column, units in ((time, SECONDS), (force, NEWTONS)):
+        scaled = {word for word in words if units.get(word, 1) != 1}
+        if scaled and not _words(names[column]) & units.keys():
+            raise InputError(
+                f"{path}: which column is in {min(scaled)}? Name each with its unit, separated as the numbers are"
+            )
 
 
 def choose_columns(
     path: Path, names: list[str], first: list[str], numeric: list[int], column: str | None
 ) -> tuple[int, int]:
-    if "?" in names:
-        raise InputError(f"{path} has more columns than names; with decimal commas, save it with semicolons")
-
     def named(among: list[int], names_by_rank: list[set[str]]) -> list[int]:
         ranks = ([index for index in among if _words(names[index]) & words] for words in names_by_rank)
         return next(filter(None, ranks), [])
