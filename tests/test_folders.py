@@ -5,11 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from stc_mpm_sim.cli import folders
+from stc_mpm_sim.cli import folders, run_folder
 from stc_mpm_sim.cli.folders import ResultsFolder
 from stc_mpm_sim.errors import InputError
 
 OUTPUTS = ("task.yaml", "summary.json", "frame_*.npz")
+TRAINING = ("task.yaml", "train.yaml", "summary.json", "*.pt")
 
 
 def contents(folder):
@@ -52,6 +53,22 @@ def test_a_task_that_the_user_wrote_is_never_replaced(overwrite, tmp_path):
     write(tmp_path, "task.yaml", "banana.obj")
     with pytest.raises(InputError, match="no result of this command"):
         ResultsFolder(tmp_path, "cut", OUTPUTS, overwrite=overwrite)
+
+
+@pytest.mark.parametrize(
+    ("outputs", "present", "cause"),
+    [
+        (TRAINING, ("task.yaml", "train.yaml"), "task.yaml that is no result"),
+        (run_folder.OUTPUTS, ("task.yaml", "wrench.csv"), "task.yaml that is no result"),
+        (run_folder.OUTPUTS, ("wrench.csv",), "wrench.csv that is no result"),
+        (run_folder.OUTPUTS, ("task.yaml", "summary.json", "latest.pt"), "results of `stc-mpm train`"),
+        (TRAINING, ("task.yaml", "summary.json", "particles.npz"), "results of `stc-mpm run`"),
+    ],
+)
+def test_overwriting_spares_a_users_inputs_and_another_commands_results(outputs, present, cause, tmp_path):
+    write(tmp_path, *present)
+    with pytest.raises(InputError, match=cause):
+        ResultsFolder(tmp_path, "cut", outputs, overwrite=True)
 
 
 @pytest.mark.parametrize("out", ["notes.txt", "notes.txt/inner", "dangling", "x" * 300])

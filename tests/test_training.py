@@ -22,7 +22,7 @@ from stc_mpm_sim.learning.agents import Learner  # noqa: E402
 from stc_mpm_sim.learning.checkpoints import load_checkpoint, save_checkpoint  # noqa: E402
 from stc_mpm_sim.learning.config import load_agent  # noqa: E402
 from stc_mpm_sim.learning.networks import Architecture, Networks  # noqa: E402
-from stc_mpm_sim.learning.plan import new_plan  # noqa: E402
+from stc_mpm_sim.learning.plan import new_plan, resumed_plan  # noqa: E402
 from stc_mpm_sim.learning.policy import Policy, load_policy  # noqa: E402
 from stc_mpm_sim.learning.ranks import Ranks  # noqa: E402
 from stc_mpm_sim.learning.tally import Tally  # noqa: E402
@@ -259,6 +259,12 @@ def test_it_resumes_after_it_is_stopped(stop, stc_mpm, tmp_path):
     assert stc_mpm("train", "cut_tofu", *more, "--out", tmp_path, "--resume")[0] == 0
     steps, adam_steps = progress() - before
     assert steps == 8 and 0 < adam_steps <= 10 and (tmp_path / "best.pt").exists()
+
+
+def test_resuming_refuses_steps_for_a_stage_that_the_training_does_not_have(stc_mpm, tmp_path):
+    assert stc_mpm("train", *TASK, *BUDGET, "--stage", "wrench", "--out", tmp_path)[0] == 0
+    with pytest.raises(ValueError, match=r"cannot change train\.finetune\.steps.*--init-checkpoint"):
+        resumed_plan(tmp_path, "cut_tofu", None, ["train.finetune.steps=64"])
 
 
 def test_a_training_of_release_0_2_opens_and_resumes(stc_mpm, tmp_path):

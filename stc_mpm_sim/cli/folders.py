@@ -11,6 +11,8 @@ from pathlib import Path
 from stc_mpm_sim.errors import InputError
 
 RUNS = Path("runs")
+_ALSO_INPUTS = {"task.yaml", "train.yaml", "wrench.csv"}  # results never consist of these alone
+_OWNERS = {"latest.pt": "train", "particles.npz": "run", "recording/recording.json": "run"}
 
 
 @contextmanager
@@ -74,15 +76,19 @@ class ResultsFolder:
 
     def _check(self) -> list[Path]:
         """Returns the files to replace."""
-        out = self._out
-        found = {name: list(out.glob(name)) for name in self._outputs} if out and os.path.isdir(out) else {}
-        taken = [str(min(paths).relative_to(out)) for paths in found.values() if out and paths]
-        # A command's own task.yaml has its results beside it.
-        if taken == ["task.yaml"] and found["task.yaml"][0].stat().st_size:
-            raise InputError(f"{out} holds a task.yaml that is no result of this command; choose another --out")
+        if not ((out := self._out) and os.path.isdir(out)):
+            return []
+        found = [sorted(out.glob(name)) for name in self._outputs]
+        files = [path for paths in found for path in paths]
+        taken = [str(paths[0].relative_to(out)) for paths in found if paths]
+        if set(taken) <= _ALSO_INPUTS and (own := [name for name in taken if (out / name).stat().st_size]):
+            raise InputError(f"{out} holds a {own[0]} that is no result of this command; choose another --out")
+        for name, command in _OWNERS.items():
+            if "task.yaml" in taken and (out / name).exists() and out / name not in files:
+                raise InputError(f"{out} holds results of `stc-mpm {command}`; choose another --out")
         if taken and not self._overwrite:
             raise InputError(f"{out} already holds {', '.join(taken)}; choose another --out, or add --overwrite")
-        return [path for paths in found.values() for path in paths]
+        return files
 
     def _claim(self, out: Path) -> Path:
         out.mkdir(parents=True, exist_ok=True)

@@ -49,7 +49,7 @@ def resumed_plan(folder: Path, task: str, agent: str | None, overrides: Sequence
     for_task, for_agent = _split(overrides)
     plan = Plan(name, load_task(stored_task, for_task), load_agent(stored_agent, for_agent), start)
     open_stages = ["finetune"] if "finetune" in start.standing.steps else ["rigid", "finetune"]
-    free = {f"{PREFIX}{stage}.{key}" for stage in open_stages for key in CHANGEABLE}
+    free = {f"{PREFIX}{stage}.{key}" for stage in {*open_stages} & {*plan.agent.stages} for key in CHANGEABLE}
     if agent:
         asked, default, stored = (
             {*leaves(one, "train")} for one in (load_agent(agent, for_agent), load_agent("ppo"), plan.agent)
