@@ -127,3 +127,9 @@ def test_training_without_the_extra_gives_its_install_command():
     code = "import sys; sys.modules['skrl'] = None; from stc_mpm_sim.cli.main import main; main()"
     result = subprocess.run([sys.executable, "-c", code, "train", "cut_tofu"], capture_output=True, text=True)
     assert result.returncode == 2 and "pip install '.[train]'" in result.stderr
+
+
+def test_make_takes_the_keywords_that_libraries_pass_and_explains_wrong_ones():
+    assert gymnasium.make("StcMpm/KnifeTest-v0", render_mode=None, threads=1).unwrapped.task.scene.threads == 1
+    with pytest.raises(ValueError, match="list of KEY=VALUE"):
+        gymnasium.make("StcMpm/KnifeTest-v0", overrides="duration=1")

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 
 from stc_mpm_sim.envs.task import Task
+from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.managers.task_files import load_task
 
 
@@ -20,8 +21,18 @@ def spaces_of(task: Task) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Box]:
 class TaskEnv(gymnasium.Env[np.ndarray, np.ndarray]):
     """One world. `info` has `is_success`, the weighted `reward_terms`, and `fault`: why it stopped, or None."""
 
-    def __init__(self, task: str | Path, *, overrides: Sequence[str] = (), device: str | None = None) -> None:
-        self.task = Task(load_task(task, overrides), device=device)
+    def __init__(
+        self,
+        task: str | Path,
+        *,
+        overrides: Sequence[str] = (),
+        device: str | None = None,
+        threads: int = 1,
+        render_mode: str | None = None,
+    ) -> None:
+        if render_mode:  # many libraries pass None
+            raise InputError("render_mode must be None; `stc-mpm run` records an episode to view or render")
+        self.task = Task(load_task(task, overrides), device=device, threads=threads)
         self.observation_space, self.action_space = spaces_of(self.task)
 
     def reset(

@@ -22,8 +22,10 @@ from stc_mpm_sim.materials.config import LAW_VALUES, LAWS, MaterialConfig
 
 def load_task(task: str | Path | dict[str, Any], overrides: Sequence[str] = ()) -> TaskConfig:
     """A shipped name, a YAML path or a dict of a file's keys, with KEY=VALUE overrides. Raises InputError."""
+    if isinstance(overrides, str | dict):
+        raise InputError(f"overrides must be a list of KEY=VALUE strings, not {overrides!r}")
     named = shipped_tasks() | paper_tasks()
-    path = Path() if isinstance(task, dict) else named.get(str(task), Path(task))
+    path = Path() if isinstance(task, dict) else named.get(str(task), Path(os.path.expanduser(task)))
     written = _from_dict(task) if isinstance(task, dict) else _read(path)
     try:
         _anchor_meshes(written, path.parent)
