@@ -14,7 +14,7 @@ from stc_mpm_sim.rigid.fr3 import FINGER_JOINTS, Part, load_fr3
 from stc_mpm_sim.rigid.fr3_shapes import Primitive, load_fr3_shapes
 from stc_mpm_sim.rigid.parts import HAND_BODIES, RigidPart
 
-WORLD, BASE, FLANGE, TCP = "world", "fr3_link0", "fr3_link8", "fr3_hand_tcp"
+WORLD, MOUNT, BASE, FLANGE, TCP = "world", "base", "fr3_link0", "fr3_link8", "fr3_hand_tcp"
 STEEL = [0.75, 0.77, 0.8]
 ZERO = (0.0, 0.0, 0.0)
 
@@ -35,7 +35,7 @@ class Joint:
 def robot_joints(robot: RobotConfig) -> list[Joint]:
     """Parents first. Those that move are in the order of the arm's joint arrays."""
     fr3, hand = load_fr3(), HAND_BODIES[0]
-    joints = [Joint("fr3_base_joint", WORLD, BASE, robot.position)]
+    joints = [Joint("world_joint", WORLD, MOUNT, robot.position), Joint("fr3_base_joint", MOUNT, BASE)]
     for link in fr3.links:
         limits = [*link.range, link.max_speed, link.max_torque]
         roll = [np.radians(link.roll_degrees), 0, 0]

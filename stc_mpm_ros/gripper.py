@@ -58,7 +58,7 @@ class Gripper:
     def abort(self, cause: str) -> None:
         """Its result has no room for the cause."""
         if self.busy:
-            self._goals.abort(self._report(GripperCommand.Result))
+            self._goals.abort(self._stop())
 
     def _start(self, goal: Any) -> None:
         require_within(

@@ -44,7 +44,8 @@ class JointCommands:
     def __init__(self, arm: Arm, settings: Settings) -> None:
         self._arm, self._settings = arm, settings
         self._streams: dict[int, tuple[float, bool]] = {}  # by joint: when it lapses, and whether it has a position
-        self._heard = np.full(7, -np.inf)  # when each joint last had a command
+        self._heard = np.full(7, -np.inf)  # when each joint last had a new command
+        self._last = np.full((2, 7), np.nan)  # its position and velocity, while it follows a position
 
     def apply(self, command: Any, now: float) -> None:
         """One that `check_command` has passed."""
@@ -55,24 +56,30 @@ class JointCommands:
             positions, velocities, efforts = (
                 np.array(values)[entries] if (values := getattr(command, field)) else None for field in FIELDS
             )
-            gap, lasts = now - self._heard[joints].min(), self._settings.command_timeout
-            self._heard[joints] = now
             if positions is not None:
-                # A velocity leads the joint past its position, so it counts only while a stream keeps that moving.
-                moving = (gap < lasts) & (positions.astype(np.float32) != arm.targets[0, joints])
-                arm.command_positions(joints, positions, 0.0 if velocities is None else velocities * moving)
-                lasts = min(lasts, max(2 * gap, LEAST_LEAD))
-            elif velocities is not None:
-                arm.command_velocities(joints, velocities)
-            elif efforts is not None:
-                arm.command_efforts(joints, efforts)
-            stream = (now + lasts, positions is not None)
-            self._streams.update(dict.fromkeys(joints, stream))
+                self._follow(joints, positions, np.zeros(len(joints)) if velocities is None else velocities, now)
+            else:
+                if velocities is not None:
+                    arm.command_velocities(joints, velocities)
+                elif efforts is not None:
+                    arm.command_efforts(joints, efforts)
+                self._heard[joints], self._last[:, joints] = now, np.nan
+                self._streams.update(dict.fromkeys(joints, (now + self._settings.command_timeout, False)))
         fingers = [value for name, value in zip(command.name, command.position, strict=False) if name in FINGER_JOINTS]
         if fingers:
             # As the gripper's action does. An echo of the measured position would otherwise drop the tool.
             grasps = arm.holding[0] and fingers[-1] < arm.positions[0, -1] + FINGER_TOLERANCE
-            arm.command_fingers(0 if grasps else fingers[-1])
+            arm.command_fingers(0 if grasps else fingers[-1], None if grasps else 0.0)
+
+    def _follow(self, joints: list[int], positions: np.ndarray, velocities: np.ndarray, now: float) -> None:
+        if np.array_equal(self._last[:, joints], (positions, velocities)):
+            return  # a controller that is faster than /clock repeats itself
+        gap, timeout = now - self._heard[joints].min(), self._settings.command_timeout
+        self._heard[joints], self._last[:, joints] = now, (positions, velocities)
+        # A velocity leads the joint past its position, so it counts only while a stream keeps that moving.
+        moving = (gap < timeout) & (positions.astype(np.float32) != self._arm.targets[0, joints])
+        self._arm.command_positions(joints, positions, velocities * moving)
+        self._streams.update(dict.fromkeys(joints, (now + min(timeout, max(2 * gap, LEAST_LEAD)), True)))
 
     def stop_silent(self, now: float) -> list[str]:
         """A position stands, without its velocity. Returns the joints that had none, which now hold."""
@@ -87,8 +94,10 @@ class JointCommands:
 
     def follow_action(self, now: float) -> None:
         """The targets that a task's action has set stand like any other position."""
+        self.forget()
         self._streams = dict.fromkeys(range(7), (now + self._settings.command_timeout, True))
 
     def forget(self) -> None:
         """When something else takes over every joint of the arm."""
         self._streams.clear()
+        self._last.fill(np.nan)

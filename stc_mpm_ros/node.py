@@ -101,7 +101,7 @@ class CuttingSim(Node):
         self._inbox.take_all(discard=True)
         simulation.ticks += self._steps_to_multiple(self._state_steps)  # so that the new scene has a new stamp
         simulation.reset(reseed=reseed)
-        self._sensors.reset()
+        self._sensors.reset(reseed=reseed)
         self.pacer.play(self.pacer.playing, time.monotonic())
         self._outbox.count_subscribers()
         self._outbox.publish(everything=True)

@@ -84,10 +84,11 @@ class Sensors:
         self._simulation, self._settings = simulation, settings
         self._scene = scene = simulation.scene
         self.tool = scene.config.robot.holds if scene.config.robot else next(iter(scene.config.tools), None)
-        self.reset()
+        self.reset(reseed=True)
 
-    def reset(self) -> None:
-        self._rng = np.random.default_rng([self._simulation.seed, 1])
+    def reset(self, *, reseed: bool) -> None:
+        if reseed:
+            self._rng = np.random.default_rng([self._simulation.seed, 1])
         self._steps = 0
         self._reading = self._take((np.zeros(6), np.zeros(13)), elapsed=1.0)
 

@@ -29,6 +29,7 @@ class Simulation:
         self.scene = self.task.scene
         self.rigid_step = config.scene.rigid_step
         self.period_steps = round(config.control_period / self.rigid_step)
+        self._episode_steps = round(config.duration / self.rigid_step)
         self.ticks = 0  # of the clock, in rigid steps
         self._settings = settings
         self.reset(reseed=True)
@@ -46,15 +47,15 @@ class Simulation:
         self._observation = self.task.reset(seed=self.seed if reseed else None)[0]
         if self.scene.arm:
             self.scene.arm.hold(slice(0, 7))  # a command, under which the tool does not creep however long it waits
-        self.steps = self._observed_at = 0  # since the reset
+        self.steps = self._observed_at = self._judged_at = 0  # since the reset
         self.outcome = RUNNING
-        self._deadline = np.inf
+        self._deadline = np.inf if self.task.actions.size else self._episode_steps
         self._impulses = self.task.context.tool_impulses()
 
     def act(self, action: np.ndarray) -> None:
         self.task.actions.apply(action[None])
         # The time limit runs from the first action, since a policy may be started at any time.
-        self._deadline = min(self._deadline, self.steps + round(self.task.config.duration / self.rigid_step))
+        self._deadline = min(self._deadline, self.steps + self._episode_steps)
 
     def step(self) -> None:
         self.scene.step()
@@ -64,14 +65,20 @@ class Simulation:
             self.scene.raise_on_fault()
         if self.steps % self.period_steps == 0:
             self._impulses = self.task.context.average_wrenches(self._impulses, self.period_steps * self.rigid_step)
+            if self.outcome == RUNNING:  # whether or not anyone listens, since a later state may no longer show it
+                self._judge()
 
     def observe(self) -> np.ndarray:
         """It brings `outcome` up to date too."""
         if self._observed_at != self.steps:
-            self._observed_at, task = self.steps, self.task
+            self._judge()
+            self._observed_at, self._observation = self.steps, self.task.observations.compute()[0]
+        return self._observation
+
+    def _judge(self) -> None:
+        if self._judged_at != self.steps:
+            self._judged_at, task = self.steps, self.task
             late = self.steps >= self._deadline
             task.context.success = task.succeeded() if task.config.success else np.array([late])
-            if (task.terminations.compute()[0] or late) and self.outcome == RUNNING:
+            if self.outcome == RUNNING and (task.terminations.compute()[0] or late):
                 self.outcome = SUCCEEDED if task.context.success[0] else FAILED
-            self._observation = task.observations.compute()[0]
-        return self._observation

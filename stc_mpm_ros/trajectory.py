@@ -12,7 +12,8 @@ from stc_mpm_sim.rigid.fr3 import load_fr3
 
 STOPPED_SPEED = 0.01  # rad/s, the default goal tolerance on velocity
 GOAL_TIME = 5.0  # s, the default. The controller's own is no limit, with which a goal that is blocked never ends.
-ROUNDING = 1e-6  # rad or rad/s that a planner's limit or final velocity may be off by
+ROUNDING = 1e-6  # rad/s that a planner's final velocity may be off by
+OVERRUN = 1e-3  # rad past a limit: a plan starts from the measured state, and a joint at its stop is a little beyond
 FARTHEST_START = 1e6  # s ahead; a stamp beyond it is from the wall clock
 
 _POWERS = np.arange(6)
@@ -53,7 +54,7 @@ def _check_points(times: np.ndarray, states: np.ndarray) -> None:
         raise InputError("the last point's velocities must be zero")
     for link, positions in zip(load_fr3().links, states[:, 0].T, strict=True):
         low, high = link.range
-        if positions.min() < low - ROUNDING or positions.max() > high + ROUNDING:
+        if positions.min() < low - OVERRUN or positions.max() > high + OVERRUN:
             raise InputError(f"it takes {link.joint} beyond its limits of {low} and {high}")
     if (np.abs(states) > 1e9).any():
         raise InputError("a velocity or an acceleration is beyond 1e9")

@@ -14,8 +14,10 @@ from stc_mpm_ros.examples.chain import Chain
 from stc_mpm_ros.joint_commands import check_command
 from stc_mpm_ros.pacing import Pacer
 from stc_mpm_ros.settings import Settings
+from stc_mpm_ros.simulation import Simulation, load_config
 from stc_mpm_ros.trajectory import Tolerances, Trajectory, arm_joints, violation
 from stc_mpm_sim.api import InputError, load_task
+from stc_mpm_sim.catalog import shipped_tasks
 from stc_mpm_sim.rigid.arm_model import build_arm_model, tool_kinematics
 from stc_mpm_sim.rigid.fr3 import load_fr3
 from stc_mpm_sim.rigid.parts import tool_part
@@ -219,3 +221,16 @@ def test_the_urdfs_limits_and_flange_are_frankas(data):
             assert {key: float(value) for key, value in joint.find("limit").items()} == limits[f"joint{number}"][
                 "limit"
             ]
+
+
+def test_a_task_with_no_actions_ends_at_its_duration_though_no_one_observes_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))  # a shell leaves the ~ after := alone
+    (tmp_path / "rig.yaml").write_text(shipped_tasks()["knife_test"].read_text())
+    settings = Settings(task="~/rig.yaml", overrides="scene.cell_size=0.01 duration=0.04 control_period=0.02")
+    config = load_config(settings)
+    monkeypatch.undo()
+    simulation, outcomes = Simulation(config, settings), []
+    for _ in range(2 * simulation.period_steps):
+        simulation.step()
+        outcomes.append(simulation.outcome)
+    assert outcomes[-2:] == ["running", "succeeded"]

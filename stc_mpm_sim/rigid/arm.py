@@ -189,10 +189,11 @@ class Arm:
         _write(self._drives.setpoints, joints, positions)
         self.command_positions(joints, positions)
 
-    def command_fingers(self, position: np.ndarray | float, force: float = 0.0) -> None:
-        """Half the width. Each finger presses with at most `force`, or with the task's grip force for zero."""
+    def command_fingers(self, position: np.ndarray | float, force: float | None = 0.0) -> None:
+        """Half the width. Each finger presses with at most `force`: the task's for zero, and as before for None."""
         _write(self._drives.targets, FINGERS, _clip(position, *self._limits[:, FINGERS]))
-        _write(self._drives.effort_caps, FINGERS, min(force, self.config.grip.force))
+        if force is not None:
+            _write(self._drives.effort_caps, FINGERS, min(force, self.config.grip.force))
 
     def _command(self, joints: Sequence[int] | slice, mode: int, feeds: np.ndarray | float) -> None:
         _write(self._drives.modes, joints, mode)

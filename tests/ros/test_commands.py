@@ -138,22 +138,34 @@ def test_a_lone_position_with_a_velocity_does_not_overshoot(sim):
     assert max(state.position[6] for state in sim.seen["joint_states"]) - HOME[6] == pytest.approx(0.01, abs=0.001)
 
 
-def test_a_stream_of_positions_with_velocities_is_followed_without_lag(sim):
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_a_stream_of_positions_with_velocities_is_followed_without_lag(sim, repeats):
     for period in range(1, 31):
-        sim.command(position=HOME + 0.5 * 0.02 * period * LAST, velocity=0.5 * LAST)
+        for _ in range(repeats):
+            sim.command(position=HOME + 0.5 * 0.02 * period * LAST, velocity=0.5 * LAST)
         sim.run(0.02)
     assert sim.joints[6] - HOME[6] == pytest.approx(0.3, abs=0.01)  # with no velocities it would be 0.05 behind
 
 
-def test_echoing_the_measured_state_keeps_the_grip(sim):
-    sim.run(0.2)
+def test_the_same_position_again_is_followed_after_a_velocity(sim):
+    for command in (dict(position=[HOME[6]]), dict(velocity=[1]), dict(position=[HOME[6]])):
+        sim.command(ARM[6:], **command)
+        sim.run(0.1)
+    sim.run(0.7)
+    assert sim.joints[6] == pytest.approx(HOME[6], abs=0.002)
+
+
+def test_echoing_the_measured_state_keeps_the_grip_and_its_force(sim):
+    sim.finish(grip(sim, 0.0, 30.0), within=0.2)
     for _ in range(4):
         sim.command(ARM + FINGERS, position=sim.seen["joint_states"][-1].position)
         sim.run(0.1)
-    assert sim.seen["joint_states"][-1].effort[7] == pytest.approx(-70, abs=1)
+    assert sim.seen["joint_states"][-1].effort[7] == pytest.approx(-30, abs=1)
 
 
-def test_a_policys_action_aborts_a_goal(sim):
+def test_a_policys_action_aborts_a_goal_and_stops_the_fingers(sim):
     goal = grip(sim, 0.04)
+    sim.run(STEP)
     sim.publishers["stc_mpm/action"].publish(Float32MultiArray(data=[0.0] * 6))
-    assert sim.finish(goal, within=0.2).status == GoalStatus.STATUS_ABORTED
+    assert sim.finish(goal, within=0.4).status == GoalStatus.STATUS_ABORTED
+    assert sim.seen["joint_states"][-1].position[7] == pytest.approx(HANDLE, abs=3e-4)

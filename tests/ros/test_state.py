@@ -30,6 +30,7 @@ from rclpy.parameter import Parameter
 from rclpy.time import Time
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import JointState
+from simulation_interfaces.srv import ResetSimulation
 
 
 def lookup(sim, target, source):
@@ -58,6 +59,11 @@ def test_with_no_command_the_arm_holds_home(sim):
     measured = sim.seen[FRANKA + "measured_joint_states"][-1]
     assert list(measured.name) == ARM and measured.effort == sim.seen["joint_states"][-1].effort[:7]
     assert len(sim.seen["stc_mpm/particles"]) == pytest.approx(31, abs=1)
+
+
+def test_frankas_root_frame_is_at_the_first_link(sim):
+    turn, position = lookup(sim, "base", "fr3_link0")
+    assert turn.magnitude() == 0 and not position.any()
 
 
 def test_moving_in_free_space_feels_nothing(sim):
@@ -163,6 +169,8 @@ def test_noise_has_its_size_repeats_with_the_seed_and_leaves_the_physics_alone(s
     clean = readings()
     sim.set_parameters(**noises)
     noisy, again = readings(), readings()
+    sim.reset(ResetSimulation.Request.SCOPE_STATE)
+    assert sim.joints[0] != noisy[0][0, 0, 0]  # the next episode has other noise
     sim.set_parameters(**dict.fromkeys(noises, 0))
     np.testing.assert_allclose((noisy[0] - clean[0]).std(axis=(0, 2)), [1e-3, 0.01, 0.1], rtol=0.15)
     np.testing.assert_allclose((noisy[1] - clean[1]).std(axis=(1, 3)), [[0.5, 0.02]] * 2, rtol=0.2)

@@ -64,6 +64,14 @@ def test_a_new_goal_aborts_the_old_and_starts_from_its_motion(sim):
     assert_holds(sim, HOME)
 
 
+def test_a_goal_may_start_from_the_measured_state_of_a_joint_at_its_stop(sim):
+    sim.set_parameters(command_timeout=5)
+    sim.command(ARM[6:], effort=[5])
+    sim.run(1)
+    sim.set_parameters(command_timeout=0.2)
+    assert sim.joints[6] == pytest.approx(3.0159, abs=1e-3) and sim.follow((0, sim.joints), (2, HOME)).accepted
+
+
 def test_cancelling_holds(sim):
     handle = sim.follow((1, HOME + 0.4 * TURN))
     sim.run(0.5)
