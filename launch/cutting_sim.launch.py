@@ -16,7 +16,7 @@ PARAMETERS = {
     "overrides": ("", "KEY=VALUE pairs, separated by spaces."),
     "seed": (-1, "Of the scene and the noise. The default is the task's."),
     "device": ("", "cpu, cuda or cuda:N. The default is the first GPU, else the CPU."),
-    "threads": (1, "The most CPU threads for the physics."),
+    "threads": (0, "The most CPU threads for the physics, or 0 for half of the cores."),
     "state_rate": (100.0, "Hz of simulated time, for the clock, joint states and wrenches."),
     "tf_rate": (100.0, "Hz of simulated time, for TF."),
     "cloud_rate": (10.0, "Hz of simulated time, for the particles."),

@@ -9,7 +9,7 @@ NOISES = ("position_noise", "velocity_noise", "effort_noise", "force_noise", "to
 CHANGEABLE = ("seed", "real_time_factor", "lockstep", "lockstep_timeout", "command_timeout", *NOISES)
 
 _RANGES = dict.fromkeys(NOISES, (0.0, 1e3)) | {
-    "threads": (1, 1e4),
+    "threads": (0, 1e4),
     "seed": (-1, 2**63),
     "cloud_points": (0, 1e9),
     "real_time_factor": (0, 1e6),
@@ -25,7 +25,7 @@ class Settings:
     overrides: str = ""
     seed: int = -1  # the task's
     device: str = ""
-    threads: int = 1
+    threads: int = 0  # half of the cores, which leaves the rest to the control stack
     state_rate: float = 100.0  # Hz of simulated time, as are the other rates
     tf_rate: float = 100.0
     cloud_rate: float = 10.0

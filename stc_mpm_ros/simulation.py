@@ -5,6 +5,7 @@ import shlex
 import numpy as np
 
 from stc_mpm_ros.settings import Settings
+from stc_mpm_sim.device import usable_cores
 from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.managers.task_config import TaskConfig
@@ -25,7 +26,8 @@ class Simulation:
     """The task's terminations and time limit decide its `outcome`, but stop nothing."""
 
     def __init__(self, config: TaskConfig, settings: Settings) -> None:
-        self.task = Task(config, device=settings.device or None, threads=settings.threads)
+        threads = settings.threads or max(1, usable_cores() // 2)
+        self.task = Task(config, device=settings.device or None, threads=threads)
         self.scene = self.task.scene
         self.rigid_step = config.scene.rigid_step
         self.period_steps = round(config.control_period / self.rigid_step)
