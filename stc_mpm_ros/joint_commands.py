@@ -68,8 +68,10 @@ class JointCommands:
         fingers = [value for name, value in zip(command.name, command.position, strict=False) if name in FINGER_JOINTS]
         if fingers:
             # As the gripper's action does. An echo of the measured position would otherwise drop the tool.
-            grasps = arm.holding[0] and fingers[-1] < arm.positions[0, -1] + FINGER_TOLERANCE
-            arm.command_fingers(0 if grasps else fingers[-1], None if grasps else 0.0)
+            if arm.holding[0] and fingers[-1] < arm.positions[0, -1] + FINGER_TOLERANCE:
+                arm.command_fingers(0, force=None)
+            else:
+                arm.command_fingers(fingers[-1])
 
     def _follow(self, joints: list[int], positions: np.ndarray, velocities: np.ndarray, now: float) -> None:
         if np.array_equal(self._last[:, joints], (positions, velocities)):
