@@ -52,7 +52,7 @@ class Simulation:
         self.steps = self._observed_at = self._judged_at = 0  # since the reset
         self.outcome = RUNNING
         self._deadline = np.inf if self.task.actions.size else self._episode_steps
-        self._impulses = self.task.context.tool_impulses()
+        self.task.context.begin_period()
 
     def act(self, action: np.ndarray) -> None:
         self.task.actions.apply(action[None])
@@ -66,7 +66,8 @@ class Simulation:
         if not self.scene.running[0]:
             self.scene.raise_on_fault()
         if self.steps % self.period_steps == 0:
-            self._impulses = self.task.context.average_wrenches(self._impulses, self.period_steps * self.rigid_step)
+            self.task.context.end_period(self.period_steps * self.rigid_step)
+            self.task.context.begin_period()
             if self.outcome == RUNNING:  # whether or not anyone listens, since a later state may no longer show it
                 self._judge()
 

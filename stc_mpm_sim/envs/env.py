@@ -19,7 +19,7 @@ def spaces_of(task: Task) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Box]:
 
 
 class TaskEnv(gymnasium.Env[np.ndarray, np.ndarray]):
-    """One world. `info` has `is_success`, the weighted `reward_terms`, and `fault`: why it stopped, or None."""
+    """One world. `info` has `is_success`, the weighted `reward_terms`, `ended_by`, and `fault`: why it broke down."""
 
     def __init__(
         self,
@@ -46,6 +46,7 @@ class TaskEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         info = {
             "is_success": bool(step.success[0]),
             "reward_terms": {name: float(value[0]) for name, value in step.reward_terms.items()},
+            "ended_by": step.ended_by[0],
             "fault": self.task.scene.faults[0],
         }
         return step.observation[0], float(step.reward[0]), bool(step.terminated[0]), bool(step.truncated[0]), info

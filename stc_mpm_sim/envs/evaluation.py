@@ -16,18 +16,22 @@ class Score:
     sim_seconds: float
     wall_seconds: float
     peak_force: float  # N on any tool, as a mean over one period
+    peak_rigid_force: float  # N between a tool or a link and anything rigid, likewise
+    ended_by: str
     fault: str | None
 
 
 def score_episode(task: Task, seed: int) -> Score:
     """Of world 0. It is the episode that `stc-mpm run` gives with this seed."""
-    start, total, peak = time.perf_counter(), 0.0, 0.0
+    start, total, peak, rigid_peak = time.perf_counter(), 0.0, 0.0, 0.0
     task.reset(seed=seed)
     while True:
         step = task.step(task.policy_action())
         total += float(step.reward[0])
         if task.scene.running[0]:
             peak = max([peak, *(float(np.linalg.norm(wrench[0, :3])) for wrench in task.context.wrenches.values())])
+            rigid_peak = max(rigid_peak, float(task.context.rigid_force[0]))
         if step.terminated[0] or step.truncated[0]:
             seconds = float(task.scene.time[0]), time.perf_counter() - start
-            return Score(seed, bool(step.success[0]), total, *seconds, peak, task.scene.faults[0])
+            ending = step.ended_by[0], task.scene.faults[0]
+            return Score(seed, bool(step.success[0]), total, *seconds, peak, rigid_peak, *ending)

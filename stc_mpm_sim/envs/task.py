@@ -6,7 +6,7 @@ from types import ModuleType
 
 import numpy as np
 
-from stc_mpm_sim.arrays import Array, as_float
+from stc_mpm_sim.arrays import Array, as_float, to_numpy
 from stc_mpm_sim.errors import InputError, require_choice
 from stc_mpm_sim.managers.action import ActionManager
 from stc_mpm_sim.managers.context import Context, build_term, per_world, reset_term
@@ -29,6 +29,7 @@ class Transition:
     truncated: Array  # by the time limit, or by a fault
     success: Array
     reward_terms: dict[str, Array]
+    ended_by: np.ndarray  # on the host: a termination's name, "duration", "fault", or None while it goes on
 
 
 class Task:
@@ -73,9 +74,7 @@ class Task:
             context.seed(seed)
         self.events.apply(chosen)
         context.scene.reset(chosen)
-        kept = context.arrays.take(~chosen)
-        context.success = context.success & kept
-        context.wrenches = {name: context.xp.where(kept[:, None], w, 0) for name, w in context.wrenches.items()}
+        context.forget_period(chosen)
         for manager in (self.actions, self.observations, self.rewards, self.terminations):
             manager.reset(chosen)
         for term in (self._success, self._script):
@@ -93,9 +92,8 @@ class Task:
         terminated = running & self.terminations.compute()
         truncated = ~running | ((self._steps_left() <= 0) & ~terminated)
         reward = sum(rewards.values(), context.arrays.zeros(scene.worlds))
-        return Transition(
-            self._observe(), reward, terminated, truncated, xp.asarray(context.success, copy=True), rewards
-        )
+        success, ended_by = xp.asarray(context.success, copy=True), self._ended_by(terminated, truncated)
+        return Transition(self._observe(), reward, terminated, truncated, success, rewards, ended_by)
 
     def scripted_action(self) -> Array:
         """Zero for a task with no script."""
@@ -115,6 +113,14 @@ class Task:
             return self._steps_left() <= 0
         return per_world("success", self.context.arrays.take(self._success()), self.scene.worlds) != 0
 
+    def _ended_by(self, terminated: Array, truncated: Array) -> np.ndarray:
+        if not (terminated | truncated).any():
+            return np.full(self.scene.worlds, None)
+        causes = self.terminations.causes()
+        causes[to_numpy(truncated)] = "duration"
+        causes[~to_numpy(self.context.scene.running)] = "fault"
+        return causes
+
     def _steps_left(self) -> Array:
         return ((self.config.duration - self.context.scene.time) / self.config.scene.rigid_step).round()
 
@@ -124,9 +130,9 @@ class Task:
         steps = round(self.config.control_period / rigid_step)
         if 0 < (left := self._steps_left().max()) < steps:
             steps = int(left)
-        before = self.context.tool_impulses()
+        self.context.begin_period()
         scene.step(steps)
-        self.context.average_wrenches(before, steps * rigid_step)
+        self.context.end_period(steps * rigid_step)
 
     def _observe(self) -> Array:
         observation, running = self.observations.compute(), self.context.scene.running

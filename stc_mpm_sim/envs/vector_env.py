@@ -22,7 +22,7 @@ from stc_mpm_sim.managers.variations import draw_worlds
 class TaskVectorEnv(gymnasium.vector.VectorEnv):
     """A world that ends restarts in the same step, and `info["final_obs"]` has its last observation.
 
-    `info` always has the step's `is_success`, `reward_terms` and `fault`, with a row for every world.
+    `info` always has the step's `is_success`, `reward_terms`, `ended_by` and `fault`, with a row for every world.
     """
 
     def __init__(self, task: Task) -> None:
@@ -48,6 +48,7 @@ class TaskVectorEnv(gymnasium.vector.VectorEnv):
         outcome = {
             "is_success": step.success,
             "reward_terms": step.reward_terms,
+            "ended_by": step.ended_by,
             "fault": np.array(self.task.context.scene.faults, object),
         }
         info = _masked(outcome, xp.ones_like(ended))

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stc_mpm_sim.arrays import Array, Arrays, to_numpy
 from stc_mpm_sim.errors import InputError
@@ -23,6 +24,8 @@ class Context:
     rng: np.random.Generator = field(default_factory=np.random.default_rng)  # in an event, that world's own
     world_rngs: list[np.random.Generator] = field(default_factory=list)
     wrenches: dict[str, Array] = field(default_factory=dict)  # per tool, (worlds, 6): the last period's mean
+    rigid_force: Array = field(init=False)  # (worlds,) N: the greatest mean, over that period, of a rigid contact
+    drawn: dict[str, np.ndarray] = field(default_factory=dict)  # (worlds, ...) each: the events' draws for this episode
     success: Array = field(init=False)  # (worlds,): the task's success test, after the last period
     action_terms: dict[str, Any] = field(default_factory=dict)
 
@@ -30,6 +33,7 @@ class Context:
         self.arrays, self.xp = self.scene.arrays, self.scene.arrays.xp
         self.success = self.arrays.zeros(self.scene.worlds, dtype="bool")
         self.wrenches = {name: self.arrays.zeros(self.scene.worlds, 6) for name in self.scene.config.measured}
+        self.rigid_force = self.arrays.zeros(self.scene.worlds)
 
     def seed(self, seed: int | np.random.Generator) -> None:
         """World i gets `seed + i`, as in gymnasium, so it draws what it would draw alone with that seed."""
@@ -39,14 +43,28 @@ class Context:
             self.world_rngs = [np.random.default_rng(seed + world) for world in range(self.scene.worlds)]
         self.rng = self.world_rngs[0]
 
-    def tool_impulses(self) -> dict[str, Array]:
-        return {name: self.scene.tool_impulse(name) for name in self.wrenches}
+    def record_draw(self, name: str, chosen: np.ndarray, values: ArrayLike) -> None:
+        """Add to `drawn` the numbers that an event drew, with a row for each chosen world. Other rows start as NaN."""
+        rows = np.atleast_1d(np.asarray(values, float))
+        if len(rows) != chosen.sum():
+            raise InputError(f"the draw {name} has shape {rows.shape}; it must have a row for each chosen world")
+        self.drawn.setdefault(name, np.full((self.scene.worlds, *rows.shape[1:]), np.nan))[chosen] = rows
 
-    def average_wrenches(self, before: dict[str, Array], seconds: float) -> dict[str, Array]:
-        """Over the time since `tool_impulses` gave `before`. Returns what it gives now."""
-        after = self.tool_impulses()
-        self.wrenches.update({name: (after[name] - before[name]) / seconds for name in after})
-        return after
+    def forget_period(self, chosen: np.ndarray) -> None:
+        """The chosen worlds have restarted, so they have had no success and no forces."""
+        kept, where = self.arrays.take(~chosen), self.xp.where
+        self.success, self.rigid_force = self.success & kept, where(kept, self.rigid_force, 0)
+        self.wrenches = {name: where(kept[:, None], wrench, 0) for name, wrench in self.wrenches.items()}
+
+    def begin_period(self) -> None:
+        self._impulses = {name: self.scene.tool_impulse(name) for name in self.wrenches}
+        self.scene.clear_rigid_impulses()
+
+    def end_period(self, seconds: float) -> None:
+        """Average `wrenches` and `rigid_force` over the seconds since `begin_period`."""
+        for name, before in self._impulses.items():
+            self.wrenches[name] = (self.scene.tool_impulse(name) - before) / seconds
+        self.rigid_force = self.scene.greatest_rigid_impulse() / seconds
 
 
 class _OnHost:
@@ -63,6 +81,10 @@ class _OnHost:
     @property
     def wrenches(self) -> dict[str, np.ndarray]:
         return {name: to_numpy(wrench) for name, wrench in self._context.wrenches.items()}
+
+    @property
+    def rigid_force(self) -> np.ndarray:
+        return to_numpy(self._context.rigid_force)
 
     @property
     def success(self) -> np.ndarray:

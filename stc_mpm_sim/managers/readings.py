@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.arrays import Array, Arrays, as_float, require_cuda_build
+from stc_mpm_sim.arrays import Array, Arrays, as_float, lengths, require_cuda_build
 from stc_mpm_sim.errors import InputError, require_choice
 from stc_mpm_sim.geometry.poses import pose_matrices
 from stc_mpm_sim.managers.scene_config import SceneConfig
@@ -146,6 +146,23 @@ class Readings:
         The difference of two readings over the time between them is the mean wrench.
         """
         return as_float(self.arrays.read(self.motion.impulse)[:, self.part_index(name)])
+
+    @property
+    def _rigid_impulses(self) -> list[wp.array]:
+        return [self.motion.table_impulse, *([self.arm.rigid_impulse] if self.arm else [])]
+
+    def clear_rigid_impulses(self) -> None:
+        for impulses in self._rigid_impulses:
+            impulses.zero_()
+
+    def greatest_rigid_impulse(self) -> Array:
+        """(worlds,) N·s since `clear_rigid_impulses`, on the tool or link that rigid things have pushed hardest.
+
+        The grip is left out. A tool that follows a path meets nothing rigid.
+        """
+        xp = self.arrays.xp
+        impulses = xp.concatenate([self.arrays.read(one) for one in self._rigid_impulses], axis=1)
+        return xp.amax(lengths(impulses), axis=1) if impulses.shape[1] else self.arrays.zeros(self.worlds)
 
     def require_arm(self) -> "Arm":
         if self.arm is None:

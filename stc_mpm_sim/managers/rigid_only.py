@@ -182,6 +182,10 @@ class RigidOnlyScene(Scene):
     def tool_impulse(self, name: str) -> Array:
         return self.arrays.take(self._impulse * (self.part_index(name) == 0))
 
+    @property
+    def _rigid_impulses(self) -> list[wp.array]:
+        return [self.arm.rigid_impulse]
+
     def body_start_pose(self, name: str) -> Array:
         return pose_matrices(*map(self.arrays.read, (self._cut.start_position, self._cut.start_rotation)))
 

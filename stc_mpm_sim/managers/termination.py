@@ -1,6 +1,8 @@
 """Decide which episodes have ended."""
 
-from stc_mpm_sim.arrays import Array
+import numpy as np
+
+from stc_mpm_sim.arrays import Array, to_numpy
 from stc_mpm_sim.managers.context import Manager
 
 
@@ -11,6 +13,14 @@ class TerminationManager(Manager):
 
     def compute(self) -> Array:
         ended = self.context.arrays.zeros(self.context.scene.worlds, dtype="bool")
-        for value in self.evaluate().values():
-            ended |= value != 0
+        self._fired = {name: value != 0 for name, value in self.evaluate().items()}
+        for fired in self._fired.values():
+            ended |= fired
         return ended
+
+    def causes(self) -> np.ndarray:
+        """(worlds,): the name of the first term that held at the last `compute`, or None."""
+        names = np.full(self.context.scene.worlds, None)
+        for name, fired in reversed(self._fired.items()):
+            names[to_numpy(fired)] = name
+        return names

@@ -101,6 +101,7 @@ class Arm:
         made.touches = wp.zeros(made.loads.shape, dtype=int)
         made.holding = wp.ones(worlds, dtype=int)
         made.impulse = wp.zeros((worlds, 13), dtype=wp.float64)
+        made.rigid_impulse = wp.zeros(made.loads.shape, dtype=wp.vec3d)
         made.contact_worlds, made.contact_geoms, made.contact_points = contact.worldid, contact.geom, contact.pos
         made.geom_bodyid = self.model.geom_bodyid
         for name in ("nacon", "xipos", "xanchor", "xaxis", "xfrc_applied"):
@@ -212,6 +213,11 @@ class Arm:
         as a part of the robot while it is held, so its own weight and inertia never show.
         """
         return host(self._sensing.impulse).copy()
+
+    @property
+    def rigid_impulse(self) -> wp.array:
+        """(worlds, bodies) N·s of rigid contact on each link and on the tool, the grip aside. Its reader clears it."""
+        return self._sensing.rigid_impulse
 
     @property
     def tool_slip(self) -> Array:

@@ -45,6 +45,7 @@ class Motion:
     outside: wp.array2d[wp.spatial_vector]  # on a carried body: acceleration and torque from all but the material
     step_impulse: wp.array2d[wp.spatial_vector]  # the material's in this rigid step, about the centre of mass
     impulse: wp.array2d[wp.spatial_vectord]  # the material's since the reset, about the body's moving origin
+    table_impulse: wp.array2d[wp.vec3d]  # the table's on a free body, since it was cleared
 
 
 @wp.func
@@ -154,7 +155,10 @@ def move_rigids(model: Model, state: State, motion: Motion) -> None:
                 outside = motion.outside[world, index]
             rigid = _kick(rigid, inertia, impulse, moment + wp.spatial_bottom(outside) * substep)
             rigid.velocity += wp.vec3d(wp.spatial_top(outside) * substep)
-            rigid = _drift(_meet_table(motion, mover, inertia, rigid, substep), substep)
+            supported = _meet_table(motion, mover, inertia, rigid, substep)
+            support = (supported.velocity - rigid.velocity) / inertia.inverse_mass
+            motion.table_impulse[world, index] = motion.table_impulse[world, index] + support
+            rigid = _drift(supported, substep)
         state.rigids[world, index] = rigid
 
 

@@ -20,9 +20,10 @@ class Sensing:
     base: wp.vec3
     contact_forces: wp.array[wp.spatial_vector]
     loads: wp.array2d[wp.spatial_vector]  # (worlds, bodies): of this step's contacts, about the base
-    touches: wp.array2d[int]  # (worlds, bodies): this step's contacts with the tool
+    touches: wp.array2d[int]  # (worlds, bodies): a finger's contacts with the tool in this step
     holding: wp.array[int]  # (worlds,): whether both fingers touch the tool
     impulse: wp.array2d[wp.float64]  # (worlds, 13): see Arm.external_impulse
+    rigid_impulse: wp.array2d[wp.vec3d]  # (worlds, bodies): N·s of all contacts but the grip's, since it was cleared
 
     # MuJoCo's own arrays
     nacon: wp.array[int]
@@ -43,6 +44,12 @@ def shifted_wrench(wrench: wp.spatial_vector, lever: wp.vec3) -> wp.spatial_vect
     return wp.spatial_vector(force, wp.spatial_bottom(wrench) + wp.cross(lever, force))
 
 
+@wp.func
+def is_grip(sensing: Sensing, first: int, second: int) -> bool:
+    """Whether these two bodies are a finger and the tool."""
+    return wp.max(first, second) == sensing.tool and wp.min(first, second) >= sensing.left_finger
+
+
 @wp.kernel
 def gather_contacts(sensing: Sensing) -> None:
     contact = wp.tid()
@@ -52,8 +59,14 @@ def gather_contacts(sensing: Sensing) -> None:
         wrench = shifted_wrench(sensing.contact_forces[contact], sensing.contact_points[contact] - sensing.base)
         wp.atomic_sub(sensing.loads, world, first, wrench)
         wp.atomic_add(sensing.loads, world, second, wrench)
-        if wp.max(first, second) == sensing.tool:
+        if is_grip(sensing, first, second):
             wp.atomic_add(sensing.touches, world, wp.min(first, second), 1)
+        else:
+            impulse = wp.vec3d(wp.spatial_top(wrench) * sensing.rigid_step)
+            if first >= sensing.first_link:  # and not the table, on which several links' loads would add up
+                wp.atomic_sub(sensing.rigid_impulse, world, first, impulse)
+            if second >= sensing.first_link:
+                wp.atomic_add(sensing.rigid_impulse, world, second, impulse)
 
 
 @wp.kernel

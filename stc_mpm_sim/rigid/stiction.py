@@ -9,7 +9,7 @@ import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.rigid.drives import TARGET, Drives
-from stc_mpm_sim.rigid.sensing import ARM_JOINTS, Sensing
+from stc_mpm_sim.rigid.sensing import ARM_JOINTS, Sensing, is_grip
 from stc_mpm_sim.rigid.telemetry import Telemetry
 
 wp.set_module_options(KERNEL_OPTIONS)
@@ -40,7 +40,7 @@ def _grip_side(sensing: Sensing, contact: int) -> float:
         return 0.0
     geoms = sensing.contact_geoms[contact]
     first, second = sensing.geom_bodyid[geoms[0]], sensing.geom_bodyid[geoms[1]]
-    if wp.max(first, second) != sensing.tool or wp.min(first, second) < sensing.left_finger:
+    if not is_grip(sensing, first, second):
         return 0.0
     return wp.where(second == sensing.tool, 1.0, -1.0)
 

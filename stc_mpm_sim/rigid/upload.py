@@ -48,4 +48,5 @@ def make_motion(
     motion.outside = wp.zeros((worlds, len(parts)), dtype=wp.spatial_vector)
     motion.step_impulse = wp.zeros_like(motion.outside)
     motion.impulse = wp.zeros((worlds, len(parts)), dtype=wp.spatial_vectord)
+    motion.table_impulse = wp.zeros((worlds, len(parts)), dtype=wp.vec3d)
     return motion
