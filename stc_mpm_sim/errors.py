@@ -2,8 +2,11 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
+
+FULL_TURN = 6.3  # rad: 2π, however a user rounds it
 
 
 class InputError(ValueError):
@@ -34,6 +37,24 @@ def require_vector(key: str, values: object, *lengths: int, limit: float = 1e4) 
         counts = " or ".join(map(str, lengths))
         hint = "; a decimal mark is a point" * (len(numbers) > max(lengths))
         raise InputError(f"{key} must be a list of {counts} numbers within ±{limit:g}, not {values}{hint}")
+
+
+def require_angle(key: str, value: float, low: float = -FULL_TURN, high: float = FULL_TURN) -> None:
+    """An angle beyond its range was most likely given in degrees."""
+    if not low <= value <= high:
+        hint = f"; {value:g}° is {math.radians(value):.5g}" * (low <= math.radians(value) <= high)
+        raise InputError(f"{key} must be in radians, from {low:g} to {high:g}, not {value:g}{hint}")
+
+
+def require_orientation(key: str, angles: Any, *, turning: Sequence[bool] = (False, False, False)) -> None:
+    """Roll, pitch and yaw. Only an angle that is `turning` along a path may pass a full turn."""
+    require_vector(key, angles, 3)
+    if any(abs(angle) > FULL_TURN and not turns for angle, turns in zip(angles, turning, strict=True)):
+        given, radians = (", ".join(f"{angle:.5g}" for angle in own) for own in (angles, map(math.radians, angles)))
+        raise InputError(
+            f"{key} is [{given}], which is over a full turn, since angles are in radians; "
+            f"for that many degrees, write [{radians}]"
+        )
 
 
 def require_choice(key: str, value: object, choices: Iterable[object]) -> None:

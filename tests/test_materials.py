@@ -42,12 +42,12 @@ def test_a_stored_task_does_not_depend_on_its_preset(given):
         assert (material.law_row(), material.wave_speed) == (original.law_row(), original.wave_speed)
 
 
-def test_another_preset_brings_its_law_and_leaves_the_files_other_values():
+def test_a_preset_in_an_override_brings_its_law():
     material = loaded(task(preset="wax", law="corotated", yield_stress=5, density=700), "preset=sand")
-    assert (material.law_name, material.yield_stress, material.value("density")) == ("granular", None, 700)
+    assert (material.law_name, material.yield_stress, material.value("density")) == ("granular", None, 1600)
     for overrides in (("law=corotated", "preset=tofu"), ("preset=tofu", "law=corotated")):
         assert loaded(task(preset="jelly", law="corotated"), *overrides).law_name == "corotated"
-    assert loaded(stored(preset="wax"), "preset=wax").yield_stress == PRESETS["wax"]["yield_stress"]
+    assert loaded(stored(preset="wax"), "preset=wax").value("yield_stress") == PRESETS["wax"]["yield_stress"]
 
 
 def test_another_law_keeps_only_the_values_that_it_reads():

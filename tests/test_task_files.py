@@ -5,12 +5,14 @@ from typing import get_args
 
 import pytest
 import trimesh
+import yaml
 
 from stc_mpm_sim.catalog import shipped_tasks
 from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.managers.task_config import TaskConfig
 from stc_mpm_sim.managers.task_files import dump_task, load_task
+from stc_mpm_sim.materials.config import COMMON_VALUES, PRESETS
 
 BODY, TOOL = "scene.bodies.sample", "scene.tools.knife"
 TYPED = """\
@@ -141,7 +143,10 @@ def test_mesh_paths_are_relative_to_where_they_are_written(tmp_path, monkeypatch
         ("scene.tools.ball={shape: {sphere: 0.02}}", "overlap"),
         (f"{BODY}.regions.peel={{material: {{toughness: 9}}}}", "regions.peel"),
         (f"{BODY}.grips.end={{shape: {{sphere: 0.01}}, position: [1, 0, 0]}}", "grips.end"),
-        (f"{BODY}.grips.knife={{shape: {{sphere: 0.01}}}}", "knife"),
+        (f"{BODY}.grips.knife={{shape: {{sphere: 0.01}}}}", f"grips.knife has the same name as {TOOL}"),
+        ("scene.walls.knife={normal: [1, 0, 0]}", f"scene.walls.knife has the same name as {TOOL}"),
+        ("scene.walls.table={normal: [1, 0, 0]}", "scene.walls.table has the same name as the table"),
+        (f"{BODY}.shape={{mesh: scan #2.obj}}", "in quotes"),
         (f"{TOOL}.shape.sphere=0.01", "edge"),
         (f"{BODY}.regions.pit={{shape: {{sphere: 0.01}}, position: [0.5, 0, 0]}}", "regions.pit"),
         (f"{TOOL}.path[0].position=[0,0,0.02]", "overlap"),
@@ -181,7 +186,10 @@ def test_bad_values_are_named(override, named):
         ("- 1", "list"),
         ("just words", "just words"),
         ("scene: [", "YAML"),
-        ("duration: 1\nduration: 2", "duplicate"),
+        ("duration: 1\nduration: 2", "line 2.*duplicate"),
+        ("scene: &own {bodies: *own}", "inside the block"),
+        ("duration: ???", "duration must be a number"),
+        ("duration: ${seed}\nseed: ${duration}", "names no key"),
         ("format_version: 2", "format_version"),
         ("a: " + "[" * 5000 + "]" * 5000, "nest"),
         (TYPED.replace("  cell_size", "\tcell_size"), r"line 3, '\\tcell_size.*Indent with spaces"),
@@ -222,3 +230,108 @@ def test_many_values_may_each_join_interpolations(tmp_path):
     terms = "".join(f"  r{n}:\n    func: ${{description}}.${{policy}}\n" for n in range(12))
     (tmp_path / "task.yaml").write_text(f"{TYPED}\ndescription: own\npolicy: zero\nrewards:\n{terms}")
     assert load_task(tmp_path / "task.yaml").rewards["r11"].func == "own.zero"
+
+
+def stored(config, folder):
+    (folder / "stored.yaml").write_text(dump_task(config), encoding="utf-8")
+    return folder / "stored.yaml"
+
+
+@pytest.mark.parametrize("part", [f"{BODY}.material", f"{BODY}.regions.peel.material"])
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ["{}.preset=potato", "{}.density=900"],
+        ["{}.density=900", "{}.preset=potato"],
+        ["{}={{density: 900, preset: potato}}"],
+        ["{}[preset]=potato", "{}.density=900"],
+    ],
+)
+def test_a_preset_in_an_override_brings_all_values_but_those_that_are_overridden(part, overrides, tmp_path):
+    peel = f"{BODY}.regions.peel={{skin: 0.001, material: {{preset: potato, toughness: 30}}}}"
+    file = stored(load_task("knife_test", [peel]), tmp_path)
+    materials = load_task(file, [override.format(part) for override in overrides]).scene.materials
+    changed, other = materials[::-1] if "peel" in part else materials
+    assert {name: changed.value(name) for name in COMMON_VALUES} == PRESETS["potato"] | {"density": 900}
+    assert other.toughness == 30
+
+
+TEXTS = [
+    "costs ${price}",
+    "costs ${price:-5} or ${price in €} or ${",
+    "in ${oc.env:HOME}",
+    "???",
+    "1.10",
+    "010",
+    "no",
+    "2024-01-31",
+    "Note: cut #2 of [many], {fast}",
+    "'tis sharp",
+    r"C:\scans",
+]
+
+
+@pytest.mark.parametrize("text", TEXTS)
+def test_a_description_stays_text_from_a_file_an_override_or_python_and_when_it_is_stored(text, tmp_path):
+    written = text if text[0].isdigit() or text in ("no", "???") else yaml.safe_dump([text], width=200)[2:]
+    (tmp_path / "task.yaml").write_text(f"{TYPED}description: {written}", encoding="utf-8")
+    for config in (
+        load_task(tmp_path / "task.yaml"),
+        load_task("knife_test", [f"description={text}", f"{BODY}.material.preset=wax"]),
+        load_task(yaml.safe_load(TYPED) | {"description": text}),
+    ):
+        assert config.description == load_task(stored(config, tmp_path)).description == text
+
+
+def test_a_description_may_quote_a_key_or_escape_it(tmp_path):
+    config = load_task("knife_test", [r"description=\${duration} is ${duration}", "duration=2"])
+    assert config.description == load_task(stored(config, tmp_path)).description == "${duration} is 2"
+
+
+@pytest.mark.parametrize("name", ["scan #2.obj", "[old] a: b.obj", "${price}.obj", "*.obj", "it's, {new}.obj"])
+def test_a_path_stays_text(name, tmp_path, monkeypatch):
+    (folder := tmp_path / "lab #1 ${duration}").mkdir()
+    monkeypatch.chdir(folder)
+    overrides = [f"{BODY}.shape.mesh={name}", f"policy={name}.pt", "observations.wrench.params.log=take #2"]
+    for config in (first := load_task("knife_test", overrides), load_task(stored(first, folder))):
+        assert (config.scene.bodies["sample"].shape.mesh, config.policy) == (str(folder / name), f"{name}.pt")
+        assert config.observations["wrench"].params["log"] == "take #2"
+
+
+def test_a_block_that_merges_another_may_be_merged_again(tmp_path):
+    text = TYPED.replace("material: {", "material: &a {")
+    text += "    b: {shape: {sphere: 0.02}, material: &b {<<: *a, toughness: 5}}\n"
+    text += "    c: {shape: {sphere: 0.02}, material: {<<: *b, density: 900}}\n"
+    (tmp_path / "task.yaml").write_text(text, encoding="utf-8")
+    assert [material.toughness for material in load_task(tmp_path / "task.yaml").scene.materials] == [30, 5, 5]
+
+
+def path_of(*orientations):
+    waypoints = [dict(time=time, position=[0, 0, 0.05], orientation=own) for time, own in enumerate(orientations)]
+    return f"{TOOL}.path={yaml.safe_dump(waypoints, default_flow_style=True)}"
+
+
+@pytest.mark.parametrize(
+    "override",
+    [
+        f"{BODY}.orientation=[0, 0, 90]",
+        f"{TOOL}.orientation=[-90, 0, 0]",
+        f"{BODY}.notch.orientation=[0, 90, 0]",
+        *(
+            f"{BODY}.{part}={{shape: {{sphere: 0.01}}, orientation: [0, 0, 90]}}"
+            for part in ("regions.pit", "grips.end", "cohort")
+        ),
+        path_of([0, 0, 90], None),
+        path_of([0, 0, 90], [0.1, 0, 90]),
+        "scene.robot.home=[90, 0, 0, -2, 0, 2, 0]",
+    ],
+)
+def test_degrees_are_refused_with_their_value_in_radians(override):
+    with pytest.raises(InputError, match=r"radians.*1\.5708"):
+        load_task("cut_tofu" if "robot" in override else "knife_test", [override])
+
+
+@pytest.mark.parametrize("orientations", [(None, [0, 0, 90]), ([0, 0, 6], [0, 0, 7], [0, 0, 7]), ([0, 6.2832, 0],)])
+def test_a_tool_may_spin_past_a_full_turn(orientations):
+    path = load_task("knife_test", [path_of(*orientations)]).scene.tools["knife"].path
+    assert path[-1].orientation == orientations[-1]

@@ -8,7 +8,7 @@ from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.learning.checkpoints import Checkpoint, Standing, load_checkpoint
 from stc_mpm_sim.learning.config import STAGES, TrainConfig, load_agent
 from stc_mpm_sim.managers.task_config import TaskConfig
-from stc_mpm_sim.managers.task_files import load_task
+from stc_mpm_sim.managers.task_files import load_task, with_presets_written_out
 from stc_mpm_sim.managers.variants import leaves
 
 PREFIX = "train."
@@ -58,8 +58,9 @@ def resumed_plan(folder: Path, task: str, agent: str | None, overrides: Sequence
             raise InputError(
                 f"{folder} holds a training with another {differing[0]} than --agent {agent}; leave it out"
             )
-    before = {*leaves(load_task(stored_task), "task"), *leaves(load_agent(stored_agent), "train")}
-    after = {*leaves(plan.task, "task"), *leaves(plan.agent, "train")}
+    before = {*leaves(with_presets_written_out(load_task(stored_task)), "task")}
+    before |= {*leaves(load_agent(stored_agent), "train")}
+    after = {*leaves(with_presets_written_out(plan.task), "task"), *leaves(plan.agent, "train")}
     if changed := sorted({key.removeprefix("task.") for key, _ in before ^ after} - free):
         raise InputError(f"--resume cannot change {changed[0]}; start anew with --init-checkpoint {folder}/latest.pt")
     return plan

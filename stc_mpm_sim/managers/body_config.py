@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.errors import InputError, require_vector, require_within
+from stc_mpm_sim.errors import InputError, require_orientation, require_vector, require_within
 from stc_mpm_sim.geometry.config import ShapeConfig
 from stc_mpm_sim.materials.config import MaterialConfig
 from stc_mpm_sim.materials.damage_config import DamageConfig
@@ -32,7 +32,7 @@ class PlaceConfig:
 
     def check(self, key: str) -> None:
         require_vector(f"{key}.position", self.position, 3)
-        require_vector(f"{key}.orientation", self.orientation, 3)
+        require_orientation(f"{key}.orientation", self.orientation)
 
 
 @dataclass
@@ -113,7 +113,7 @@ class BodyConfig:
             if self.cohort.shape is None:
                 raise InputError(f"{key}.cohort needs a shape")
         require_vector(f"{key}.position", self.position, 3, 2)
-        require_vector(f"{key}.orientation", self.orientation, 3)
+        require_orientation(f"{key}.orientation", self.orientation)
         require_vector(f"{key}.velocity", self.velocity, 3)
         if self.fixed_below is not None:
             require_within(f"{key}.fixed_below", self.fixed_below, -1e4, 1e4)

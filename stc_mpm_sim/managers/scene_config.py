@@ -90,13 +90,7 @@ class SceneConfig:
         if self.table:
             require_within("scene.table.friction", self.table.friction, 0, 100)
         require_within("the number of scene.walls", len(self.walls), 0, MAX_TOOLS)
-        for name in (*self.bodies, *self.measured, *self.walls):
-            # Names go into CSV files, plots and ROS frames.
-            taken = name in ("table", *HAND_BODIES) or [*self.measured, *self.walls].count(name) > 1
-            if taken or not (name.isidentifier() and name.isascii()):
-                raise InputError(
-                    f"{name!r} cannot name a body, tool, grip or wall; use a new name of letters, digits and _"
-                )
+        self._check_names()
         for name, body in self.bodies.items():
             body.check(f"scene.bodies.{name}", self.cell_size)
             if self.plane_strain and body.velocity[1]:
@@ -112,3 +106,19 @@ class SceneConfig:
                     "retained material needs cut faces as its barrier, and a resolved edge leaves none; "
                     f"set scene.tools.{name}.edge.model to holding"
                 )
+
+    def _check_names(self) -> None:
+        """Names go into CSV files, plots and ROS frames. A body has no wrench, so it may share a tool's."""
+        bodies = [f"scene.bodies.{name}" for name in self.bodies]
+        rigids = [(name, f"scene.tools.{name}") for name in self.tools]
+        for key, body in zip(bodies, self.bodies.values(), strict=True):
+            rigids += [(name, f"{key}.grips.{name}") for name in body.grips]
+        rigids += [(name, f"scene.walls.{name}") for name in self.walls]
+        taken = {"table": "the table"} | dict.fromkeys(HAND_BODIES, "a part of the robot's hand")
+        for name, key in [*zip(self.bodies, bodies, strict=True), *rigids]:
+            if not (name.isidentifier() and name.isascii()):
+                raise InputError(f"{key}: {name!r} cannot be a name; use a letter, then letters, digits and _")
+            if name in taken:
+                raise InputError(f"{key} has the same name as {taken[name]}; rename it")
+            if key not in bodies:
+                taken[name] = key

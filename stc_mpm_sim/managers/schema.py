@@ -45,6 +45,8 @@ def _convert(kind: Any, value: Any, key: str) -> Any:
     if form in (float, int, bool, str) and (scalar := _scalar(form, value)) is not None:
         return scalar
     found = "empty" if value is None else reprlib.repr(value)
+    if isinstance(value, str) and "${" in value:
+        found = f"{value!r:.200}, which names no key that the file sets"
     raise InputError(f"{key} must be {_FORMS.get(form, 'a block of keys, as {key: value}')}, but it is {found}")
 
 

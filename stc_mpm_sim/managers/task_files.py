@@ -14,10 +14,11 @@ from omegaconf.errors import OmegaConfBaseException
 from stc_mpm_sim.catalog import paper_tasks, shipped_tasks
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.geometry.config import SHAPE_KINDS
+from stc_mpm_sim.managers.interpolation import escaped, resolved, with_stray_marks_escaped
 from stc_mpm_sim.managers.schema import build_config
 from stc_mpm_sim.managers.task_config import FORMAT_VERSION, TaskConfig
-from stc_mpm_sim.managers.yaml_files import apply_override, explain, plain_keys, read_yaml
-from stc_mpm_sim.materials.config import LAW_VALUES, LAWS, MaterialConfig
+from stc_mpm_sim.managers.yaml_files import apply_override, explain, overridden_keys, plain_keys, read_yaml
+from stc_mpm_sim.materials.config import COMMON_VALUES, LAW_VALUES, LAWS
 
 
 def load_task(task: str | Path | dict[str, Any], overrides: Sequence[str] = ()) -> TaskConfig:
@@ -29,7 +30,7 @@ def load_task(task: str | Path | dict[str, Any], overrides: Sequence[str] = ()) 
     written = _from_dict(task) if isinstance(task, dict) else _read(path)
     try:
         _anchor_meshes(written, path.parent)
-        _drop_replaced_laws(written, overrides)
+        _drop_replaced_values(written, overrides)
         for override in overrides:
             _apply(written, override)
         _anchor_meshes(written, Path.cwd())
@@ -41,22 +42,22 @@ def load_task(task: str | Path | dict[str, Any], overrides: Sequence[str] = ()) 
 
 
 def with_presets_written_out(config: TaskConfig) -> TaskConfig:
-    resolved = copy.deepcopy(config)
-    for material in resolved.scene.materials:
+    full = copy.deepcopy(config)
+    for material in full.scene.materials:
         material.law = material.law_name
         for name in material.value_names:
             setattr(material, name, material.value(name))
-    return resolved
+    return full
 
 
 def dump_task(config: TaskConfig) -> str:
     """With every default and preset value, so that later releases run it the same way."""
-    return OmegaConf.to_yaml(dataclasses.asdict(with_presets_written_out(config)))
+    return OmegaConf.to_yaml(escaped(dataclasses.asdict(with_presets_written_out(config))))
 
 
 def _from_dict(keys: dict[str, Any]) -> DictConfig:
     try:
-        return OmegaConf.create(keys)
+        return OmegaConf.create(with_stray_marks_escaped(keys))
     except OmegaConfBaseException as error:
         raise InputError(f"{error.full_key}: use plain numbers, strings, lists and dicts, not NumPy's") from error
 
@@ -82,36 +83,36 @@ def _blocks(node: DictConfig, kind: str, key: str = "") -> Iterator[tuple[str, D
 
 def _anchor_meshes(written: DictConfig, folder: Path) -> None:
     for key, shape in _blocks(written, "shape"):
-        if isinstance(mesh := shape.get("mesh"), str | Path):
+        if "mesh" in _kinds(shape) and isinstance(mesh := resolved(shape, "mesh"), str | Path):
             if re.search(r"[\0-\x1f]", str(mesh)):
                 raise InputError(f"{key}.mesh is {mesh!r}; put a path that holds \\ in single quotes")
-            shape.mesh = os.path.realpath(folder / os.path.expanduser(mesh))
+            shape.mesh = escaped(os.path.realpath(folder / os.path.expanduser(mesh)))
 
 
 def _kinds(shape: DictConfig) -> set[str]:
-    return {kind for kind in SHAPE_KINDS if shape.get(kind) is not None}
+    return {str(kind) for kind, value in shape.items_ex(resolve=False, keys=SHAPE_KINDS) if value is not None}
 
 
-def _drop_replaced_laws(written: DictConfig, overrides: Sequence[str]) -> None:
-    """Another preset brings its own law, and another law has no use for the old one's values.
+def _drop_replaced_values(written: DictConfig, overrides: Sequence[str]) -> None:
+    """A preset in an override brings all of its values, and a law has no use for those of another.
 
     Only the file's values go, so the order of the overrides does not matter.
     """
-    if not any("preset" in override or "law" in override for override in overrides):
+    given = overridden_keys(overrides)
+    if not any(key.endswith((".preset", ".law")) for key in given):
         return
     overridden = copy.deepcopy(written)
     for override in overrides:
         _apply(overridden, override)
     materials = dict(_blocks(overridden, "material"))
     for key, old in _blocks(written, "material"):
-        new = materials.get(key, old)
         stale: set[str] = set()
-        if new.get("preset", MaterialConfig.preset) != old.get("preset", MaterialConfig.preset):
-            stale = {"law", *LAW_VALUES}
-        elif (law := new.get("law")) != old.get("law"):
+        if f"{key}.preset" in given:
+            stale = {"law", *COMMON_VALUES, *LAW_VALUES}
+        elif (law := materials.get(key, old).get("law")) != old.get("law"):
             stale = set(LAW_VALUES) - set(LAWS.get(str(law), ()))
-        for name in stale:
-            old.pop(name, None)
+        for name in stale.intersection(map(str, old)):
+            del old[name]
 
 
 def _apply(written: DictConfig, override: str) -> None:

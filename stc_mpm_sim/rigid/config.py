@@ -3,7 +3,14 @@
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from stc_mpm_sim.errors import InputError, require_choice, require_vector, require_within
+from stc_mpm_sim.errors import (
+    InputError,
+    require_angle,
+    require_choice,
+    require_orientation,
+    require_vector,
+    require_within,
+)
 from stc_mpm_sim.geometry.config import ShapeConfig, check_sizes
 from stc_mpm_sim.rigid.edge_config import EdgeConfig
 from stc_mpm_sim.rigid.fr3 import load_fr3
@@ -57,9 +64,10 @@ class ToolConfig:
         require_within(f"{key}.friction", self.friction, 0, 100)
         if self.edge:
             self.edge.check(f"{key}.edge", self.shape, prescribed=self.mass is None)
-        for name in ("position", "orientation", "velocity"):
+        for name in ("position", "velocity"):
             require_vector(f"{key}.{name}", getattr(self, name), 3)
         check_path(f"{key}.path", self.path)
+        self._check_orientations(key)
         if self.mass is not None:
             require_within(f"{key}.mass", self.mass, 1e-6, 1e6)
         if self.handle is not None:
@@ -77,6 +85,15 @@ class ToolConfig:
             raise InputError(f"{key}.position would be ignored: the {'robot' if held else 'path'} places this tool")
         if (held or self.mass is None) and any(self.velocity):
             raise InputError(f"{key}.velocity is for a free tool: one with a mass, that the robot does not hold")
+
+    def _check_orientations(self, key: str) -> None:
+        """A waypoint's angle may pass a full turn only if the tool spins about that axis, so that the angle changes."""
+        require_orientation(f"{key}.orientation", self.orientation)
+        given = {index: waypoint.orientation for index, waypoint in enumerate(self.path) if waypoint.orientation}
+        poses = [given.get(0, self.orientation), *given.values()]
+        turning = [len(set(angles)) > 1 for angles in zip(*poses, strict=True)]
+        for index, angles in given.items():
+            require_orientation(f"{key}.path[{index}].orientation", angles, turning=turning)
 
 
 @dataclass
@@ -102,7 +119,7 @@ class RobotConfig:
         require_vector(f"{key}.position", self.position, 3)
         require_vector(f"{key}.home", self.home, len(fr3.links))
         for index, (angle, link) in enumerate(zip(self.home, fr3.links, strict=True)):
-            require_within(f"{key}.home[{index}]", angle, *link.range)
+            require_angle(f"{key}.home[{index}]", angle, *link.range)
         require_within(f"{key}.grip.force", self.grip.force, 0.01, 1000)
         require_within(f"{key}.grip.friction", self.grip.friction, 0.01, 10)
         require_within(f"{key}.grip.pad_length", self.grip.pad_length, 0.002, 0.2)
