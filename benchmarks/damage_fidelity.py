@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 
 from stc_mpm_sim.api import Task, load_task
-from stc_mpm_sim.device import quieten_warp
 from stc_mpm_sim.envs.evaluation import score_episode
 from stc_mpm_sim.learning.policy import load_policy
 from stc_mpm_sim.terms.cutting import Coverage
@@ -46,7 +45,6 @@ def main() -> None:
     for name, default in {"seeds": 3, "steps": 10240, "episodes": 6, "threads": 2}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
-    quieten_warp()
 
     budget = f"train.finetune={{steps: {options.steps}, rollout: 2048, learning_rate: 3e-4, validate_every: 1000000}}"
     for seed in range(options.seeds):

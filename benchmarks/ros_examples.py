@@ -15,8 +15,6 @@ sys.path.append(str(Path(__file__).parents[1] / "tests/ros"))
 from client import launched
 from episodes import policy_in_gymnasium, policy_over_ros, slice_forces
 
-from stc_mpm_sim.device import quieten_warp
-
 
 def judge_slice(sim: Any, force: float, **options: Any) -> str:
     errors = slice_forces(sim, force, **options)[0] / force - 1
@@ -37,7 +35,6 @@ def judge_policy(sim: Any, policy: str, **options: Any) -> str:
 
 
 def main(pace: str, seeds: str, *cases: str) -> None:
-    quieten_warp()
     rclpy.init()
     arguments = "paused:=true", "lockstep_timeout:=1000"
     with tempfile.TemporaryDirectory() as folder, launched(Path(folder, "log"), *arguments, namespace="judged") as sim:

@@ -24,7 +24,6 @@ from stc_mpm_ros.robot import Robot
 from stc_mpm_ros.settings import CHANGEABLE, Settings
 from stc_mpm_ros.simulation import Simulation, load_config
 from stc_mpm_ros.state_topics import add_state_topics
-from stc_mpm_sim.device import quieten_warp
 from stc_mpm_sim.errors import InputError
 
 COUNT_PERIOD = 0.05  # s between counts of the subscribers and publishers
@@ -174,6 +173,5 @@ class CuttingSim(Node):
 
 
 def main() -> None:
-    quieten_warp()
     with tempfile.TemporaryDirectory(prefix="stc_mpm_") as folder:
         CuttingSim(Path(folder)).run()

@@ -13,6 +13,7 @@ import numpy as np
 import warp as wp
 
 from stc_mpm_sim.errors import require_choice
+from stc_mpm_sim.warp_log import install_quiet_logger, start_warp
 
 # Every kernel module sets these. On the CPU, Warp fuses no multiplies and adds unless it is told to.
 KERNEL_OPTIONS = {
@@ -20,11 +21,7 @@ KERNEL_OPTIONS = {
     "cpu_compiler_flags": f"{wp.config.cpu_compiler_flags or ''} -ffp-contract=fast",
 }
 wp.set_module_options(KERNEL_OPTIONS)
-
-
-def quieten_warp() -> None:
-    """For programs that own their output: no banner, and no line per kernel module."""
-    wp.config.log_level = wp.LOG_WARNING
+install_quiet_logger()
 
 
 @contextmanager
@@ -44,6 +41,7 @@ def collection_paused() -> Iterator[None]:
 
 def find_device(name: str | None) -> wp.Device:
     """The named device, or Warp's default: the first GPU, else the CPU."""
+    start_warp()
     if name is not None:
         names = [device.alias for device in wp.get_devices()]
         require_choice("device", name, names + ["cuda"] * wp.is_cuda_available())

@@ -5,9 +5,6 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from stc_mpm_sim.device import quieten_warp
-
-quieten_warp()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
 

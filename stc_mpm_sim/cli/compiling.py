@@ -2,31 +2,33 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from itertools import count
 
 from stc_mpm_sim.cli.common import console
+
+COMPILING = "Compiling kernels, which takes about a minute the first time"
 
 
 @contextmanager
 def showing_compiles(doing: str) -> Iterator[None]:
-    """A line for each module that is compiled, and none for those that are cached."""
+    """One line: on a terminal it counts the compiled modules in place, and in a log it is written once."""
     import warp as wp
 
-    from stc_mpm_sim.device import quieten_warp
+    from stc_mpm_sim.warp_log import QuietLogger
 
-    quieten_warp()
-    wp.init()
-    plain = wp.get_logger()
+    compiled = count(1)
 
-    class Logger:
-        debug, warning, error = plain.debug, plain.warning, plain.error
-        compiled = 0
+    def on_compiled() -> None:
+        if console.is_interactive:
+            status.update(f"{doing}. {COMPILING}: {next(compiled)}")
+        else:
+            _log_compiling()
 
-        def info(self, message: str) -> None:
-            if message.rstrip().endswith("(compiled)"):
-                self.compiled += 1
-                console.print(
-                    f"Compiled kernels ({self.compiled}, once only): {message.split()[1][:70]}", soft_wrap=True
-                )
-
-    with wp.ScopedLogger(Logger()), wp.ScopedLogLevel(wp.LOG_INFO), console.status(doing):
+    with console.status(doing) as status, wp.ScopedLogger(QuietLogger(wp.get_logger(), on_compiled)):
         yield
+
+
+@cache  # once in a process, however many scenes it builds
+def _log_compiling() -> None:
+    console.print(f"{COMPILING}.", soft_wrap=True)

@@ -36,7 +36,7 @@ def render(
 ) -> None:
     """Draw a run's recording as a movie, or as a path-traced still. Neither needs a display or a GPU."""
     from stc_mpm_sim.cli.run_folder import open_recording
-    from stc_mpm_sim.device import quieten_warp, usable_cores
+    from stc_mpm_sim.device import usable_cores
     from stc_mpm_sim.viz import movies, stills
     from stc_mpm_sim.viz.looks import COLORINGS
     from stc_mpm_sim.viz.shots import Shot
@@ -60,7 +60,6 @@ def render(
     index = recording.index_at(time)
     _check_destination(out, overwrite)
 
-    quieten_warp()
     shot = Shot(recording, color, width, height, azimuth=azimuth, elevation=elevation, zoom=zoom)
     with tempfile.TemporaryDirectory(dir=out.parent) as folder:  # so that a failure leaves an earlier file whole
         draft = Path(folder, f"draft{suffix}")

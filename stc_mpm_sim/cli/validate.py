@@ -20,11 +20,10 @@ def validate(
     threads: Threads = None,
 ) -> None:
     """Check the physics against independent references. Exits 1 on a miss."""
-    from stc_mpm_sim.device import find_device, quieten_warp, usable_cores
+    from stc_mpm_sim.device import find_device, usable_cores
     from stc_mpm_sim.studies.validation import CASES, LONG_CASES, STUDIES
     from stc_mpm_sim.studies.validation.study import TABLE_HEAD, run_case
 
-    quieten_warp()
     known = CASES | LONG_CASES | STUDIES
     for name in cases or []:
         require_choice("the case", name, known)

@@ -6,7 +6,7 @@ import numpy as np
 import trimesh
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.device import KERNEL_OPTIONS, find_device
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.geometry.meshes import enclosed_volume
 
@@ -43,7 +43,7 @@ def sample_distance(mesh: trimesh.Trimesh, particle_spacing: float, key: str) ->
     """A field that is refined until it holds the mesh's volume."""
     unit = mesh.extents.max()  # Warp's queries skip tiny triangles, so query at unit size
     surface = wp.Mesh(
-        wp.array(mesh.vertices / unit, dtype=wp.vec3, device="cpu"),
+        wp.array(mesh.vertices / unit, dtype=wp.vec3, device=find_device("cpu")),
         wp.array(mesh.faces.ravel(), dtype=int, device="cpu"),
         support_winding_number=True,
     )

@@ -8,7 +8,7 @@ import numpy as np
 import trimesh
 import warp as wp
 
-from stc_mpm_sim.device import records
+from stc_mpm_sim.device import find_device, records
 from stc_mpm_sim.geometry import distance
 from stc_mpm_sim.geometry.config import ShapeConfig
 from stc_mpm_sim.geometry.distance_field import DistanceField, sample_distance
@@ -40,7 +40,7 @@ class Solid:
 
     def distance(self, points: np.ndarray) -> np.ndarray:
         """(n,) signed distances of (n, 3) points in the shape's frame."""
-        distances = wp.empty(len(points), dtype=float, device="cpu")
+        distances = wp.empty(len(points), dtype=float, device=find_device("cpu"))
         pool = SamplePool()
         with wp.ScopedDevice("cpu"):
             shape = wp.array(records(distance.Shape, [pool.shape_of(self)]), dtype=distance.Shape)

@@ -11,11 +11,10 @@ from types import ModuleType
 import numpy as np
 import skrl
 import torch
-import warp as wp
 from torch import distributed, nn
 
 from stc_mpm_sim.arrays import require_cuda_build
-from stc_mpm_sim.device import find_device, quieten_warp, usable_cores
+from stc_mpm_sim.device import find_device, usable_cores
 
 
 @dataclass
@@ -55,8 +54,7 @@ def joined_ranks(device: str | None, threads: int | None) -> Iterator[Ranks]:
     """By default the ranks of one machine share its cores evenly, and take a GPU each."""
     rank, local_rank = (int(os.getenv(name, "0")) for name in ("RANK", "LOCAL_RANK"))
     count, local_count = (int(os.getenv(name, "1")) for name in ("WORLD_SIZE", "LOCAL_WORLD_SIZE"))
-    quieten_warp()
-    if device in (None, "cuda") and wp.is_cuda_available():
+    if device in (None, "cuda") and find_device(None).is_cuda:
         device = f"cuda:{local_rank}"
     found = find_device(device)
     if found.is_cuda:

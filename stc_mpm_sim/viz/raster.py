@@ -8,6 +8,7 @@ import numpy as np
 import trimesh
 import warp as wp
 
+from stc_mpm_sim.device import find_device
 from stc_mpm_sim.viz import raster_kernels as kernels
 from stc_mpm_sim.viz.camera import Camera, view_axes
 from stc_mpm_sim.viz.looks import TABLE_COLOR, to_bytes, to_linear
@@ -32,7 +33,7 @@ def draw(
     vertices, faces = trimesh.util.append_faces([prop.vertices for prop in props], [prop.faces for prop in props])
     vertices = (vertices - camera.target) @ axes.T / camera.half_height
     distance = camera.distance / camera.half_height
-    with wp.ScopedDevice("cpu"):
+    with wp.ScopedDevice(find_device("cpu")):
         mesh = kernels.Triangles()
         mesh.vertices, mesh.faces = wp.array(vertices, dtype=wp.vec3), wp.array(faces, dtype=wp.vec3i)
         mesh.normals = wp.array(np.concatenate([prop.normals for prop in props]) @ axes.T, dtype=wp.vec3)

@@ -9,7 +9,6 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 
-from stc_mpm_sim.device import quieten_warp
 from stc_mpm_sim.studies.benchmarks.stepping import cubes, throughput
 
 _FIRST_STEP = """
@@ -22,7 +21,6 @@ print(time.time())
 
 
 def _cube(device: str | None, threads: int, side: float, steps: int) -> dict[str, float]:
-    quieten_warp()
     figures = throughput(cubes(device, threads, side), steps, rounds=3)
     return figures | {
         "bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
