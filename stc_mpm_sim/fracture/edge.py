@@ -24,7 +24,7 @@ from stc_mpm_sim.fracture.blade import (
 from stc_mpm_sim.fracture.degradation import damage_of, has_failed, is_retained
 from stc_mpm_sim.fracture.resistance import mean_resistance
 from stc_mpm_sim.mpm.contact import Frame, frame_of
-from stc_mpm_sim.mpm.grid import NONE
+from stc_mpm_sim.mpm.grid import NONE, Grid
 from stc_mpm_sim.mpm.model import COHESIVE, HOLDING, Blade, Model, State
 
 wp.set_module_options(KERNEL_OPTIONS)
@@ -267,7 +267,7 @@ def _bond_resistance(model: Model, state: State, blade: Blade, world: int, bond:
 
 
 @wp.kernel
-def _share_resistance(model: Model, state: State, edges: Edges) -> None:
+def _share_resistance(model: Model, state: State, grid: Grid, edges: Edges) -> None:
     world, index, segment = wp.tid()
     blade = model.blades[world, index]
     on_end, on_edge = _segment_counts(model, blade)
@@ -293,6 +293,7 @@ def _share_resistance(model: Model, state: State, edges: Edges) -> None:
         state.strokes[world, index].strayed = True
 
     total = _bond_resistance(model, state, blade, world, bond, resistance[0]) * site.intact * part.length
+    wp.atomic_max(grid.edge_load, world, index, total / part.length)
     cursor = _first_nearby(edges, world, index, segment)
     while cursor[1] != NONE:
         particle = cursor[1]
@@ -305,7 +306,8 @@ def _share_resistance(model: Model, state: State, edges: Edges) -> None:
         cursor = _next_nearby(edges, world, index, segment, cursor)
 
 
-def find_edge_resistance(model: Model, state: State, edges: Edges, lanes: int) -> None:
+def find_edge_resistance(model: Model, state: State, grid: Grid, edges: Edges, lanes: int) -> None:
     edges.first.fill_(NONE)
+    grid.edge_load.zero_()
     wp.launch(_list_edge_particles, (*edges.first.shape[:2], lanes), [model, state, edges, lanes])
-    wp.launch(_share_resistance, edges.first.shape, [model, state, edges])
+    wp.launch(_share_resistance, edges.first.shape, [model, state, grid, edges])

@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from stc_mpm_sim.errors import InputError, require_choice, require_vector, require_within
 from stc_mpm_sim.managers.body_config import BodyConfig
 from stc_mpm_sim.materials.config import MaterialConfig
-from stc_mpm_sim.mpm.model import MAX_MATERIALS
+from stc_mpm_sim.mpm.model import MAX_MATERIALS, MAX_TOOLS
 from stc_mpm_sim.rigid.config import RobotConfig, ToolConfig, zero_vector
 from stc_mpm_sim.rigid.parts import HAND_BODIES
-
-MAX_TOOLS = 32
 
 
 @dataclass

@@ -27,6 +27,12 @@ class Response:
 
 
 @wp.func
+def never_flows(law: Law) -> bool:
+    """Whether it is elastic at any stress."""
+    return law.kind == NEO_HOOKEAN or law.kind == BRITTLE or (law.kind == COROTATED and law.yield_shear >= 1.0e30)
+
+
+@wp.func
 def _respond_in_hencky_strain(
     law: Law, shear: float, bulk: float, strain: wp.mat33, memory: float, substep: float
 ) -> Response:

@@ -83,6 +83,16 @@ def particle_in(batch: wp.uint64, member: int) -> int: ...  # type: ignore[empty
 def enlist(batch: wp.uint64, member: int, particle: int) -> None: ...
 
 
+@wp.func_native(
+    _on_cpu("""
+    quad most = all(0.0f);
+    for (int first = 0; first < count; first += 4) most = __builtin_elementwise_max(most, *(quad*)&rows[row][first]);
+    return __builtin_reduce_max(most) > limit;
+""")
+)
+def any_over(batch: wp.uint64, row: int, count: int, limit: float) -> bool: ...  # type: ignore[empty-body]
+
+
 @wp.func
 def vector_entry(batch: wp.uint64, row: int, member: int) -> wp.vec3:
     return wp.vec3(entry(batch, row, member), entry(batch, row + 1, member), entry(batch, row + 2, member))

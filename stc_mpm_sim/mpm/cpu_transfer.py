@@ -12,12 +12,14 @@ import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.fracture.strain_damage import green_strain
+from stc_mpm_sim.materials.crushing import safe_stress_squared
 from stc_mpm_sim.materials.neo_hookean import kirchhoff_stress, volume_change
 from stc_mpm_sim.mpm.batches import (
     BATCH,
     MATERIAL,
     MOMENTS,
     STRESS,
+    any_over,
     enlist,
     entry,
     gather_batch,
@@ -33,6 +35,7 @@ from stc_mpm_sim.mpm.batches import (
     store_strains,
     strain_entry,
 )
+from stc_mpm_sim.mpm.crushing import can_be_crushed, crush
 from stc_mpm_sim.mpm.grid import NONE, Grid
 from stc_mpm_sim.mpm.inelastic import inelastic_stress, is_plainly_elastic
 from stc_mpm_sim.mpm.model import DIVERGED, TOO_FAST, Material, Model, State, stop_world
@@ -118,20 +121,51 @@ def _find_elastic_stress(model: Model, batch: wp.uint64, count: int, final: bool
         stress = kirchhoff_stress(strain, entry(batch, MATERIAL, member), entry(batch, MATERIAL + 1, member))
         if final:
             _set_slope(batch, member, stress, cell_size, substep)
+            set_entry(batch, _SPARE, member, wp.ddot(stress, stress))
         else:
             set_matrix_entry(batch, STRESS, member, stress)
             set_entry(batch, _SPARE, member, wp.ddot(green_strain(strain), green_strain(strain)))
         member += 1
 
 
+@wp.func
+def _safe_stress_squared(model: Model, world: int) -> float:
+    """For all of a world's materials that can be crushed."""
+    least = float(wp.inf)
+    for index in range(model.materials.shape[1]):
+        material = model.materials[world, index]
+        if can_be_crushed(model, world, index):
+            least = wp.min(least, safe_stress_squared(material.strength, material.shear, material.bulk))
+    return least
+
+
+@wp.func
+def _crush_batch(model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int, safe: float) -> None:
+    """Take the stress that crushing relieves back out of the slopes."""
+    for member in range(count):
+        if entry(batch, _SPARE, member) > safe:
+            shear, bulk = entry(batch, MATERIAL, member), entry(batch, MATERIAL + 1, member)
+            trial = kirchhoff_stress(strain_entry(batch, member), shear, bulk)
+            relief = crush(model, state, grid, world, particle_in(batch, member), trial) - trial
+            volume = entry(batch, MATERIAL + 3, member)
+            change = momentum_slope(wp.mat33(), relief, 0.0, volume, model.cell_size, model.substep)
+            set_matrix_entry(batch, MOMENTS, member, matrix_entry(batch, MOMENTS, member) + change)
+
+
 @wp.func(inline=True)
-def _correct_stress(model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int) -> None:
+def _correct_stress(
+    model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int, safe: float
+) -> None:
     for member in range(count):
         particle = particle_in(batch, member)
         if not is_plainly_elastic(model, state, world, particle, entry(batch, _SPARE, member)):
             set_matrix_entry(batch, STRESS, member, inelastic_stress(model, state, grid, world, particle))
             if grid.tile[world, particle] == NONE:  # it has just eroded
                 set_entry(batch, MATERIAL + 3, member, 0.0)
+        if safe < wp.inf:
+            stress = matrix_entry(batch, STRESS, member)
+            if wp.ddot(stress, stress) > safe:
+                set_matrix_entry(batch, STRESS, member, crush(model, state, grid, world, particle, stress))
     cell_size, substep = float(model.cell_size), float(model.substep)
     index = int(0)
     while index < _padded(count):
@@ -154,6 +188,7 @@ def cpu_transfer(inelastic: bool) -> wp.Kernel:
     def transfer_batches(model: Model, state: State, grid: Grid, gathers: bool, scatters: bool) -> None:
         world = wp.tid()
         batch = grid.batches[model.worker].ptr
+        safe = _safe_stress_squared(model, world)
         last = grid.shares[world, model.worker + 1][0] - 1
         for rank in range(grid.shares[world, model.worker][0], last + 1):
             tile, coming = grid.tile_order[world, rank], grid.tile_order[world, wp.min(rank + 1, last)]
@@ -179,7 +214,9 @@ def cpu_transfer(inelastic: bool) -> wp.Kernel:
                 elif count > 0:
                     _find_elastic_stress(model, batch, count, wp.static(not inelastic))
                     if wp.static(inelastic):
-                        _correct_stress(model, state, grid, world, batch, count)
+                        _correct_stress(model, state, grid, world, batch, count, safe)
+                    elif any_over(batch, _SPARE, count, safe):
+                        _crush_batch(model, state, grid, world, batch, count, safe)
                     _deposit(state, grid, world, tile, batch, count)
 
     return transfer_batches

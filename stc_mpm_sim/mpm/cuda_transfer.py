@@ -10,6 +10,7 @@ import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.materials.neo_hookean import kirchhoff_stress, volume_change
+from stc_mpm_sim.mpm.crushing import crush
 from stc_mpm_sim.mpm.grid import NONE, Grid
 from stc_mpm_sim.mpm.inelastic import inelastic_stress
 from stc_mpm_sim.mpm.model import DIVERGED, TOO_FAST, Model, State, material_of, stop_world
@@ -119,6 +120,7 @@ def cuda_transfer(inelastic: bool) -> wp.Kernel:
             else:
                 material = material_of(model, world, particle)
                 stress = kirchhoff_stress(state.strain[world, particle], material.shear, material.bulk)
+            stress = crush(model, state, grid, world, particle, stress)
             if grid.tile[world, particle] != NONE:  # it may just have eroded
                 planes |= _deposit(model, state, grid, world, particle, staged[1], affine, stress)
         if planes & ~grid.touched[world, tile] != 0:

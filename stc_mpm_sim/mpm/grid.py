@@ -17,7 +17,7 @@ import warp as wp
 
 from stc_mpm_sim.device import element_type, host, sparse_zeros
 from stc_mpm_sim.mpm.batches import BATCH_FLOATS
-from stc_mpm_sim.mpm.model import Model
+from stc_mpm_sim.mpm.model import MAX_TOOLS, Model
 
 BLOCK_NODES = wp.constant(64)
 TILE_NODES = wp.constant(512)
@@ -99,6 +99,7 @@ class Grid:
     meetings: wp.array2d[Meeting]
     passed: wp.array3d[wp.vec2]  # (worlds, pages, 64): a sheet's mass that an edge has passed, ever and just now
 
+    edge_load: wp.array2d[float]  # (worlds, blades): the most that any part of a cohesive edge needs, in N/m
     used: wp.array2d[int]  # (worlds, tables)
     shares: wp.array2d[wp.vec2i]  # (worlds, workers + 1): where each starts in `tile_order`, and its first slot
     block_shares: wp.array2d[int]  # and where each starts in `block_order`
@@ -118,6 +119,7 @@ def allocate_grid(worlds: int, particles: int, tiles: int, workers: int) -> Grid
         ("first_meeting",): (blocks, BLOCK_NODES),
         ("meetings",): (meetings,),
         ("passed",): (pages, BLOCK_NODES),
+        ("edge_load",): (MAX_TOOLS,),
         ("used",): (SORTED + 1,),
         ("shares", "block_shares"): (workers + 1,),
     }

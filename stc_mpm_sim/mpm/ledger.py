@@ -40,9 +40,7 @@ def _particle_entries(model: Model, state: State, world: int, particle: int) -> 
     stored = volume * (degradation(law, damage) * split[0] + split[1])
     affine = state.affine[world, particle] * (0.5 * model.cell_size)  # APIC spreads the mass over a quarter cell²
     kinetic = 0.5 * mass * (wp.length_sq(state.velocity[world, particle]) + wp.ddot(affine, affine))
-    dissipated, nominal = float(0.0), float(0.0)
-    if model.inelastic:
-        dissipated = volume * state.dissipated[world, particle]
+    dissipated, nominal = volume * state.dissipated[world, particle], float(0.0)
     if law.kind == STRAIN_DAMAGE:
         nominal = volume * damage * material.toughness / law.length
     gone = wp.where(state.lost[world, particle], 1.0, 0.0)

@@ -13,6 +13,7 @@ from stc_mpm_sim.materials.laws import Law
 wp.set_module_options(KERNEL_OPTIONS)
 
 MAX_CUTS = wp.constant(64)  # that have not yet parted their piece; one bit of State.sides each
+MAX_TOOLS = wp.constant(32)  # one bit of Grid.beside each
 MAX_MATERIALS = wp.constant(256)  # bodies and regions; one byte of each particle
 
 # Why a world has stopped.
@@ -220,6 +221,7 @@ class State:
     affine: wp.array2d[wp.mat33]  # the velocity gradient
     strain: wp.array2d[wp.mat33]  # F − I
     radius: wp.array2d[float]  # to the nearest surface or cut face, up to one spacing
+    dissipated: wp.array2d[float]  # J/m³, by damage, flow and crushing
     lost: wp.array2d[wp.bool]
     piece: wp.array2d[int]
     sides: wp.array2d[wp.uint64]  # bit c: on the +y side of cut c
@@ -233,7 +235,6 @@ class State:
     was_in_patch: wp.array2d[wp.bool]
     failed_for: wp.array2d[float]  # s
     memory: wp.array2d[float]  # its law's internal variable
-    dissipated: wp.array2d[float]  # J/m³, by damage and flow
     shed: wp.array2d[wp.mat33]  # the F − I that retained material no longer recovers; empty if none is retained
 
     passed: wp.array3d[wp.uint8]  # (worlds, cuts, particles): how far through it the edge went, of 255
@@ -289,7 +290,7 @@ def allocate_state(model: Model) -> State:
     shapes: dict[str, tuple[int, ...]] = {
         name: (worlds,) for name, kind in State.__annotations__.items() if kind.ndim == 1
     }
-    inelastic = ("damage", "history", "in_zone", "was_in_patch", "failed_for", "memory", "dissipated")
+    inelastic = ("damage", "history", "in_zone", "was_in_patch", "failed_for", "memory")
     shapes |= dict.fromkeys(inelastic, (worlds, particles * model.inelastic))
     shapes |= dict.fromkeys(("route", "standoff", "reach", "flank_spring", "edge_spring"), (worlds, blades, particles))
     shapes |= {

@@ -114,7 +114,7 @@ class Solver:
     def _mark_particles(self, model: Model, worker: Worker) -> None:
         state, lanes = self.state, self._particle_lanes
         if worker.rank == worker.crew_size - 1 and model.blades.size:  # while the leader moves the arm
-            find_edge_resistance(model, state, self.edges, lanes)
+            find_edge_resistance(model, state, self.grid, self.edges, lanes)
             wp.launch(open_and_close_cuts, self.worlds, [model, state])
         worker.wait()
         for index in range(model.blades.shape[1]):  # in turn, since they write to the same marks
