@@ -45,7 +45,8 @@ def test_uniaxial_compression_measures_youngs_modulus():
 def test_pressed_ten_times_a_block_recovers_its_volume():
     presses = [(0.04 * i, (0, 0, 0.05 - 0.008 * (i % 2))) for i in range(21)]
     scene = make_scene(
-        bodies=dict(a=block()), tools=dict(plate=dict(shape=dict(box=[0.1, 0.1, 0.02]), path=path(*presses)))
+        bodies=dict(a=block(material=dict(strength=1e6))),
+        tools=dict(plate=dict(shape=dict(box=[0.1, 0.1, 0.02]), path=path(*presses))),
     )
     spread = np.linalg.det(np.cov(scene.positions[0].T))
     assert mean_wrench(scene, "plate", 0.8)[2] > 10

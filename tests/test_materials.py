@@ -77,7 +77,7 @@ def test_bad_values_are_named(material, named):
 def test_five_laws_under_one_press_each_answer_in_their_own_way():
     presets = ["tofu", "peanut_brittle", "wax", "ice_cream", "sand"]
     bodies = {
-        preset: block([0.02] * 3, position=[0.08 * (index - 2), 0], material=dict(preset=preset))
+        preset: block([0.02] * 3, position=[0.08 * (index - 2), 0], material=dict(preset=preset, strength=1e6))
         for index, preset in enumerate(presets)
     }
     stroke = path((0, (0, 0, 0.03)), (0.08, (0, 0, 0.025)), (0.16, (0, 0, 0.032)))

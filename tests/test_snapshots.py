@@ -40,7 +40,7 @@ def test_a_snapshot_of_another_scene_is_refused_and_changes_nothing():
 
 def test_a_file_that_is_no_snapshot_is_refused(tmp_path):
     np.savez(tmp_path / "pickled.npz", format_version=1, time=np.array([object()]))
-    np.savez(tmp_path / "later.npz", format_version=4)
+    np.savez(tmp_path / "later.npz", format_version=99)
     (tmp_path / "text.npz").write_text("hello")
     for name in ("pickled", "later", "text", "absent"):
         with pytest.raises(InputError, match=name):

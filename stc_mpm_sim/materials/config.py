@@ -23,7 +23,7 @@ LAW_VALUES = {  # with their units and limits
     "power": ("", 0.01, 10),
 }
 
-# Each row says where its values come from. Strength only matters under a blunt edge, or with damage.
+# Each row says where its values come from.
 PRESETS: dict[str, dict[str, float]] = {
     # Stiffness and strength are the MG-CD-MPM paper's. Density and toughness are guesses.
     "tofu": dict(youngs_modulus=2e5, poisson_ratio=0.4, density=1000, toughness=20, strength=3e4),
