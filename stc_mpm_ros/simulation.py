@@ -10,6 +10,7 @@ from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.managers.task_config import TaskConfig
 from stc_mpm_sim.managers.task_files import load_task
+from stc_mpm_sim.terms.pinning import pin_overridden_values
 
 RUNNING, SUCCEEDED, FAILED = "running", "succeeded", "failed"
 
@@ -19,7 +20,9 @@ def load_config(settings: Settings) -> TaskConfig:
         overrides = shlex.split(settings.overrides)
     except ValueError as error:
         raise InputError(f"overrides: {error}") from error
-    return load_task(settings.task, overrides)
+    config = load_task(settings.task, overrides)
+    pin_overridden_values(config, overrides)
+    return config
 
 
 class Simulation:

@@ -43,7 +43,7 @@ def require_angle(key: str, value: float, low: float = -FULL_TURN, high: float =
     """An angle beyond its range was most likely given in degrees."""
     if not low <= value <= high:
         hint = f"; {value:g}° is {math.radians(value):.5g}" * (low <= math.radians(value) <= high)
-        raise InputError(f"{key} must be in radians, from {low:g} to {high:g}, not {value:g}{hint}")
+        raise InputError(f"{key} (radians) must be from {low:g} to {high:g}, not {value:g}{hint}")
 
 
 def require_orientation(key: str, angles: Any, *, turning: Sequence[bool] = (False, False, False)) -> None:

@@ -331,6 +331,20 @@ def test_degrees_are_refused_with_their_value_in_radians(override):
         load_task("cut_tofu" if "robot" in override else "knife_test", [override])
 
 
+@pytest.mark.parametrize(
+    ("task", "override"),
+    [
+        ("cut_tofu", "events.placement.params.yaw=30"),
+        ("cut_tofu", "script.params.cuts=[[0, 30]]"),
+        ("scoop_icecream", "script.params.waypoints[0].orientation=[0, 30, 0]"),
+        ("shovel_sand", "scene.bodies.sand.material.friction_angle=30"),
+    ],
+)
+def test_so_are_degrees_in_a_term_or_a_material(task, override):
+    with pytest.raises(InputError, match=r"radians.*0\.5236"):
+        Task(load_task(task, [override]))
+
+
 @pytest.mark.parametrize("orientations", [(None, [0, 0, 90]), ([0, 0, 6], [0, 0, 7], [0, 0, 7]), ([0, 6.2832, 0],)])
 def test_a_tool_may_spin_past_a_full_turn(orientations):
     path = load_task("knife_test", [path_of(*orientations)]).scene.tools["knife"].path

@@ -26,8 +26,10 @@ def evaluate(
     """Measure a policy's success rate and return. Exits 1 if an episode diverges."""
     from stc_mpm_sim.envs.evaluation import score_episode
     from stc_mpm_sim.managers.task_files import load_task
+    from stc_mpm_sim.terms.pinning import pin_overridden_values
 
     config = load_task(task, overrides or [])
+    pin_overridden_values(config, overrides or [])
     config.policy = config.policy if policy is None else policy
     config.seed = config.seed if seed is None else seed
     simulation = build_simulation(config, device, threads)

@@ -24,8 +24,10 @@ def run(
 ) -> None:
     """Run one episode of a task, and write its forces, particles, recording and report."""
     from stc_mpm_sim.managers.task_files import load_task
+    from stc_mpm_sim.terms.pinning import pin_overridden_values
 
     config = load_task(task, overrides or [])
+    pin_overridden_values(config, overrides or [])
     config.policy = config.policy if policy is None else policy
     config.seed = config.seed if seed is None else seed
     if view:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from stc_mpm_sim.errors import InputError, require_choice, require_within
+from stc_mpm_sim.errors import InputError, require_angle, require_choice, require_within
 from stc_mpm_sim.materials.damage_config import DamageConfig
 from stc_mpm_sim.materials.granular import cone_slope
 
@@ -146,6 +146,8 @@ class MaterialConfig:
                     raise InputError(
                         f"{key}.{name}{unit} is required: the {law} law needs it, and {self.preset} has none"
                     )
+                if name == "friction_angle":
+                    require_angle(f"{key}.{name}", self.value(name), low, high)
                 require_within(f"{key}.{name}{unit}", self.value(name), low, high)
             elif given:
                 readers = " or ".join(other for other, names in LAWS.items() if name in names)

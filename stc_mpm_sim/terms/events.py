@@ -6,12 +6,13 @@ Each records its draws in `context.drawn`, under the keys of the task file whose
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.errors import InputError, require_within
+from stc_mpm_sim.errors import InputError, require_angle, require_within
 from stc_mpm_sim.managers.context import Context
 
 
 def scatter_body(context: Context, chosen: np.ndarray, *, body: str, shift: float = 0.0, yaw: float = 0.0) -> None:
     """Move a body by up to ±`shift` metres in x and y, and turn it by up to ±`yaw` radians about its origin."""
+    require_angle("the yaw of scatter_body", yaw)
     placed = context.scene.bodies[context.scene.body_index(body)]
     draws = context.rng.uniform(-1, 1, (chosen.sum(), 3))
     turns = Rotation.from_rotvec(draws * [0, 0, yaw])

@@ -3,7 +3,7 @@
 import math
 
 from stc_mpm_sim.arrays import Array, as_float, lengths
-from stc_mpm_sim.errors import InputError, require_positive
+from stc_mpm_sim.errors import InputError, require_angle, require_positive
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import first_top, piece_sums, tool_dropped
 from stc_mpm_sim.terms.rewards import Potential
@@ -45,6 +45,7 @@ def scooped(context: Context, *, body: str, tool: str, mass: float, clearance: f
 
 def scoop_finished(context: Context, *, tool: str, max_tilt: float = 0.2) -> Array:
     """The task has succeeded with the bowl within `max_tilt` radians of level, so the lump is carried and not flung."""
+    require_angle("the max_tilt of scoop_finished", max_tilt, 0, math.pi)
     return context.success & (context.scene.tool_pose(tool)[:, 2, 2] > math.cos(max_tilt))
 
 

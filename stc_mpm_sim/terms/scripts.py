@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stc_mpm_sim.arrays import Array
-from stc_mpm_sim.errors import require_positive, require_vector
+from stc_mpm_sim.errors import require_angle, require_positive, require_vector
 from stc_mpm_sim.geometry.poses import pose_errors, yaw_turns
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.actions import find_cartesian_drive
@@ -31,6 +31,7 @@ class StraightCuts:
         require_positive("script.params.speed", speed)
         for cut in cuts if isinstance(cuts, list | tuple) and cuts else [cuts]:
             require_vector("each of script.params.cuts", cut, 2)
+            require_angle("the angle of each of script.params.cuts", cut[1])
         self._context, self._body, self._speed = context, body, speed
         self._drive, self._scale = find_cartesian_drive(context, "StraightCuts")
         self._offsets, self._turns = context.arrays.take(np.array(cuts, float).T)

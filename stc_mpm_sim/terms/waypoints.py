@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.arrays import Array, lengths
-from stc_mpm_sim.errors import InputError, require_vector
+from stc_mpm_sim.errors import InputError, require_orientation, require_vector
 from stc_mpm_sim.geometry.poses import pose_errors, pose_matrices, yaw_turns
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.actions import find_cartesian_drive
@@ -37,7 +37,7 @@ def read_legs(key: str, waypoints: object) -> list[Leg]:
         except TypeError as error:
             raise InputError(f"{own} must have a position, and may have an orientation, a speed and a wait") from error
         require_vector(f"{own}.position", leg.position, 3)
-        require_vector(f"{own}.orientation", leg.orientation, 3)
+        require_orientation(f"{own}.orientation", leg.orientation)
         if not (isinstance(leg.speed, int | float) and leg.speed > 0):
             raise InputError(f"{own}.speed must be a number above zero, not {leg.speed!r}")
         if not (isinstance(leg.wait, int | float) and leg.wait >= 0):
