@@ -43,7 +43,8 @@ def test_a_torus_fills_to_its_volume_in_every_format(tmp_path, suffix):
     torus = trimesh.creation.torus(0.04, 0.012, major_sections=64, minor_sections=64)
     filling = filled(mesh=saved(torus, tmp_path / f"torus.{suffix}"))
     assert filling.volume.sum() == pytest.approx(2 * np.pi**2 * 0.04 * 0.012**2, rel=0.03)
-    assert np.linalg.norm(filling.position[:, :2], axis=1).min() > 0.028
+    across_its_axis = [0, 2] if suffix == "glb" else [0, 1]  # a GLB's z is level
+    assert np.linalg.norm(filling.position[:, across_its_axis], axis=1).min() > 0.028
 
 
 def test_small_holes_and_inward_faces_do_no_harm(tmp_path):

@@ -10,6 +10,7 @@ from stc_mpm_sim.geometry import meshes
 from stc_mpm_sim.geometry.config import ShapeConfig
 from stc_mpm_sim.geometry.filling import fill
 from stc_mpm_sim.geometry.knife_fitting import fit_knife
+from stc_mpm_sim.geometry.mesh_queries import SignedDistance
 from stc_mpm_sim.geometry.meshes import read_mesh, read_surface
 from stc_mpm_sim.geometry.solids import make_solid
 
@@ -24,11 +25,17 @@ FORMATS = {
 BALL = trimesh.creation.icosphere(1, 0.03)
 
 
+def y_up(points):
+    x, y, z = np.transpose(points)
+    return np.stack([x, z, -y], axis=1)
+
+
 def in_every_format(original, folder):
-    """With its texture seams still open."""
+    """With its texture seams still open. The GLB has y up, as its specification asks."""
     mesh = trimesh.load_mesh(original, process=False, skip_materials=True)
     for name, options in FORMATS.items():
-        trimesh.Trimesh(mesh.vertices, mesh.faces, process=False).export(folder / name, **options)
+        vertices = y_up(mesh.vertices) if name.endswith("glb") else mesh.vertices
+        trimesh.Trimesh(vertices, mesh.faces, process=False).export(folder / name, **options)
     return [str(original), *(str(folder / name) for name in FORMATS)]
 
 
@@ -53,13 +60,15 @@ def test_a_scan_is_the_same_body_in_every_format(name, scale, volume, data, tmp_
         np.testing.assert_allclose(other.volume, original.volume, rtol=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("name", "remedy"), [("sliceit_cucumber.stl", r"scale: 0\.001"), ("sliceit_knife_85.stl", "one closed surface")]
-)
-def test_a_mesh_that_is_no_body_gets_its_remedy_in_every_format(name, remedy, data, tmp_path):
-    for file in in_every_format(data / "meshes" / name, tmp_path):
-        with pytest.raises(InputError, match=remedy):
+def test_a_mesh_in_millimetres_gets_its_remedy_in_every_format(data, tmp_path):
+    for file in in_every_format(data / "meshes/sliceit_cucumber.stl", tmp_path):
+        with pytest.raises(InputError, match=r"scale: 0\.001"):
             filled(file)
+
+
+def test_an_assembly_of_many_parts_with_open_edges_fills_their_volume(data):
+    file = data / "meshes/sliceit_knife_85.stl"
+    assert filled(file).volume.sum() == pytest.approx(trimesh.load_mesh(file).volume, rel=0.03)
 
 
 @pytest.mark.parametrize("name", ["ycb_knife.obj", "sliceit_knife_85.stl"])
@@ -163,3 +172,78 @@ def test_worlds_may_scale_a_mesh(tmp_path):
     assert scene.masses.sum(axis=1) == pytest.approx(1000 * BALL.volume * np.array([1, 0.8**3]), rel=0.02)
     radii = scene.state.radius.numpy()
     np.testing.assert_allclose(radii[1, radii[0] < 0.004], 0.8 * radii[0, radii[0] < 0.004], atol=1e-6)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "binary"])
+def test_a_plys_comments_are_only_text(encoding, tmp_path):
+    comments = "comment Äpfel, 5 µm\ncomment see end_header, element and property\nobj_info ©\n".encode("latin-1")
+    saved = BALL.export(file_type="ply", encoding=encoding).replace(b"element", comments + b"element", 1)
+    (tmp_path / "ball.ply").write_bytes(saved)
+    assert read_mesh(str(tmp_path / "ball.ply"), 1, "shape").volume == pytest.approx(BALL.volume, rel=1e-5)
+
+
+def ball(radius, x=0.0, *, inverted=False):
+    """Of 1,280 triangles."""
+    sphere = trimesh.creation.icosphere(3, radius).apply_translation([x, 0, 0])
+    return trimesh.Trimesh(sphere.vertices, sphere.faces[:, ::-1] if inverted else sphere.faces)
+
+
+def with_faces(mesh, chosen):
+    return trimesh.Trimesh(mesh.vertices, mesh.faces[chosen], process=False)
+
+
+def cube(x):
+    return trimesh.creation.box(bounds=[[x, 0, 0], [x + 0.03, 0.03, 0.03]])
+
+
+OUTER, TURNED = ball(0.03), ball(0.03, inverted=True)
+TOP = OUTER.triangles_center[:, 2] > 0.01
+WALLED = trimesh.Trimesh(cube(0).vertices * [-1, 1, 1], cube(0).faces[:, ::-1])  # its face at x = 0 is cube(0)'s
+FAULTY = {  # the parts, and the volume in units of the outer ball's
+    "each face twice": ([OUTER, OUTER], 1),
+    "double-sided": ([TURNED, OUTER], 1),
+    "some faces twice": ([OUTER, with_faces(TURNED, TOP), with_faces(OUTER, np.s_[::7])], 1),
+    "a patch inverted": ([with_faces(OUTER, ~TOP), with_faces(TURNED, TOP)], 1),
+    "every other face inverted": ([with_faces(OUTER, np.s_[::2]), with_faces(TURNED, np.s_[1::2])], 1),
+    "the smaller part inverted": ([OUTER, ball(0.015, 0.05, inverted=True)], 9 / 8),
+    "one of two alike inverted": ([TURNED, ball(0.03, 0.07)], 2),
+    "a part with holes inverted": ([with_faces(TURNED, np.arange(1280) % 200 > 0), ball(0.015, 0.05)], 9 / 8),
+    "a shell inside": ([OUTER, ball(0.027)], 1),
+    "shells inside, all inverted": ([ball(0.01, inverted=True), TURNED, ball(0.02, inverted=True)], 1),
+    "a cavity": ([OUTER, ball(0.015, inverted=True)], 7 / 8),
+    "a cavity, all inverted": ([TURNED, ball(0.015)], 7 / 8),
+    "a stone in a cavity": ([OUTER, ball(0.02, inverted=True), ball(0.01)], 20 / 27),
+    "a wall between two parts": ([cube(0), WALLED], 54e-6 / OUTER.volume),
+    "two parts that touch": ([cube(0), cube(0.03)], 54e-6 / OUTER.volume),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTY)
+def test_a_mesh_with_a_fault_that_no_editor_shows_fills_its_true_volume(fault, tmp_path):
+    parts, volume = FAULTY[fault]
+    trimesh.util.concatenate(parts).export(tmp_path / "food.stl")
+    solid = make_solid(ShapeConfig(mesh=str(tmp_path / "food.stl")), 0.005, "shape")
+    assert solid.volume == pytest.approx(volume * OUTER.volume, rel=0.005)
+    assert fill(solid).volume.sum() == pytest.approx(volume * OUTER.volume, rel=0.03)
+    if volume == 1:  # and nothing inside is taken for the surface
+        assert solid.distance(np.array([[0, 0, 0.02]])) == pytest.approx(-0.01, abs=5e-4)
+
+
+@pytest.mark.parametrize(
+    ("parts", "cause"),
+    [
+        ([OUTER, ball(0.03, 0.03)], "overlap"),
+        ([OUTER, ball(0.02, 0.02, inverted=True)], "overlap"),
+        ([with_faces(OUTER, np.s_[3:]), ball(0.03, 0.03)], "overlap"),
+        ([with_faces(OUTER, ~TOP)] * 2, "holes"),
+    ],
+)
+def test_a_mesh_with_no_clear_inside_is_refused_for_the_true_cause_before_any_fine_field(
+    parts, cause, tmp_path, monkeypatch
+):
+    fields, on_grid = [], SignedDistance.on_grid
+    monkeypatch.setattr(SignedDistance, "on_grid", lambda *given: fields.append(given) or on_grid(*given))
+    trimesh.util.concatenate(parts).export(tmp_path / "food.stl")
+    with pytest.raises(InputError, match=cause):
+        filled(tmp_path / "food.stl")
+    assert len(fields) == 1

@@ -54,7 +54,7 @@ def test_a_resolved_task_reads_back_the_same(name, tmp_path):
     resolved = dump_task(load_task(name))
     (tmp_path / "task.yaml").write_text(resolved)
     assert dump_task(load_task(tmp_path / "task.yaml")) == resolved
-    assert "format_version: 1" in resolved and "youngs_modulus: null" not in resolved
+    assert "format_version: 2" in resolved and "youngs_modulus: null" not in resolved
 
 
 SAVED = {
@@ -190,7 +190,7 @@ def test_bad_values_are_named(override, named):
         ("scene: &own {bodies: *own}", "inside the block"),
         ("duration: ???", "duration must be a number"),
         ("duration: ${seed}\nseed: ${duration}", "names no key"),
-        ("format_version: 2", "format_version"),
+        ("format_version: 3", "format_version 3"),
         ("a: " + "[" * 5000 + "]" * 5000, "nest"),
         (TYPED.replace("  cell_size", "\tcell_size"), r"line 3, '\\tcell_size.*Indent with spaces"),
         (TYPED.replace("duration: ", "duration:"), "line 2.*space after each colon"),

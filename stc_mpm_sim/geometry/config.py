@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from stc_mpm_sim.errors import InputError, require_positive, require_vector, require_within
+from stc_mpm_sim.errors import InputError, require_choice, require_positive, require_vector, require_within
 
 SHAPE_KINDS = ("box", "sphere", "cylinder", "mesh", "blade", "spoon", "shovel")
 SIZE_LIMITS = (1e-6, 10.0)  # m
@@ -70,6 +70,10 @@ class ShovelConfig:
             )
 
 
+def is_gltf(path: str) -> bool:
+    return path.lower().endswith((".glb", ".gltf"))
+
+
 @dataclass
 class ShapeConfig:
     """Exactly one kind. Primitives are centred on their origin; a cylinder's axis is z."""
@@ -79,6 +83,7 @@ class ShapeConfig:
     cylinder: list[float] | None = None  # radius, height
     mesh: str | None = None
     scale: float = 1.0  # of a mesh
+    up: str | None = None  # the mesh file's axis that becomes z: y in glTF, by its specification, and else z
     blade: BladeConfig | None = None
     spoon: SpoonConfig | None = None
     shovel: ShovelConfig | None = None
@@ -92,6 +97,10 @@ class ShapeConfig:
         require_positive(f"{key}.scale", self.scale)
         if self.mesh is None and self.scale != 1:
             raise InputError(f"{key}.scale applies to a mesh only; change the {given[0]}'s sizes instead")
+        if self.up is not None:
+            require_choice(f"{key}.up", self.up, ["y", "z"])
+            if self.mesh is None:
+                raise InputError(f"{key}.up applies to a mesh only; turn the {given[0]} with an orientation instead")
         if self.box is not None:
             check_sizes(f"{key}.box", self.box, 3)
         if self.sphere is not None:

@@ -1,6 +1,7 @@
 """Read users' mesh files."""
 
 import io
+import re
 from pathlib import Path
 from typing import cast
 
@@ -8,19 +9,25 @@ import numpy as np
 import trimesh
 
 from stc_mpm_sim.errors import InputError, require_file
+from stc_mpm_sim.geometry.config import is_gltf
+from stc_mpm_sim.geometry.mesh_repair import repaired
 
 MAX_FILE_BYTES = 400e6  # a million triangles of ASCII STL take 270 MB
 MAX_TRIANGLES = 8_000_000
 MAX_EXTENT = 3.0  # m; anything larger was almost surely drawn in millimetres
+Y_UP_TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])  # a quarter turn about x, as Blender imports glTF
 
 
 def read_surface(path: str, scale: float, key: str) -> trimesh.Trimesh:
-    """All the file's parts where its scene puts them, scaled, with texture seams welded. It need not be closed."""
+    """All the file's parts where its scene puts them, scaled, with texture seams welded.
+
+    It keeps the file's axes, and need not be closed.
+    """
     try:
         mesh = _read_triangles(Path(path), scale)
     except InputError as error:
         raise InputError(f"{key}.mesh: {error}") from error
-    if len(mesh.faces) < 4 or mesh.extents.min() <= 0:
+    if len(mesh.faces) < 4 or mesh.extents.min() <= 0 or not mesh.area:
         raise InputError(f"{key}.mesh: {path} holds no solid; save a closed surface of triangles, uncompressed")
     if mesh.extents.max() > MAX_EXTENT:
         raise InputError(
@@ -47,13 +54,20 @@ def _read_triangles(file: Path, scale: float) -> trimesh.Trimesh:
 def _read_parts(file: Path) -> list[tuple[trimesh.Trimesh, np.ndarray]]:
     """Its surfaces, each with its pose."""
     kind = file.suffix[1:].lower()
-    source = io.StringIO(_plain_obj(file)) if kind == "obj" else file
+    source = {"obj": _plain_obj, "ply": _plain_ply}.get(kind, Path)(file)
     scene = trimesh.load_scene(source, file_type=kind, skip_materials=True, process=False)
     nodes = [(scene.geometry[name], pose) for pose, name in map(scene.graph.get, scene.graph.nodes_geometry)]
     return [(part, pose) for part, pose in nodes if isinstance(part, trimesh.Trimesh)]
 
 
-def _plain_obj(file: Path) -> str:
+def _plain_ply(file: Path) -> io.BytesIO:
+    """trimesh stops at a comment that is not UTF-8, and takes some words in one for the header's own."""
+    data = re.split(rb"(?m)^(?=end_header)", file.read_bytes(), maxsplit=1)
+    data[0] = re.sub(rb"(?m)^(comment|obj_info)\b.*\n", b"", data[0])
+    return io.BytesIO(b"".join(data))
+
+
+def _plain_obj(file: Path) -> io.StringIO:
     """trimesh loses a line that is indented or follows a byte-order mark, and counts −1 from the file's last vertex."""
     lines, vertices = [], 0
     for line in file.read_text("utf-8-sig", "replace").replace("\t", " ").splitlines():
@@ -63,19 +77,14 @@ def _plain_obj(file: Path) -> str:
             corners = (int(corner.partition("/")[0]) for corner in line.partition("#")[0].split()[1:])
             line = " ".join(["f", *(str(index + (vertices + 1) * (index < 0)) for index in corners)])
         lines.append(line)
-    return "\n".join(lines)
+    return io.StringIO("\n".join(lines))
 
 
-def read_mesh(path: str, scale: float, key: str) -> trimesh.Trimesh:
-    """A surface with an inside, and its faces turned outward."""
-    mesh = read_surface(path, scale, key)
-    if not mesh.is_winding_consistent:
-        raise InputError(
-            f"{key}.mesh: the faces of {path} point both in and out; make it one closed surface, and "
-            "recalculate its normals"
-        )
-    if enclosed_volume(mesh) < 0:
-        mesh.invert()
+def read_mesh(path: str, scale: float, key: str, up: str | None = None) -> trimesh.Trimesh:
+    """The boundary of a solid, with z up. `up` is the file's upward axis, if it is not its format's own."""
+    mesh = repaired(read_surface(path, scale, key))
+    if up == "y" or (up is None and is_gltf(path)):
+        mesh.vertices = mesh.vertices @ Y_UP_TO_Z_UP.T
     return mesh
 
 

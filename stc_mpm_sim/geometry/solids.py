@@ -68,7 +68,7 @@ def make_solid(config: ShapeConfig, particle_spacing: float, key: str) -> Solid:
         surface = trimesh.creation.cylinder(radius, height, sections=64)
     else:
         assert config.mesh is not None
-        kind, surface = distance.FIELD, read_mesh(config.mesh, config.scale, key)
+        kind, surface = distance.FIELD, read_mesh(config.mesh, config.scale, key, config.up)
         volume = enclosed_volume(surface)
     return Solid(kind, surface, volume, particle_spacing, key)
 

@@ -7,7 +7,7 @@ from typing import Any
 from stc_mpm_sim.errors import InputError, require_choice, require_within
 from stc_mpm_sim.managers.scene_config import SceneConfig
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # see task_versions.py
 
 
 @dataclass
@@ -45,6 +45,8 @@ class TaskConfig:
         return self.policy.endswith(".pt")
 
     def check(self) -> None:
+        if self.format_version != FORMAT_VERSION:
+            raise InputError("format_version says how a task file is to be read, so only that file can set it")
         self.scene.check()
         require_within("duration", self.duration, self.scene.rigid_step, 1e5)
         require_within("control_period", self.control_period, self.scene.rigid_step, 0.02)

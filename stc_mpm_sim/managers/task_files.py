@@ -16,7 +16,8 @@ from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.geometry.config import SHAPE_KINDS
 from stc_mpm_sim.managers.interpolation import escaped, resolved, with_stray_marks_escaped
 from stc_mpm_sim.managers.schema import build_config
-from stc_mpm_sim.managers.task_config import FORMAT_VERSION, TaskConfig
+from stc_mpm_sim.managers.task_config import TaskConfig
+from stc_mpm_sim.managers.task_versions import migrate, refuse_gltf_stood_up_by_hand
 from stc_mpm_sim.managers.yaml_files import apply_override, explain, overridden_keys, plain_keys, read_yaml
 from stc_mpm_sim.materials.config import COMMON_VALUES, LAW_VALUES, LAWS
 
@@ -30,6 +31,8 @@ def load_task(task: str | Path | dict[str, Any], overrides: Sequence[str] = ()) 
     written = _from_dict(task) if isinstance(task, dict) else _read(path)
     try:
         _anchor_meshes(written, path.parent)
+        shapes = [shape for _, shape in _blocks(written, "shape")]
+        migrate(written, shapes, "the task" if isinstance(task, dict) else str(path))
         _drop_replaced_values(written, overrides)
         for override in overrides:
             _apply(written, override)
@@ -38,6 +41,8 @@ def load_task(task: str | Path | dict[str, Any], overrides: Sequence[str] = ()) 
         raise InputError(explain(error)) from error
     config = build_config(TaskConfig, plain_keys(written))
     config.check()
+    if "format_version" not in written:
+        refuse_gltf_stood_up_by_hand(config.scene)
     return config
 
 
@@ -65,11 +70,7 @@ def _from_dict(keys: dict[str, Any]) -> DictConfig:
 def _read(path: Path) -> DictConfig:
     if not os.path.isfile(path):
         raise InputError(f"no task named {path}; give a YAML file or one of: {', '.join(shipped_tasks())}")
-    written = read_yaml(path)
-    version = dict(written.items_ex(resolve=False)).get("format_version", FORMAT_VERSION)
-    if str(version) != str(FORMAT_VERSION):
-        raise InputError(f"{path} has format_version {version}, and this release reads {FORMAT_VERSION}")
-    return written
+    return read_yaml(path)
 
 
 def _blocks(node: DictConfig, kind: str, key: str = "") -> Iterator[tuple[str, DictConfig]]:
@@ -122,5 +123,5 @@ def _apply(written: DictConfig, override: str) -> None:
     for key, shape in _blocks(written, "shape"):
         old = before.get(key, set())
         if _kinds(shape) - old:
-            for name in old | ({"scale"} if "mesh" in old else set()):
+            for name in old | ({"scale", "up"} if "mesh" in old else set()):
                 shape.pop(name, None)

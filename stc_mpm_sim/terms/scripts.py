@@ -31,7 +31,8 @@ class StraightCuts:
         require_positive("script.params.speed", speed)
         for cut in cuts if isinstance(cuts, list | tuple) and cuts else [cuts]:
             require_vector("each of script.params.cuts", cut, 2)
-            require_angle("the angle of each of script.params.cuts", cut[1])
+        for _, angle in cuts:
+            require_angle("the angle of each of script.params.cuts", angle)
         self._context, self._body, self._speed = context, body, speed
         self._drive, self._scale = find_cartesian_drive(context, "StraightCuts")
         self._offsets, self._turns = context.arrays.take(np.array(cuts, float).T)

@@ -10,6 +10,7 @@ import trimesh
 
 from stc_mpm_sim.envs.frames import Frame, Stage
 from stc_mpm_sim.envs.recording import Recording
+from stc_mpm_sim.geometry.meshes import Y_UP_TO_Z_UP
 from stc_mpm_sim.viz.surfaces import piece_surfaces
 
 MESH_FORMATS = ("ply", "obj", "stl", "glb")
@@ -24,11 +25,11 @@ _VTK_VERTEX = 1
 
 
 def write_pieces(folder: Path, stage: Stage, frame: Frame, suffix: str) -> int:
-    """In metres and world axes, named by their labels. Returns how many."""
+    """In metres and world axes, but with y up in a GLB, and named by their labels. Returns how many."""
     surfaces = piece_surfaces(stage, frame)
     for label, surface in surfaces.items():
-        mesh = trimesh.Trimesh(surface.vertices, surface.faces, process=False)
-        mesh.export(folder / f"piece_{label}.{suffix}")
+        vertices = surface.vertices @ Y_UP_TO_Z_UP if suffix == "glb" else surface.vertices
+        trimesh.Trimesh(vertices, surface.faces, process=False).export(folder / f"piece_{label}.{suffix}")
     return len(surfaces)
 
 
