@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: An FR3 cuts a tall jelly in two, and the halves wobble.
 duration: 4.0
 scene:

@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: An FR3 presses a thick knife into a slab of peanut brittle, which cracks ahead of the edge.
 duration: 4.0
 scene:

@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: An FR3 holds a knife by friction, and cuts a block of tofu in two.
 duration: 4.0
 scene:

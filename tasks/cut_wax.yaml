@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: An FR3 wedges a thick knife through a block of wax, which yields and keeps the shape of the bevel.
 duration: 4.0
 scene:

@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: An FR3 dices a block of potato into nine, on a spiked board that holds it down.
 duration: 14.0
 scene:

@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: A test rig presses a blade into a clamped block of tofu at 50 mm/s. No robot.
 duration: 0.8
 scene:

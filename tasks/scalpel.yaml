@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: The STC-MPM paper's scalpel slides 0.8 mm into a 4 mm cube of soft tissue, and withdraws. No robot.
 duration: 1.05
 control_period: 0.004  # the paper samples its force every 3.8 ms

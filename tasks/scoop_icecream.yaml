@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: An FR3 holds a spoon by friction, carves a lump out of a block of ice cream, and lifts it.
 duration: 5.0
 scene:

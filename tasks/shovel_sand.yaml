@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: An FR3 holds a perforated shovel by friction, and pushes a bed of sand up into a heap.
 duration: 3.6
 scene:

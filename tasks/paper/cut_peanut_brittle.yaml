@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: cut_peanut_brittle with the MG-CD-MPM paper's joint actions and rewards, and a slab that stays put.
 duration: 5.0
 scene:

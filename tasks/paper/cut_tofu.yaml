@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: cut_tofu with the MG-CD-MPM paper's joint actions and dense rewards, and a block that stays put.
 duration: 4.0
 scene:

@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: The MG-CD-MPM paper's damage-fidelity ablation, with a hidden tough inclusion on the target plane.
 duration: 4.0
 scene:

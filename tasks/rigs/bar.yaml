@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: Two grips pull a bar of peanut brittle apart at 20 mm/s.
 duration: 0.2
 control_period: 0.002

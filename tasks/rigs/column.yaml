@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: A column of grains 0.2 m wide and 0.1 m high collapses from a smooth wall onto a rough floor, in 2D.
 duration: 1.0
 scene:

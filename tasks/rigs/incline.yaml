@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: A long viscoplastic layer, 2 cm deep, runs down a slope that it sticks to, in 2D. x points downhill.
 duration: 0.24
 scene:

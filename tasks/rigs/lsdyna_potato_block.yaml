@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: DiSECt's potato block, which its authors simulated in LS-DYNA.
 duration: 0.9
 scene:

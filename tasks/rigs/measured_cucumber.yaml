@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: SliceIt's robot cut of a cucumber. The specimen's width and length were not published.
 duration: 1.3
 scene:

@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: Miehe's single-edge-notched tension test, a steel plate 1 mm square in plane strain.
 duration: 0.14
 control_period: 0.001

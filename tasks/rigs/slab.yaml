@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: A 2D cut on 63 × 41 cells, by the phase field alone. The edge holds until the material at it has failed.
 duration: 0.5
 control_period: 0.01

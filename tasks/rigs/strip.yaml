@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 description: A 2 mm blade goes 32 mm into a narrow strip at 50 mm/s. Most validation cases start from this.
 duration: 0.66
 control_period: 0.01
