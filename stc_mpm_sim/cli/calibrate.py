@@ -12,12 +12,22 @@ from stc_mpm_sim.cli.folders import ResultsFolder
 
 def calibrate(
     task: TaskName,
-    curve: Annotated[Path, typer.Argument(help="A CSV file of time and force.")],
+    curve: Annotated[Path, typer.Argument(help="A CSV file of time and force, or a ROS bag.")],
     fit: Annotated[list[str], typer.Option(help="A key to fit, or its last words. Repeat for more.")],
     overrides: Overrides = None,
     out: Out = None,
     overwrite: Overwrite = False,
-    column: Annotated[str | None, typer.Option(help="The force's column, if the file has several.")] = None,
+    column: Annotated[str | None, typer.Option(help="The force's column: its name, or its number from 1.")] = None,
+    time_column: Annotated[
+        str | None, typer.Option(help="The time's column; or its seconds and nanoseconds, as 1+2.")
+    ] = None,
+    rate: Annotated[float | None, typer.Option(help="Samples per second, in place of a time column.")] = None,
+    time_unit: Annotated[str | None, typer.Option(help="s, ms, us, ns or min, in place of the file's.")] = None,
+    force_unit: Annotated[str | None, typer.Option(help="N, kN, mN, g, kg, lbf or oz, in place of the file's.")] = None,
+    counts_per_unit: Annotated[
+        float | None, typer.Option(help="If the force is in counts or volts: how many make one of its unit.")
+    ] = None,
+    topic: Annotated[str | None, typer.Option(help="A bag's wrench topic, if it has several.")] = None,
     drop_end: Annotated[float, typer.Option(min=0, help="Seconds to leave off the curve's end.")] = 0.0,
     tool: Annotated[str | None, typer.Option(help="Whose force was measured. The default is the first.")] = None,
     device: Device = None,
@@ -28,11 +38,14 @@ def calibrate(
     from stc_mpm_sim.envs.results import FORMAT_VERSION, write_json
     from stc_mpm_sim.managers.task_files import dump_task, load_task
     from stc_mpm_sim.studies.calibration import fitting
-    from stc_mpm_sim.studies.calibration.curve_files import read_curve
+    from stc_mpm_sim.studies.calibration.curve_files import LogFormat, read_curve
     from stc_mpm_sim.viz.fit_plot import write_fit_plot
 
     config = load_task(task, overrides or [])
-    measured = read_curve(curve, column).without_last(drop_end)
+    log_format = LogFormat(column, time_column, rate, time_unit, force_unit, counts_per_unit, topic)
+    measured = read_curve(curve, log_format).without_last(drop_end)
+    span = f"{measured.force.min():.4g} to {measured.force.max():.4g} N"
+    console.print(f"The curve has {len(measured.time)} samples over {measured.time[-1]:.4g} s, from {span}")
     results = ResultsFolder(out, f"{Path(task).stem}-fit", ("task.yaml", "fit.png", "fit.json"), overwrite=overwrite)
     with showing_compiles("Fitting"):
 

@@ -201,5 +201,5 @@ def _overlap(measured: Curve, simulated: Curve, period: float) -> tuple[np.ndarr
     )
     spans = f"the curve runs {measured.time[-1]:.3g} s past its onset, and the task {simulated.time[-1]:.3g} s"
     if len(time) < 8 or end < 0.05 * measured.time[-1]:
-        raise InputError(f"{spans}; check the curve's unit of time, and the task's duration")
+        raise InputError(f"{spans}; check the curve's unit of time (--time-unit), and the task's duration")
     return time, force, [f"{spans}, so only that much was fitted"] if end < 0.9 * measured.time[-1] else []
