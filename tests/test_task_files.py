@@ -283,6 +283,20 @@ def test_a_description_stays_text_from_a_file_an_override_or_python_and_when_it_
         assert config.description == load_task(stored(config, tmp_path)).description == text
 
 
+def test_a_stored_description_is_escaped_only_where_it_must_be():
+    assert yaml.safe_load(dump_task(load_task("knife_test", [f"description={TEXTS[0]}"])))["description"] == TEXTS[0]
+
+
+def test_a_training_resumes_with_the_preset_that_it_was_given(load_agent):
+    from stc_mpm_sim.learning.plan import resumed_plan
+
+    folder = Path(__file__).parent / "stored/training_v1"
+    plan = resumed_plan(folder, str(folder / "task.yaml"), None, ["scene.bodies.tofu.material.preset=tofu"])
+    assert plan.task.scene.bodies["tofu"].material.value("toughness") == 20
+    with pytest.raises(InputError, match="cannot change"):
+        resumed_plan(folder, str(folder / "task.yaml"), None, ["scene.bodies.tofu.material.preset=apple"])
+
+
 def test_a_description_may_quote_a_key_or_escape_it(tmp_path):
     config = load_task("knife_test", [r"description=\${duration} is ${duration}", "duration=2"])
     assert config.description == load_task(stored(config, tmp_path)).description == "${duration} is 2"

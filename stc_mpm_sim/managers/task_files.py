@@ -57,7 +57,11 @@ def with_presets_written_out(config: TaskConfig) -> TaskConfig:
 
 def dump_task(config: TaskConfig) -> str:
     """With every default and preset value, so that later releases run it the same way."""
-    return OmegaConf.to_yaml(escaped(dataclasses.asdict(with_presets_written_out(config))))
+    keys = dataclasses.asdict(with_presets_written_out(config))
+    # Other programs read this file too, so a ${…} is escaped only if it would not read back as it is.
+    safe = escaped(keys)
+    unchanged = safe == keys or (with_stray_marks_escaped(keys) == keys == plain_keys(_from_dict(keys)))
+    return OmegaConf.to_yaml(keys if unchanged else safe)
 
 
 def _from_dict(keys: dict[str, Any]) -> DictConfig:
