@@ -1,9 +1,12 @@
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from stc_mpm_sim.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
@@ -15,6 +18,20 @@ def data():
     if "STC_MPM_DATA" not in os.environ:
         pytest.skip("STC_MPM_DATA is not set")
     return Path(os.environ["STC_MPM_DATA"])
+
+
+@pytest.fixture
+def stc_mpm(monkeypatch, capsys):
+    """The command in this process, which saves importing everything each time. Gives its status and its output."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["stc-mpm", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return run
 
 
 def pytest_configure():

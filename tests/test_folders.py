@@ -26,26 +26,28 @@ def test_commands_that_start_in_the_same_second_get_their_own_folders(tmp_path, 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(folders, "datetime", SimpleNamespace(now=lambda: datetime(2030, 1, 1)))
     waiting = [ResultsFolder(None, "cut", OUTPUTS, overwrite=False) for _ in range(3)]
-    assert len({one.create() for one in waiting}) == 3
+    assert len({one.open() for one in waiting}) == 3
 
 
-@pytest.mark.parametrize("written", [(), ("task.yaml", "summary.json")])
-def test_the_second_of_two_commands_with_one_out_is_refused(written, tmp_path):
+def test_the_second_of_two_commands_with_one_out_is_refused(tmp_path):
     first, second = (ResultsFolder(tmp_path / "out", "cut", OUTPUTS, overwrite=False) for _ in range(2))
-    write(first.create(), *written)
-    before = contents(tmp_path / "out")
-    with pytest.raises(InputError, match="another --out"):
-        second.create()
-    assert contents(tmp_path / "out") == before
+    with first.writing() as folder:
+        with pytest.raises(InputError, match="another command is writing"), second.writing():
+            pass
+        write(folder, "task.yaml", "summary.json")
+    with pytest.raises(InputError, match="already holds"), second.writing():
+        pass
+    assert sorted(contents(tmp_path / "out")) == ["summary.json", "task.yaml"]
 
 
 def test_overwriting_removes_earlier_results_and_nothing_else(tmp_path):
     write(tmp_path, "task.yaml", "summary.json", "frame_1.npz", "notes.txt", "banana.obj")
     with pytest.raises(InputError, match="--overwrite"):
         ResultsFolder(tmp_path, "cut", OUTPUTS, overwrite=False)
-    folder = ResultsFolder(tmp_path, "cut", OUTPUTS, overwrite=True)
-    assert len(contents(tmp_path)) == 5
-    assert sorted(contents(folder.create())) == ["banana.obj", "notes.txt"]
+    with ResultsFolder(tmp_path, "cut", OUTPUTS, overwrite=True).writing() as folder:
+        (folder / "task.yaml").write_text("new")
+        assert (tmp_path / "task.yaml").read_text() == "task.yaml" and (tmp_path / "frame_1.npz").exists()
+    assert contents(tmp_path) == {"banana.obj": "banana.obj", "notes.txt": "notes.txt", "task.yaml": "new"}
 
 
 @pytest.mark.parametrize("overwrite", [False, True])
@@ -76,4 +78,4 @@ def test_a_folder_that_cannot_be_made_is_explained(out, tmp_path):
     write(tmp_path, "notes.txt")
     (tmp_path / "dangling").symlink_to("nowhere")
     with pytest.raises(InputError, match="cannot write"):
-        ResultsFolder(tmp_path / out, "cut", OUTPUTS, overwrite=False).create()
+        ResultsFolder(tmp_path / out, "cut", OUTPUTS, overwrite=False).open()

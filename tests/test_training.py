@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from commands import contents
 
 from stc_mpm_sim.cli.main import main
 
@@ -21,6 +23,7 @@ pytest.importorskip("skrl")
 from stc_mpm_sim.learning.agents import Learner  # noqa: E402
 from stc_mpm_sim.learning.checkpoints import load_checkpoint, save_checkpoint  # noqa: E402
 from stc_mpm_sim.learning.config import load_agent  # noqa: E402
+from stc_mpm_sim.learning.journal import Journal  # noqa: E402
 from stc_mpm_sim.learning.networks import Architecture, Networks  # noqa: E402
 from stc_mpm_sim.learning.plan import new_plan, resumed_plan  # noqa: E402
 from stc_mpm_sim.learning.policy import Policy, load_policy  # noqa: E402
@@ -94,20 +97,6 @@ def test_the_kl_stop_acts():
 def test_batches_that_are_not_finite_are_skipped_and_counted():
     networks, learner = learn(lambda a, first: a * np.nan, 8)
     assert learner.skipped_batches == 4 and networks.digest() == learn(None, 0)[0].digest()
-
-
-@pytest.fixture
-def stc_mpm(monkeypatch, capsys):
-    """The command in this process, which saves importing torch each time."""
-
-    def run(*arguments):
-        capsys.readouterr()
-        monkeypatch.setattr(sys, "argv", ["stc-mpm", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return run
 
 
 @pytest.fixture(scope="module")
@@ -259,6 +248,33 @@ def test_it_resumes_after_it_is_stopped(stop, stc_mpm, tmp_path):
     assert stc_mpm("train", "cut_tofu", *more, "--out", tmp_path, "--resume")[0] == 0
     steps, adam_steps = progress() - before
     assert steps == 8 and 0 < adam_steps <= 10 and (tmp_path / "best.pt").exists()
+
+
+@pytest.mark.parametrize(
+    ("first_bar", "number"),
+    [(None, signal.SIGINT), ("wrench", signal.SIGTERM), ("clone: epochs", signal.SIGINT), ("rigid", signal.SIGINT)],
+)
+def test_an_overwriting_training_resumes_from_any_stage_and_only_then_replaces(
+    first_bar, number, trained, stc_mpm, tmp_path, monkeypatch
+):
+    """With no bar, the signal comes before the first file is written."""
+    out, method = shutil.copytree(trained, tmp_path / "my training"), "bar" if first_bar else "write_plan"
+    plain = getattr(Journal, method)
+
+    def stopping(journal, first, *others, **keys):
+        if not first_bar or first.startswith(first_bar):
+            signal.raise_signal(number)
+        return plain(journal, first, *others, **keys)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Journal, method, stopping)
+        other = ["train.finetune.steps=16", "--seed", 1]
+        code, output = stc_mpm("train", *TASK, *BUDGET, *other, "--out", out, "--overwrite")
+    assert code == 128 + number and contents(trained).items() < contents(out).items()
+    suggested = shlex.split(output.split("Carry on with: stc-mpm")[1])
+    assert stc_mpm(*suggested, "--threads", 1, "--device", "cpu")[0] == 0
+    assert summary(out)["steps"] == {"wrench": 10, "clone": 40, "rigid": 64, "finetune": 16}
+    assert not (out / "unfinished").exists() and (out / "best.pt").read_bytes() != (trained / "best.pt").read_bytes()
 
 
 def test_resuming_refuses_steps_for_a_stage_that_the_training_does_not_have(stc_mpm, tmp_path):

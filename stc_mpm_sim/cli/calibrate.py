@@ -8,6 +8,8 @@ import typer
 from stc_mpm_sim.cli.common import Device, Out, Overrides, Overwrite, TaskName, Threads, console, warn
 from stc_mpm_sim.cli.compiling import showing_compiles
 from stc_mpm_sim.cli.folders import ResultsFolder
+from stc_mpm_sim.cli.interrupts import HeldInterrupts
+from stc_mpm_sim.files import drafting, write_whole
 
 
 def calibrate(
@@ -46,7 +48,7 @@ def calibrate(
     measured = read_curve(curve, log_format).without_last(drop_end)
     span = f"{measured.force.min():.4g} to {measured.force.max():.4g} N"
     console.print(f"The curve has {len(measured.time)} samples over {measured.time[-1]:.4g} s, from {span}")
-    results = ResultsFolder(out, f"{Path(task).stem}-fit", ("task.yaml", "fit.png", "fit.json"), overwrite=overwrite)
+    results = ResultsFolder(out, f"{Path(task).stem}-fit", ("fit.json", "task.yaml", "fit.png"), overwrite=overwrite)
     with showing_compiles("Fitting"):
 
         def on_batch(error: float) -> None:
@@ -57,10 +59,11 @@ def calibrate(
 
     for key, value in found.values.items():
         print(f"{key} = {value:.4g} (from {found.start[key]:.4g})")
-    folder = results.create()
-    (folder / "task.yaml").write_text(dump_task(found.config), encoding="utf-8")
     record = {"values": found.values, "mean_error_of_peak": found.error, "warnings": found.cautions}
-    write_json(folder / "fit.json", {"format_version": FORMAT_VERSION} | record)
-    write_fit_plot(folder / "fit.png", found)
-    print(f"The mean error is {found.error:.1%} of the peak. Results are in {folder}")
+    with HeldInterrupts(), results.writing() as folder:
+        write_whole(folder / "task.yaml", dump_task(found.config))
+        with drafting(folder / "fit.png") as draft:
+            write_fit_plot(draft, found)
+        write_json(folder / "fit.json", {"format_version": FORMAT_VERSION} | record)
+    print(f"The mean error is {found.error:.1%} of the peak. Results are in {results.path}")
     warn(found.cautions)

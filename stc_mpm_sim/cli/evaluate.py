@@ -3,14 +3,17 @@
 import json
 from dataclasses import asdict
 from statistics import fmean
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.progress import track
+from rich.progress import Progress
 
 from stc_mpm_sim.cli.common import Device, Overrides, Policy, TaskName, Threads, console
 from stc_mpm_sim.cli.simulation import build_simulation
 from stc_mpm_sim.errors import SimulationError
+
+if TYPE_CHECKING:
+    from stc_mpm_sim.envs.evaluation import Score
 
 
 def evaluate(
@@ -33,8 +36,22 @@ def evaluate(
     config.policy = config.policy if policy is None else policy
     config.seed = config.seed if seed is None else seed
     simulation = build_simulation(config, device, threads)
-    seeds = track(range(config.seed, config.seed + episodes), "Evaluating", console=console)
-    scores = [score_episode(simulation, one) for one in seeds]
+    scores = []
+    try:
+        with Progress(console=console) as progress:
+            for one in progress.track(range(config.seed, config.seed + episodes), description="Evaluating"):
+                scores.append(score_episode(simulation, one))
+    except KeyboardInterrupt:
+        if scores:
+            _print_figures(scores, as_json)
+        console.print(f"Stopped after {len(scores)} of {episodes} episodes.")
+        raise
+    _print_figures(scores, as_json)
+    if faulted := [score for score in scores if score.fault]:
+        raise SimulationError(f"{len(faulted)} episodes stopped; with seed {faulted[0].seed} it {faulted[0].fault}")
+
+
+def _print_figures(scores: list["Score"], as_json: bool) -> None:
     figures = {
         "success_rate": fmean(score.success for score in scores),
         "mean_return": fmean(score.episode_return for score in scores),
@@ -46,5 +63,3 @@ def evaluate(
         print(json.dumps(figures | {"episodes": [asdict(score) for score in scores]}))
     else:
         print("\n".join(f"{name:20} {value:.3g}" for name, value in figures.items()))
-    if faulted := [score for score in scores if score.fault]:
-        raise SimulationError(f"{len(faulted)} episodes stopped; with seed {faulted[0].seed} it {faulted[0].fault}")

@@ -42,12 +42,11 @@ def _export_run(results: Path, out: Path, overwrite: bool, time: float | None, s
     chosen = recording.index_at(time)
     indices = range(len(recording.times)) if time is None else [chosen]
     destination = ResultsFolder(out, "export", exports.FILES, overwrite=overwrite)
-    for index in indices:  # a damaged one is found before an earlier export is removed
-        frame = recording.frame(index)
-    folder = destination.create()
-    pieces = exports.write_pieces(folder, recording.stage, frame, suffix)
-    exports.write_particles(folder, recording, track(indices, description="Exporting", console=console))
-    print(f"{folder} holds {pieces} piece{'s' * (pieces != 1)} at {frame.time:.4g} s, and particles.pvd for ParaView")
+    frame = recording.frame(chosen)
+    with destination.writing() as folder:
+        pieces = exports.write_pieces(folder, recording.stage, frame, suffix)
+        exports.write_particles(folder, recording, track(indices, description="Exporting", console=console))
+    print(f"{out} holds {pieces} piece{'s' * (pieces != 1)} at {frame.time:.4g} s, and particles.pvd for ParaView")
 
 
 def _export_policy(checkpoint: Path, out: Path, overwrite: bool) -> None:

@@ -1,13 +1,16 @@
 """The entry point."""
 
-import _thread
+import errno
+import os
 import sys
-import threading
 
 import typer
 
 from stc_mpm_sim.cli import bench, calibrate, evaluate, export, list_tasks, render, run, train, validate, view
+from stc_mpm_sim.cli.interrupts import stopping_cleanly
 from stc_mpm_sim.errors import InputError, SimulationError
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = typer.Typer(
     help="Simulate robots that cut.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
@@ -24,18 +27,23 @@ app.command()(validate.validate)
 app.command()(bench.bench)
 
 
-def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
-    """Python drops a Ctrl-C that comes inside a finaliser, and each Warp array has one."""
-    if lost.exc_type is KeyboardInterrupt:
-        threading.Timer(0.05, _thread.interrupt_main).start()
-    else:
-        sys.__unraisablehook__(lost)
-
-
 def main() -> None:
-    sys.unraisablehook = _repeat_lost_interrupt
     try:
-        app()
+        with stopping_cleanly():
+            try:
+                app()
+            finally:
+                sys.stdout.flush()  # at exit, it would be too late to report a failure
     except (InputError, SimulationError) as error:
-        print(f"stc-mpm: {error}", file=sys.stderr)
-        sys.exit(error.exit_code)
+        _fail(str(error), error, error.exit_code)
+    except OSError as error:  # results name their own files, so this is the standard output or a library's cache
+        if error.errno not in NO_ROOM:
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again, as it exits
+        what = error.filename or "the standard output, or a cache"
+        _fail(f"cannot write {what}: {error.strerror}", error, InputError.exit_code)
+
+
+def _fail(message: str, error: Exception, exit_code: int) -> None:
+    print(f"stc-mpm: {message}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+    sys.exit(exit_code)

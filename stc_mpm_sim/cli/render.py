@@ -13,6 +13,7 @@ from rich.progress import track
 from stc_mpm_sim.cli.common import Coloring, Results, Threads, console
 from stc_mpm_sim.errors import InputError, require_choice, require_within
 from stc_mpm_sim.extras import require_extra
+from stc_mpm_sim.files import writing
 
 MOVIES, STILLS = (".gif", ".mp4"), (".png", ".jpg", ".jpeg")
 SIDES = (64, 4096)  # pixels
@@ -61,7 +62,7 @@ def render(
     _check_destination(out, overwrite)
 
     shot = Shot(recording, color, width, height, azimuth=azimuth, elevation=elevation, zoom=zoom)
-    with tempfile.TemporaryDirectory(dir=out.parent) as folder:  # so that a failure leaves an earlier file whole
+    with writing(out), tempfile.TemporaryDirectory(dir=out.parent) as folder:  # a failure leaves an earlier file whole
         draft = Path(folder, f"draft{suffix}")
         if suffix in STILLS:
             with console.status("Tracing"):

@@ -1,5 +1,6 @@
 """stc-mpm train"""
 
+import shlex
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -9,10 +10,9 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from stc_mpm_sim.cli.common import Device, Out, Overwrite, TaskName, Threads, console
 from stc_mpm_sim.cli.compiling import showing_compiles
-from stc_mpm_sim.cli.folders import ResultsFolder, alone_in
+from stc_mpm_sim.cli.folders import UNFINISHED, ResultsFolder
+from stc_mpm_sim.cli.interrupts import HeldInterrupts
 from stc_mpm_sim.errors import InputError
-
-INTERRUPTED = 130  # the shell's status for Ctrl-C
 
 
 def train(
@@ -40,28 +40,36 @@ def train(
 
     overrides = [*(overrides or []), *([] if seed is None else [f"train.seed={seed}"])]
     overrides += [f"train.stages=[{','.join(stage)}]"] if stage else []
+    resumed = None
     if not resume:
         plan = new_plan(task, agent, overrides, init_checkpoint)
     elif out is None or overwrite:
         raise InputError("--resume needs the --out of the earlier training, and no --overwrite")
     else:
-        plan = resumed_plan(out, task, agent, overrides)
+        resumed = out / UNFINISHED if (out / UNFINISHED / "latest.pt").exists() else out
+        plan = resumed_plan(resumed, task, agent, overrides)
 
-    with joined_ranks(device, threads) as ranks, ExitStack() as held:
-        fresh = ResultsFolder(out, plan.name, OUTPUTS, overwrite=overwrite) if ranks.leads and not resume else None
+    with joined_ranks(device, threads) as ranks:
+        results = ResultsFolder(out, plan.name, OUTPUTS, overwrite=overwrite or resume) if ranks.leads else None
         with showing_compiles("Building the scene"):
             pipeline = Pipeline(plan, ranks)
-        held.enter_context(alone_in(out if ranks.leads else None))
-        folder = fresh.create() if fresh else out if ranks.leads else None
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        bars = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, disable=not ranks.leads)
+        folder = None
         try:
-            with Progress(*columns, console=console, disable=not ranks.leads) as bars, Journal(folder, bars) as journal:
-                pipeline.run(journal)
+            with ExitStack() as stack:
+                with HeldInterrupts():  # so that there is always a training to resume
+                    folder = stack.enter_context(results.writing(resume=resumed)) if results else None
+                    pipeline.begin(journal := Journal(folder, bars))
+                if out and folder != out:
+                    journal.say(f"This training is in {folder}. It replaces the one in {out} once it has finished.")
+                with bars:
+                    pipeline.run()
         except KeyboardInterrupt:
             if folder:
-                console.print(f"Stopped. Carry on with: stc-mpm train {task} --out {folder} --resume", soft_wrap=True)
-            raise typer.Exit(INTERRUPTED) from None
+                command = shlex.join(["stc-mpm", "train", task, "--out", str(out or folder), "--resume"])
+                console.print(f"Carry on with: {command}", soft_wrap=True)
+            raise
         if ranks.count > 1:
             print(f"rank {ranks.rank} ends with weights and normalisers {pipeline.networks.digest()}\n", end="")
-        if folder:
-            print(f"Results are in {folder}")
+        if results:
+            print(f"Results are in {results.path}")

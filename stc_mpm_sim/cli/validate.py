@@ -9,6 +9,7 @@ from stc_mpm_sim.cli.common import Device, Out, Overwrite, Threads
 from stc_mpm_sim.cli.compiling import showing_compiles
 from stc_mpm_sim.cli.folders import ResultsFolder
 from stc_mpm_sim.errors import SimulationError, require_choice
+from stc_mpm_sim.files import write_whole
 
 
 def validate(
@@ -29,15 +30,15 @@ def validate(
         require_choice("the case", name, known)
     names = cases or list(CASES | LONG_CASES if full else CASES)
     find_device(device)
-    folder = ResultsFolder(
-        out, "validation", ["results.md", *(f"{n}.png" for n in names)], overwrite=overwrite
-    ).create()
-    start, missed = time.monotonic(), []
-    with (folder / "results.md").open("w", encoding="utf-8") as table:
+    outputs, figures = ["results.md", *(f"{name}.png" for name in names)], [f"{name}_*.png" for name in names]
+    results = ResultsFolder(out, "validation", outputs, overwrite=overwrite, extras=figures)
+    start, missed, table = time.monotonic(), [], []
+    with results.writing() as folder:
 
         def write(line: str) -> None:
             print(line, flush=True)
-            print(line, file=table, flush=True)
+            table.append(f"{line}\n")
+            write_whole(folder / "results.md", "".join(table))
 
         write(TABLE_HEAD)
         for name in names:
@@ -48,6 +49,6 @@ def validate(
             for check in checks:
                 write(check.row(name))
             missed += [name] * any(check.missed for check in checks)
-    print(f"\nThat took {time.monotonic() - start:.0f} s. The table and plots are in {folder}")
+    print(f"\nThat took {time.monotonic() - start:.0f} s. The table and plots are in {results.path}")
     if missed:
         raise SimulationError(f"missed: {', '.join(missed)}")

@@ -17,6 +17,9 @@ class Episode:
     records: dict[str, list[float]] = field(default_factory=dict)  # of `Scene.records`, per period
     stepping_seconds: float = 0.0
     success: bool = False
+    ended_by: str | None = None  # a termination's name, "duration" or "fault"; `run` adds "hand" and "interrupt"
+    peak_rigid_force: float = 0.0  # N, of `Context.rigid_force`
+    drawn: dict[str, np.ndarray] = field(default_factory=dict)  # by the events
     inertial_impulse: float | None = None  # Σ m |Δv| over particles and periods; kept only under mass scaling
 
     @property
@@ -32,7 +35,8 @@ class Episode:
 
 
 def begin_episode(task: Task) -> Episode:
-    return Episode(task.scene.positions[0], rows={name: [] for name in task.scene.config.measured})
+    drawn = {name: values[0].copy() for name, values in task.context.drawn.items()}
+    return Episode(task.scene.positions[0], rows={name: [] for name in task.scene.config.measured}, drawn=drawn)
 
 
 def step_periods(task: Task, episode: Episode, *, records: bool = True) -> Iterator[bool]:
@@ -46,11 +50,13 @@ def step_periods(task: Task, episode: Episode, *, records: bool = True) -> Itera
         start = time.perf_counter()
         step = task.step(task.policy_action())
         episode.stepping_seconds += time.perf_counter() - start
+        episode.ended_by = step.ended_by[0]
         if not scene.running[0]:
             episode.success = False
             return
         episode.times.append(float(scene.time[0]))
         episode.success = bool(step.success[0])
+        episode.peak_rigid_force = max(episode.peak_rigid_force, float(task.context.rigid_force[0]))
         for name, rows in episode.rows.items():
             rows.append(np.concatenate([scene.tool_pose(name)[0, :3, 3], task.context.wrenches[name][0]]))
         for name, values in scene.records().items() if records else ():

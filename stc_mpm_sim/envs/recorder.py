@@ -1,5 +1,6 @@
 """Write a recording as a run goes. A file appears whole or not at all, so a run may be killed at any moment."""
 
+import io
 import json
 import zipfile
 from dataclasses import asdict
@@ -12,16 +13,15 @@ from stc_mpm_sim.envs.capture import Capture
 from stc_mpm_sim.envs.episode import Episode
 from stc_mpm_sim.envs.frames import Frame, Stage
 from stc_mpm_sim.envs.results import WRENCH_HEADER, wrench_lines
+from stc_mpm_sim.files import drafting, write_whole, writing
 
 FRAME_GAP = 0.04  # s, or a hundredth of a short run
 PARTICLE_FRAMES = 4_000_000  # particles times frames, which sets a recording's size
 LEAST_FRAMES, MOST_FRAMES = 32, 1000
 
-_UNFINISHED = "writing.tmp"
 # Everything that it writes, from the results' folder.
 FILES = tuple(
-    f"{recording.FOLDER}/{name}"
-    for name in (recording.HEADER, recording.STAGE, recording.WRENCHES, recording.FRAMES, _UNFINISHED)
+    f"{recording.FOLDER}/{name}" for name in (recording.HEADER, recording.STAGE, recording.WRENCHES, recording.FRAMES)
 )
 
 
@@ -33,14 +33,16 @@ class Recorder:
         # Digits that no picture shows would be most of the file.
         self._grain = 2.0 ** np.floor(np.log2(min(min(body.cell) for body in capture.stage.bodies) / 256))
         self._frames, self._last_time = 0, 0.0
-        self._folder.mkdir(exist_ok=True)
-        (self._folder / recording.WRENCHES).write_text(WRENCH_HEADER, encoding="utf-8", newline="")
+        with writing(self._folder):
+            self._folder.mkdir(exist_ok=True)
+        write_whole(self._folder / recording.WRENCHES, WRENCH_HEADER)
         self._write_frame(first)
         self._write_stage(capture.stage)
 
     def add_period(self, episode: Episode, *, by_hand: bool = False) -> None:
         """A run by hand has no duration to plan for, so its frames thin out as it goes on."""
-        with (self._folder / recording.WRENCHES).open("a", encoding="utf-8", newline="") as file:
+        path = self._folder / recording.WRENCHES
+        with writing(path), path.open("a", encoding="utf-8", newline="") as file:
             file.write(wrench_lines(episode, -1))
         now = episode.times[-1]
         gap = max(min(self._gap, FRAME_GAP), now / self._allowed) if by_hand else self._gap
@@ -61,8 +63,7 @@ class Recorder:
         header |= {name: getattr(stage, name) for name in ("name", "table", "presets", "tools", "knives", "links")}
         shapes = [{"link": shape.link, "color": shape.color, "metal": shape.metal} for shape in stage.shapes]
         text = json.dumps(header | {"bodies": [asdict(body) for body in stage.bodies], "shapes": shapes})
-        (self._folder / _UNFINISHED).write_text(text + "\n", encoding="utf-8")
-        (self._folder / _UNFINISHED).replace(self._folder / recording.HEADER)
+        write_whole(self._folder / recording.HEADER, text + "\n")
 
     def _write_frame(self, frame: Frame) -> None:
         mantissa, exponent = np.frexp(frame.stress)
@@ -76,8 +77,10 @@ class Recorder:
 
     def _write_arrays(self, name: str, arrays: dict[str, np.ndarray]) -> None:
         """As `np.savez_compressed` does, but at the fastest level of compression."""
-        with zipfile.ZipFile(self._folder / _UNFINISHED, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for key, array in arrays.items():
                 with archive.open(f"{key}.npy", "w") as file:
                     np.save(file, array, allow_pickle=False)
-        (self._folder / _UNFINISHED).replace(self._folder / name)
+        with drafting(self._folder / name, sync=False) as draft:
+            draft.write_bytes(packed.getbuffer())

@@ -1,5 +1,6 @@
 """The data files that a run writes."""
 
+import io
 import json
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from stc_mpm_sim.envs.cautions import find_cautions
 from stc_mpm_sim.envs.episode import Episode
+from stc_mpm_sim.files import drafting, write_whole
 from stc_mpm_sim.managers.scene import Scene
 
 FORMAT_VERSION = 1
@@ -24,17 +26,19 @@ def wrench_lines(episode: Episode, period: int) -> str:
 
 def write_wrenches(path: Path, episode: Episode) -> None:
     lines = (wrench_lines(episode, period) for period in range(len(episode.times)))
-    path.write_text(WRENCH_HEADER + "".join(lines), encoding="utf-8", newline="")
+    write_whole(path, WRENCH_HEADER + "".join(lines))
 
 
 def write_records(path: Path, episode: Episode) -> None:
     table = np.column_stack([episode.times, *episode.records.values()])
-    np.savetxt(path, table, fmt="%.9g", delimiter=",", header=",".join(["time", *episode.records]), comments="")
+    with drafting(path) as draft:
+        np.savetxt(draft, table, fmt="%.9g", delimiter=",", header=",".join(["time", *episode.records]), comments="")
 
 
 def write_particles(path: Path, scene: Scene, episode: Episode) -> None:
+    packed = io.BytesIO()  # a zip file that fails on the disk complains again when it is collected
     np.savez_compressed(
-        path,
+        packed,
         format_version=FORMAT_VERSION,
         position=scene.positions[0],
         initial_position=episode.initial_positions,
@@ -44,6 +48,7 @@ def write_particles(path: Path, scene: Scene, episode: Episode) -> None:
         piece=scene.pieces[0],
         active=scene.active[0],
     )
+    write_whole(path, packed.getvalue())
 
 
 def _time_or_none(time: float) -> float | None:
@@ -59,10 +64,14 @@ def summarise(scene: Scene, episode: Episode) -> dict[str, Any]:
         "pieces": scene.piece_masses().tolist(),
         "mass_lost": float(scene.masses[0, ~scene.active[0]].sum()),
         "success": episode.success,
+        "ended_by": episode.ended_by,
+        "peak_rigid_force": episode.peak_rigid_force,
+        "drawn": {name: np.ma.masked_invalid(one).tolist() for name, one in episode.drawn.items()},
         "first_damage_time": _time_or_none(scene.first_damage_time[0]),
         "first_removal_time": _time_or_none(scene.first_removal_time[0]),
         "records": {name: values[-1] for name, values in episode.records.items()},
         "warnings": find_cautions(scene, episode),
+        "mass_scale": scene.config.mass_scale,
         "inertia_ratio": episode.inertia_ratio,
         "substep": scene.timing.substep,
         "device": scene.device.alias,
@@ -70,4 +79,4 @@ def summarise(scene: Scene, episode: Episode) -> dict[str, Any]:
 
 
 def write_json(path: Path, record: dict[str, Any]) -> None:
-    path.write_text(json.dumps(record, indent=2, allow_nan=False) + "\n")
+    write_whole(path, json.dumps(record, indent=2, allow_nan=False) + "\n")

@@ -1,7 +1,6 @@
 """Checkpoint files. They hold tensors and plain values, and loading one runs no code."""
 
 import io
-import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import torch
 
 from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.files import write_whole
 from stc_mpm_sim.learning.networks import Architecture, Networks
 
 FORMAT_VERSION = 1
@@ -36,21 +36,6 @@ class Checkpoint:
     standing: Standing
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """A kill at any moment leaves the old file or the new one."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     content = io.BytesIO()
     record = {
@@ -60,7 +45,7 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
         "standing": vars(checkpoint.standing),
     }
     torch.save(record, content)
-    write_atomically(path, content.getvalue())
+    write_whole(path, content.getvalue())
 
 
 def load_checkpoint(path: Path) -> Checkpoint:

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from stc_mpm_sim.extras import require_extra
-from stc_mpm_sim.learning.checkpoints import write_atomically
+from stc_mpm_sim.files import write_whole
 from stc_mpm_sim.learning.policy import Policy
 
 
@@ -34,4 +34,4 @@ def export_onnx(policy: Policy, path: Path) -> None:
         del node.metadata_props[:]  # stack traces, with this machine's paths
     for block in ("observations", "actions"):
         model.metadata_props.add(key=block, value=json.dumps(getattr(architecture, block)))
-    write_atomically(path, model.SerializeToString())
+    write_whole(path, model.SerializeToString())

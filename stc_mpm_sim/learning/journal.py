@@ -5,22 +5,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Self
 
 from omegaconf import OmegaConf
 from rich.progress import Progress
-from torch.utils.tensorboard import SummaryWriter
 
-from stc_mpm_sim.learning.checkpoints import Checkpoint, save_checkpoint, write_atomically
+from stc_mpm_sim.files import write_whole
+from stc_mpm_sim.learning.checkpoints import Checkpoint, save_checkpoint
 from stc_mpm_sim.learning.config import STAGES
+from stc_mpm_sim.learning.curves import CurveFile
 from stc_mpm_sim.learning.plan import Plan
 from stc_mpm_sim.managers.task_files import dump_task
 
 FORMAT_VERSION = 1  # of summary.json
 OUTPUTS = (
+    "summary.json",
     "task.yaml",
     "train.yaml",
-    "summary.json",
     "events.out.tfevents.*",
     *(f"{name}.pt" for name in ("best", "latest", *STAGES)),
 )
@@ -31,14 +31,7 @@ class Journal:
 
     def __init__(self, folder: Path | None, bars: Progress) -> None:
         self._folder, self._bars = folder, bars
-        self._curves = SummaryWriter(folder) if folder else None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._curves:
-            self._curves.close()
+        self._curves = CurveFile(folder) if folder else None
 
     def say(self, message: str) -> None:
         if self._folder:
@@ -50,9 +43,7 @@ class Journal:
 
     def plot(self, stage: str, step: int, curves: Mapping[str, float]) -> None:
         if self._curves:
-            for tag, value in curves.items():
-                self._curves.add_scalar(f"{stage} {tag}", value, step)
-            self._curves.flush()
+            self._curves.add(step, {f"{stage} {tag}": value for tag, value in curves.items()})
 
     def write_plan(self, plan: Plan) -> None:
         self._write("task.yaml", dump_task(plan.task))
@@ -68,4 +59,4 @@ class Journal:
 
     def _write(self, name: str, text: str) -> None:
         if self._folder:
-            write_atomically(self._folder / name, text.encode())
+            write_whole(self._folder / name, text)

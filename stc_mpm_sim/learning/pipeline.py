@@ -70,10 +70,14 @@ class Pipeline:
                     raise InputError(f"there can be no rigid stage, since {reason}; use --stage finetune") from reason
                 self._why_no_stand_in = str(reason)
 
-    def run(self, journal: Journal) -> None:
-        self._journal, standing = journal, self.standing
+    def begin(self, journal: Journal) -> None:
+        """Write all that resuming needs."""
+        self._journal = journal
         journal.write_plan(self._plan)
         journal.save("latest", self._checkpoint)
+
+    def run(self) -> None:
+        journal, standing = self._journal, self.standing
         if self._why_no_stand_in:
             journal.say(f"Using full physics alone: {self._why_no_stand_in}")
         if standing.normalised and not standing.steps:  # so that best.pt is never worse than the start

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def layouts_of(task: "Task") -> dict[str, dict[str, int]]:
     return {
         "observations": task.observations.layout(),
-        "actions": {name: int(term.size) for name, term in task.actions.terms.items()},
+        "actions": {name: int(term.size) for name, term in task.actions.terms.items() if term.size},
     }
 
 

@@ -10,6 +10,7 @@ import trimesh
 
 from stc_mpm_sim.envs.frames import Frame, Stage
 from stc_mpm_sim.envs.recording import Recording
+from stc_mpm_sim.files import drafting, write_whole
 from stc_mpm_sim.geometry.meshes import Y_UP_TO_Z_UP
 from stc_mpm_sim.viz.surfaces import piece_surfaces
 
@@ -29,7 +30,8 @@ def write_pieces(folder: Path, stage: Stage, frame: Frame, suffix: str) -> int:
     surfaces = piece_surfaces(stage, frame)
     for label, surface in surfaces.items():
         vertices = surface.vertices @ Y_UP_TO_Z_UP if suffix == "glb" else surface.vertices
-        trimesh.Trimesh(vertices, surface.faces, process=False).export(folder / f"piece_{label}.{suffix}")
+        with drafting(folder / f"piece_{label}.{suffix}") as draft:
+            trimesh.Trimesh(vertices, surface.faces, process=False).export(draft)
     return len(surfaces)
 
 
@@ -41,7 +43,7 @@ def write_particles(folder: Path, recording: Recording, indices: Iterable[int]) 
         frame, name = recording.frame(index), f"particles_{index:05}.vtu"
         _write_vtu(folder / name, recording.stage, frame)
         ElementTree.SubElement(series, "DataSet", timestep=f"{frame.time:.7g}", file=name)
-    ElementTree.ElementTree(root).write(folder / "particles.pvd", xml_declaration=True)
+    write_whole(folder / "particles.pvd", ElementTree.tostring(root, xml_declaration=True))
 
 
 def _write_vtu(path: Path, stage: Stage, frame: Frame) -> None:
@@ -67,4 +69,4 @@ def _write_vtu(path: Path, stage: Stage, frame: Frame) -> None:
             if array.ndim == 2:
                 element.set("NumberOfComponents", "3")
             element.text = base64.b64encode(len(data).to_bytes(4, "little") + data).decode()
-    ElementTree.ElementTree(root).write(path, xml_declaration=True)
+    write_whole(path, ElementTree.tostring(root, xml_declaration=True))

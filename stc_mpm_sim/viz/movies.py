@@ -1,6 +1,7 @@
 """A recording as a GIF or an MP4."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,10 @@ def write_mp4(path: Path, shot: Shot, track: Tracker = iter) -> None:
     picture_of, size = _Pictures(shot), (shot.width, shot.height)
     writer = imageio_ffmpeg.write_frames(str(path.absolute()), size, fps=RATE, quality=7, macro_block_size=2)
     writer.send(None)
-    for index in track(range(len(shot.recording.times))):
-        writer.send(picture_of(index).tobytes())
-    writer.close()
+    try:
+        with closing(writer):
+            for index in track(range(len(shot.recording.times))):
+                writer.send(picture_of(index).tobytes())
+        imageio_ffmpeg.count_frames_and_secs(path.absolute())  # the writer does not look at how ffmpeg ended
+    except (OSError, RuntimeError) as error:
+        raise OSError("ffmpeg stopped before its end, as it does when the disk is full") from error

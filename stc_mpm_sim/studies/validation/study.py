@@ -15,6 +15,7 @@ from stc_mpm_sim.catalog import DATA, shipped_tasks
 from stc_mpm_sim.envs.episode import Episode, run_episode
 from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.errors import SimulationError
+from stc_mpm_sim.files import drafting
 from stc_mpm_sim.managers.scene import Scene
 from stc_mpm_sim.managers.task_config import TaskConfig
 from stc_mpm_sim.managers.task_files import load_task
@@ -162,5 +163,6 @@ def run_case(case: Case, plot: Path, *, full: bool = False, device: str | None =
                 axes.legend(fontsize="small")
         if figure.axes:
             figure.suptitle(name)
-            figure.savefig(plot.with_stem(name), dpi=110)
+            with drafting(plot.with_stem(name)) as draft:
+                figure.savefig(draft, dpi=110)
     return checks
