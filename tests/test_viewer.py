@@ -18,14 +18,34 @@ from commands import COMMAND, STORED_RECORDING
 from PIL import Image
 from websockets.sync.client import connect
 
-from stc_mpm_sim.cli.folders import alone_in
 from stc_mpm_sim.cli.run_folder import RunFolder
 from stc_mpm_sim.envs.recording import Recording
+from stc_mpm_sim.viz.looks import LOOKS, recording_top_stress
+from stc_mpm_sim.viz.viewer.legend import legend_html
+from stc_mpm_sim.viz.viewer.player import Player
+from stc_mpm_sim.viz.viewer.playhead import Playhead
 from stc_mpm_sim.viz.viewer.server import LoopbackServer
 
 PATIENCE = 180  # s; with no GPU, a loaded machine draws slowly
 WIDTH, HEIGHT, CANVAS_WIDTH = 620, 480, 290
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+# A browser that draws the table and the tool, but not the food until `decode()`. three.js reads a GLB in promises.
+SLOW_TO_DECODE = """
+const all = Promise.all.bind(Promise), decoded = new Promise(resolve => window.decode = resolve);
+const text = TextDecoder.prototype.decode;
+TextDecoder.prototype.decode = function (...given) {
+    const result = text.apply(this, given);
+    window.decoding ||= result == "glTF";
+    return result;
+};
+Promise.all = promises => window.decoding ? decoded.then(() => all(promises)) : all(promises);
+"""
+# A browser that is too busy to take in the slider's values as the recording plays, and then has one from the user.
+STALL_THEN_TYPE = """(input, value) => {
+    for (const end = Date.now() + 500; Date.now() < end; );
+    Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(input, value);
+    input.dispatchEvent(new Event("input", {bubbles: true}));
+}"""
 
 
 def free_port():
@@ -34,7 +54,7 @@ def free_port():
 
 
 @contextmanager
-def opened(*arguments):
+def opened(*arguments, script=""):
     """The page of a command, which must fetch nothing else, and must end cleanly at Ctrl-C."""
     if not (chromium := shutil.which("chromium")) and not os.environ.get("CI"):
         pytest.skip("needs chromium on PATH")
@@ -51,6 +71,7 @@ def opened(*arguments):
             page.set_default_timeout(1000 * PATIENCE)
             page.on("request", lambda request: requests.append(request.url))
             url = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
+            page.add_init_script(script)
             page.goto(f"{url}/?fixedDpr=0.5")
             page.add_style_tag(content=".mantine-Notifications-root {display: none}")  # that WebGL has no GPU
             yield page, expect
@@ -82,16 +103,40 @@ def wait_for_pixels(page, are_wanted, count):
     pytest.fail("the page never showed it")
 
 
-def test_a_recording_plays_scrubs_and_changes_colour(tmp_path):
-    folder, name = shutil.copytree(STORED_RECORDING, tmp_path / "copy"), "<b>a & b</b>"
-    header = json.loads((folder / "recording.json").read_text())
-    (folder / "recording.json").write_text(json.dumps(header | {"name": name}))
+def is_tofu(red, green, blue):
+    return (red > 150) & (red > blue + 8) & (green > blue + 4) & (red < green + 25)
+
+
+def legend(page):
+    return page.get_by_role("group", name="Legend")
+
+
+def copy_stored(folder, **header):
+    shutil.copytree(STORED_RECORDING, folder, dirs_exist_ok=True, copy_function=shutil.copy)
+    stored = json.loads((folder / "recording.json").read_text())
+    (folder / "recording.json").write_text(json.dumps(stored | header))
+    return folder
+
+
+def retime(folder, times):
+    """Give a copy of the stored recording so many frames, in which the cut is made halfway."""
+    first, _, last = (dict(np.load(path)) for path in sorted(folder.glob("frame_*")))
+    for index, time in enumerate(times):
+        np.savez(folder / f"frame_{index:05}.npz", **(last if 2 * index > len(times) else first) | {"time": time})
+
+
+def test_a_recording_plays_scrubs_and_explains_each_colouring(tmp_path):
+    name = "<b>a & b</b>"
+    body = {"name": "<i>food</i>", "cell": [0.005] * 3, "is_box": True, "flows": False}
+    folder = copy_stored(tmp_path / "copy", name=name, bodies=[body])
     with opened("view", folder, "--color", "piece") as (page, expect):
         expect(field(page, "Now")).to_have_value(re.compile(r"0.80 s, .* 2 pieces"))
         expect(page.get_by_text(name)).to_be_visible()
         expect(page.get_by_text("Force on the tool")).to_be_visible()
         assert not page.locator(".tabler-icon-share").count()
         wait_for_pixels(page, lambda red, green, blue: red > blue + 60, 300)  # the first piece's yellow
+        expect(legend(page)).to_have_text(re.compile(r"piece 0: 50% .* piece 1: 50% "))
+        expect(legend(page).locator("span").first).to_have_css("background-color", "rgb(238, 200, 120)")
 
         track = page.locator(".mantine-Slider-track").bounding_box()
         page.mouse.click(track["x"] + track["width"] / 2, track["y"] + track["height"] / 2)
@@ -99,48 +144,117 @@ def test_a_recording_plays_scrubs_and_changes_colour(tmp_path):
         expect(field(page, "Now")).to_have_value(f"0.40 s, {np.linalg.norm(rows[19, 1:]):.3g} N, 1 piece")
 
         choose(page, "Show", "particles")
+        choose(page, "Colour by", "material")
+        expect(legend(page)).to_have_text("<i>food</i>: tofu")
         choose(page, "Colour by", "stress")
-        expect(field(page, "Scale")).to_have_value(re.compile("kPa"))
+        expect(legend(page)).to_contain_text(f"≥ {recording_top_stress(Recording(folder)) / 1000:.3g} kPa")
+        viridis = re.compile(r"linear-gradient\(to right, rgb\(68, 1, 84\), .*, rgb\(253, 231, 37\)\)")
+        expect(legend(page).locator("div").nth(1)).to_have_css("background-image", viridis)
         wait_for_pixels(page, lambda red, green, blue: (blue > green + 25) & (red > green), 30)  # the scale's low end
         page.get_by_role("button", name="Play").click()
         expect(field(page, "Now")).to_have_value(re.compile("0.80 s"))
 
 
+def test_legends_list_regions_and_the_largest_pieces_and_have_a_bar_for_damage():
+    recording = Recording(STORED_RECORDING)
+    stage, frame = recording.stage, recording.frame(0)
+    stage.presets, stage.material[:9] = ["tofu", "stone"], 1
+    frame.piece[:] = np.minimum(np.arange(len(frame.piece)), 20)
+    assert re.search(
+        f"{LOOKS['stone'].color}[^<]*</span> region of sample: stone", legend_html(stage, frame, "material", 1)
+    )
+    pieces = legend_html(stage, frame, "piece", 1)
+    assert f"piece 20: {100 - 2000 / len(frame.piece):.3g}%" in pieces and "and 13 more" in pieces
+    assert re.search(r"gradient\(to right, #eec878, .*, #40101c\).*1, broken", legend_html(stage, frame, "damage", 1))
+
+
+def test_a_page_stays_true_when_scrubbed_in_play_and_when_its_run_is_replaced(tmp_path):
+    retime(copy_stored(tmp_path / "recording"), [*np.arange(100) / 10, 1000.0])
+    with opened("view", tmp_path) as (page, expect):
+        now, frame = field(page, "Now"), page.locator(".mantine-NumberInput-input")
+        expect(frame).not_to_have_value("0")
+        frame.evaluate(STALL_THEN_TYPE, "90")
+        expect(now).to_have_value(re.compile("^9.00 s, .* 2 pieces"))
+        page.wait_for_timeout(1000)
+        expect(frame).to_have_value("90", timeout=10_000)
+
+        destination = RunFolder(tmp_path, "test", overwrite=True)
+        retime(copy_stored(destination.open() / "recording", name="second", presets=["jelly"]), [0.0, 0.1, 0.2])
+        destination.close()
+        expect(now).to_have_value(re.compile("^0.20 s, .* 2 pieces"))
+        expect(frame).to_have_value("2")
+        expect(page.get_by_text("second")).to_be_visible()
+        wait_for_pixels(page, lambda red, green, blue: red > green + 100, 300)  # jelly's red
+
+        shutil.rmtree(tmp_path / "recording")
+        expect(now).to_have_value("waiting for a new run")
+        copy_stored(tmp_path / "recording")
+        expect(now).to_have_value(re.compile("^0.80 s"))
+
+
 def test_the_page_of_an_overwriting_run_follows_it_to_its_final_folder(tmp_path):
-    shutil.copytree(STORED_RECORDING, tmp_path / "recording")
+    copy_stored(tmp_path / "recording")
     destination = RunFolder(tmp_path, "test", overwrite=True)
-    recording = shutil.copytree(STORED_RECORDING, destination.open() / "recording", dirs_exist_ok=True)
-    last = max(recording.glob("frame_*"))
-    held_back = last.rename(tmp_path / "held back")
-    with opened("view", recording) as (page, expect):
-        expect(field(page, "Now")).to_have_value(re.compile("^0.40 s"))
-        with alone_in(tmp_path):
-            destination.close()
-            page.wait_for_timeout(2500)  # a slow move, during which the viewer misses its files
-            held_back.rename(tmp_path / "recording" / last.name)
-        expect(field(page, "Now")).to_have_value(re.compile("^0.80 s"))
+    recording = copy_stored(destination.open() / "recording")
+    held_back = [path.rename(tmp_path / f"held {path.name}") for path in sorted(recording.glob("frame_*"))[1:]]
+    player = Player(Recording(recording), free_port())
+    try:
+        destination.close()
+        for count, path in enumerate(reversed(held_back), 2):  # a slow move, and out of order
+            path.rename(tmp_path / "recording" / path.name.removeprefix("held "))
+            player.play_until(iter([False, True]).__next__)
+            assert player.recording.folder == tmp_path / "recording" and len(player.recording.times) == count
+        assert player.recording.times == pytest.approx([0, 0.4, 0.8])
+    finally:
+        player.server.stop()
 
 
-def test_a_live_run_pauses_and_its_knife_is_dragged_through_the_food(tmp_path):
+def test_a_page_that_is_behind_a_simulation_plays_up_to_it_and_then_keeps_up():
+    playhead = Playhead()
+    playhead.advance(0.5, 0.8, simulating=True)
+    assert (playhead.time, playhead.is_live) == (0.5, False)
+    playhead.advance(0.5, 0.8, simulating=True)
+    playhead.advance(0.0, 0.9, simulating=True)
+    assert (playhead.time, playhead.is_live, playhead.playing) == (0.9, True, True)
+
+
+def test_a_live_run_waits_for_a_slow_page_and_its_knife_is_dragged_through_the_food(tmp_path):
     still = "scene.tools.knife.path=[{time: 0, position: [0, 0, 0.045]}]"
     rig = ["knife_test", "scene.cell_size=0.01", still, "duration=600", "--threads", 1]
-    with opened("run", *rig, "--view", "--out", tmp_path) as (page, expect):
+    with opened("run", *rig, "--view", "--out", tmp_path, script=SLOW_TO_DECODE) as (page, expect):
+        now, wrenches = field(page, "Now"), tmp_path / "recording/wrench.csv"
+        finish, again = (page.get_by_role("button", name=name) for name in ("Finish and save", "Start again by hand"))
+        page.wait_for_function("window.decoding")
+        page.wait_for_timeout(2000)
+        assert len(wait_for_pixels(page, is_tofu, 0)) < 50
+        assert now.input_value().startswith("0.00 s") and Recording(tmp_path).times == [0]
+        page.evaluate("decode()")
+        expect(now).not_to_have_value(re.compile("^0.0[02] s"))
         page.get_by_role("button", name="Pause").click()
         expect(page.get_by_role("button", name="Play")).to_be_visible()
+        wait_for_pixels(page, is_tofu, 1000)
+        places = [button.bounding_box() for button in page.get_by_role("button").all()]
+
         arrow = wait_for_pixels(page, lambda red, green, blue: (blue > red + 120) & (blue > green + 60), 60)
-        paused = (tmp_path / "recording/wrench.csv").read_text()
+        paused = wrenches.read_text()
         row, column = arrow[arrow[:, 0] < arrow[:, 0].min() + 14].mean(axis=0)  # the head of the handle's z arrow
         page.mouse.move(column, row)
         page.wait_for_timeout(500)
-        assert (tmp_path / "recording/wrench.csv").read_text() == paused
+        assert wrenches.read_text() == paused
 
         page.mouse.down()
         page.mouse.move(column, HEIGHT - 5, steps=2)
         page.mouse.up()
-        expect(field(page, "Now")).to_have_value(re.compile("2 pieces"))
-        page.get_by_role("button", name="Finish and save").click()
-        page.get_by_role("button", name="Start again by hand").click()
-        expect(field(page, "Now")).to_have_value("1.00 s, 0 N, 1 piece")
+        expect(now).to_have_value(re.compile("2 pieces"))
+        expect(page.get_by_role("status")).to_have_text("The tool stops at the table.")
+        finish.click()
+        expect(page.get_by_role("status")).to_contain_text("Saved in")
+        again.dblclick()
+        expect(now).to_have_value("1.00 s, 0 N, 1 piece")
+        again.click(force=True)
+        expect(finish).to_be_enabled()
+        assert [button.bounding_box() for button in page.get_by_role("button").all()] == places
+        assert not (tmp_path / "by_hand_1/summary.json").exists()
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["pieces"] == pytest.approx([0.096, 0.096]) and "by hand" in summary["warnings"][-1]
     assert Recording(tmp_path).forces()["knife"][:, 3].max() > 30 * 0.06 and Recording(tmp_path / "by_hand_1").times

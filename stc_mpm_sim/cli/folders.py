@@ -39,16 +39,6 @@ def alone_in(out: Path | None) -> Iterator[None]:
         os.close(descriptor)
 
 
-def wait_for_writer(out: Path) -> None:
-    """Until no command is `alone_in` it."""
-    descriptor = os.open(out, os.O_RDONLY)
-    try:
-        with suppress(OSError):
-            fcntl.flock(descriptor, fcntl.LOCK_SH)
-    finally:
-        os.close(descriptor)
-
-
 def _matches(folder: Path, patterns: Iterable[str]) -> list[Path]:
     """The files of each pattern in turn, relative to the folder."""
     return list(dict.fromkeys(path.relative_to(folder) for name in patterns for path in sorted(folder.glob(name))))

@@ -1,5 +1,6 @@
 """A recording on disk: JSON, CSV and NumPy arrays, of which reading executes nothing. See docs/viewing.md."""
 
+import glob
 import json
 import zipfile
 import zlib
@@ -26,6 +27,7 @@ class Recording:
     def __init__(self, results: Path) -> None:
         """`results` is the folder that `run` wrote, or the recording in it."""
         self.folder = _find(results)
+        self._identity = _identity(self.folder)
         with _reading(self.folder / HEADER):
             header = json.loads((self.folder / HEADER).read_bytes())
             version = int(header["format_version"])
@@ -45,6 +47,15 @@ class Recording:
             with _reading(path), _open_arrays(path) as arrays:
                 self.times.append(float(_checked(arrays, "time", (), "f")))
             self._paths.append(path)
+
+    def is_at(self, folder: Path) -> bool:
+        """Whether a recording's folder holds this very run, which may have been moved there."""
+        return _identity(folder) == self._identity
+
+    def is_intact(self) -> bool:
+        """Whether its folder still holds this run, and the frames that have been taken in are still the first."""
+        names = sorted(glob.glob(FRAMES, root_dir=self.folder))[: len(self._paths)]
+        return self.is_at(self.folder) and names == [path.name for path in self._paths]
 
     def index_at(self, time: float | None) -> int:
         """Of the nearest frame, or of the last for None."""
@@ -90,6 +101,15 @@ def _find(results: Path) -> Path:
             f"`stc-mpm run` on {results / 'task.yaml'} repeats that run and records it"
         )
     raise InputError(f"{results} holds no recording; give a folder that `stc-mpm run` wrote")
+
+
+def _identity(folder: Path) -> tuple[int, int] | None:
+    """The header's inode and time of writing, which a move keeps and another run does not."""
+    try:
+        status = (folder / HEADER).stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
 
 
 @contextmanager

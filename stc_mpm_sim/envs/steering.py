@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.spatial.transform import Rotation
-from trimesh.transformations import euler_from_matrix
+from trimesh.transformations import compose_matrix, euler_from_matrix
 
 from stc_mpm_sim.device import host
 from stc_mpm_sim.envs.task import Task
@@ -11,6 +11,12 @@ from stc_mpm_sim.managers.scene_config import SceneConfig
 MAX_SPEED = 0.1  # m/s, of the tool's furthest point
 SHARE_OF_GRID_SPEED = 0.1  # of the speed that the scene's binning allows, if that is less
 MAX_STRETCH = 2.0  # of sound material, or its inverse; past this the tool may only ease off
+STRAY = 0.05  # of a step, by which an arm may miss it
+HELD_BACK = 0.005  # m by which a robot's tool must miss the pose that it was sent to
+
+AT_TABLE = "The tool stops at the table."
+OVERSTRETCHED = "The tool stops here: the material is stretched or squashed to its limit, and will not give. Back off."
+OUT_OF_REACH = "The tool stops here: that pose is out of the arm's reach."
 
 
 def steerable_tool(config: SceneConfig) -> str | None:
@@ -33,6 +39,7 @@ class Steering:
         self._path = host(scene.motion.movers).copy(), host(scene.motion.keyframes).copy()
         self._action_terms, task.actions.terms = task.actions.terms, {}
         self.goal = self.commanded
+        self.obstacle: str | None = None  # why the last `steer` could not head straight for the goal, as a sentence
 
     def release(self) -> None:
         self._task.actions.terms = self._action_terms
@@ -41,7 +48,7 @@ class Steering:
 
     def steer(self) -> bool:
         """Command the next period. Returns whether the tool is on its way."""
-        pose = self.commanded
+        pose, self.obstacle = self.commanded, None
         # In roll, pitch and yaw, which is how a path turns.
         angles, goal_angles = _angles(pose), _angles(self.goal)
         turn = (goal_angles - angles + np.pi) % (2 * np.pi) - np.pi
@@ -51,15 +58,28 @@ class Steering:
         rotation = Rotation.from_euler("xyz", angles + turn)
         if self._scene.config.table:  # it slides along the table, and one that starts under it goes no deeper
             lowest = pose[2, 3] + (self._corners @ rotation.as_matrix()[2]).min()
-            shift[2] = max(shift[2], min(-lowest, share * self._reach * np.abs(turn).sum()))
+            least = min(-lowest, share * self._reach * np.abs(turn).sum())
+            if least - shift[2] > 0.01 * self._stride:
+                self.obstacle = AT_TABLE
+            shift[2] = max(shift[2], least)
         spin = (rotation * Rotation.from_matrix(pose[:3, :3]).inv()).as_rotvec()
         if self._task.context.wrenches[self._tool][0] @ np.r_[shift, spin] < 0 and self._overstretched():
-            turn, shift = np.zeros(3), np.zeros(3)
-        self._command(pose[:3, 3], angles, shift, turn)
-        if self._scene.arm:  # which stops short of a goal that is out of its reach
-            shift = self.commanded[:3, 3] - pose[:3, 3]
-            turn = Rotation.from_matrix(self.commanded[:3, :3] @ pose[:3, :3].T).as_rotvec()
-        return bool(np.linalg.norm(shift) + self._reach * np.abs(turn).sum() > 0.01 * self._stride)
+            turn, shift, self.obstacle = np.zeros(3), np.zeros(3), OVERSTRETCHED
+        is_moving = bool(np.linalg.norm(shift) + self._reach * np.abs(turn).sum() > 0.01 * self._stride)
+        if not self._scene.arm:
+            self._command_path(pose[:3, 3], angles, shift, turn)
+        elif is_moving:
+            wanted = compose_matrix(angles=angles + turn, translate=pose[:3, 3] + shift)
+            if refusal := self._command_arm(pose, wanted):
+                self.obstacle, is_moving = refusal, False
+        return is_moving
+
+    def shortfall(self) -> str | None:
+        """A sentence, if a robot's tool is not where it has been sent. Ask once the arm has had time to settle."""
+        miss = self._travel(self._scene.tool_pose(self._tool)[0], self.commanded)
+        if miss > HELD_BACK:
+            return f"The tool is {1000 * miss:.0f} mm from the handle: something holds it back, or it has slipped."
+        return None
 
     @property
     def commanded(self) -> np.ndarray:
@@ -68,20 +88,34 @@ class Steering:
             return arm.commanded_pose[0]
         return self._scene.tool_pose(self._tool)[0]
 
-    def _command(self, position: np.ndarray, angles: np.ndarray, shift: np.ndarray, turn: np.ndarray) -> None:
+    def _command_path(self, position: np.ndarray, angles: np.ndarray, shift: np.ndarray, turn: np.ndarray) -> None:
         scene = self._scene
-        if arm := scene.arm:
-            pose, targets = np.eye(4), arm.targets
-            pose[:3, :3], pose[:3, 3] = Rotation.from_euler("xyz", angles + turn).as_matrix(), position + shift
-            targets[:, :7] = arm.kinematics.inverse(pose[None], targets[:, :7], iterations=2)
-            arm.targets = targets
-            return
         movers, keyframes, now = host(scene.motion.movers), host(scene.motion.keyframes), scene.time[0]
         first, movers["keyframes"][self._index] = movers["first_keyframe"][self._index], 2
         keyframes[first] = now, position, angles
         keyframes[first + 1] = now + self._task.config.control_period, position + shift, angles + turn
         scene.motion.movers.assign(movers)
         scene.motion.keyframes.assign(keyframes)
+
+    def _command_arm(self, start: np.ndarray, wanted: np.ndarray) -> str | None:
+        """Send the arm a step on, or return why it cannot go. The nearest pose that it can reach may be anywhere."""
+        arm = self._scene.require_arm()
+        kinematics, targets = arm.kinematics, arm.targets
+        joints = kinematics.inverse(wanted[None], targets[:, :7], iterations=2)
+        before, (reached, after) = kinematics.forward(targets[:, :7])[1], kinematics.forward(joints)
+        leaves_singularity = np.linalg.norm(after[0], -2) > np.linalg.norm(before[0], -2)
+        tolerance = STRAY * (2 if leaves_singularity else 1)  # so that it can always go back the way that it came
+        if self._travel(reached[0], wanted) > tolerance * self._travel(start, wanted):
+            at_limit = np.flatnonzero((joints == kinematics.limits).any(axis=0))
+            return f"The tool stops here: joint {at_limit[0] + 1} is at its limit." if len(at_limit) else OUT_OF_REACH
+        targets[:, :7] = joints
+        arm.targets = targets
+        return None
+
+    def _travel(self, start: np.ndarray, end: np.ndarray) -> float:
+        """The most that a point of the tool moves between two poses, in m."""
+        change = (end - start)[:3]
+        return float(np.linalg.norm(self._corners @ change[:, :3].T + change[:, 3], axis=1).max())
 
     def _overstretched(self) -> bool:
         """A hand stops at what will not give, such as a clamped block pushed with the flat of the blade."""

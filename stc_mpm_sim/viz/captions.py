@@ -32,11 +32,8 @@ def add_color_scale(picture: Image.Image, coloring: str, stress_scale: float) ->
     colors = (STRESS_COLORS if coloring == "stress" else DAMAGE_COLORS)(np.linspace(0, 1, 256)[None], bytes=True)
     bar = Image.fromarray(colors).resize((int(0.88 * panel.width), panel.height // 5))
     panel.paste(bar, (int(0.06 * panel.width), int(0.65 * panel.height)))
-    _finish(picture, panel, pen, scale_label(coloring, stress_scale), right=True)
-
-
-def scale_label(coloring: str, stress_scale: float) -> str:
-    return f"stress, 0 to {stress_scale / 1000:.3g} kPa" if coloring == "stress" else "damage, 0 to 1"
+    label = f"stress, 0 to {stress_scale / 1000:.3g} kPa" if coloring == "stress" else "damage, 0 to 1"
+    _finish(picture, panel, pen, label, right=True)
 
 
 def _unit(picture: Image.Image) -> float:

@@ -5,6 +5,7 @@ import io
 from urllib.parse import urlsplit
 
 import viser
+from viser._messages import GuiUpdateMessage
 from viser.infra import WebsockClientConnection
 
 HOST = "127.0.0.1"
@@ -22,6 +23,10 @@ class LoopbackServer(viser.ViserServer):
     @property
     def url(self) -> str:
         return f"http://{HOST}:{self.get_port()}"
+
+    def resend_value(self, control: viser.GuiInputHandle) -> None:
+        """To every browser. Assigning sends nothing when the server already holds that value."""
+        self._websock_server.queue_message(GuiUpdateMessage(control._impl.uuid, {"value": control.value}))
 
     def request_share_url(self, verbose: bool = True) -> None:
         """Any client could otherwise open a public tunnel, with the button hidden or not."""
