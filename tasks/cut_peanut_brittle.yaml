@@ -38,6 +38,7 @@ rewards:
   progress: {func: stc_mpm_sim.terms.rewards.CutProgress, weight: 5, params: {body: brittle}}
   success: {func: stc_mpm_sim.terms.rewards.SuccessBonus, weight: 10}
   force: {func: stc_mpm_sim.terms.rewards.tool_impulse, weight: -0.2, params: {tool: knife}}
+  board: {func: stc_mpm_sim.terms.rewards.rigid_impulse, weight: -0.2}
   body_travel: {func: stc_mpm_sim.terms.rewards.BodyTravel, weight: -50, params: {body: brittle}}
   time: {func: stc_mpm_sim.terms.rewards.elapsed, weight: -1}
   dropped: {func: stc_mpm_sim.terms.cutting.tool_dropped, weight: -5}  # more than the time that it saves

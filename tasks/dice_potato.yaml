@@ -1,6 +1,6 @@
 format_version: 2
 description: An FR3 dices a block of potato into nine, on a spiked board that holds it down.
-duration: 14.0
+duration: 15.0
 scene:
   cell_size: 0.0075
   mass_scale: 25  # potato is stiff; a run reports its inertia against the cutting force
@@ -30,9 +30,10 @@ observations:
   cut_target: {func: stc_mpm_sim.terms.observations.cut_target, params: {body: potato}}
   pieces: {func: stc_mpm_sim.terms.cutting.piece_count, params: {body: potato}}
 rewards:
-  pieces: {func: stc_mpm_sim.terms.rewards.PiecesMade, weight: 1, params: {body: potato, smallest: 0.078}}
+  pieces: {func: stc_mpm_sim.terms.rewards.DiceMade, weight: 1, params: {body: potato, pieces: 9}}
   success: {func: stc_mpm_sim.terms.rewards.SuccessBonus, weight: 10}
   force: {func: stc_mpm_sim.terms.rewards.tool_impulse, weight: -0.02, params: {tool: knife}}
+  board: {func: stc_mpm_sim.terms.rewards.rigid_impulse, weight: -0.2}
 terminations:
   finished: {func: stc_mpm_sim.terms.cutting.cut_finished, params: {body: potato, tool: knife}}
   dropped: {func: stc_mpm_sim.terms.cutting.tool_dropped}

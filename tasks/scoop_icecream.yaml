@@ -35,6 +35,7 @@ rewards:
   fill: {func: stc_mpm_sim.terms.scooping.BowlFill, weight: 4, params: {body: ice_cream, tool: spoon, mass: 0.015}}
   success: {func: stc_mpm_sim.terms.rewards.SuccessBonus, weight: 10}
   force: {func: stc_mpm_sim.terms.rewards.tool_impulse, weight: -0.2, params: {tool: spoon}}
+  board: {func: stc_mpm_sim.terms.rewards.rigid_impulse, weight: -0.2}
   time: {func: stc_mpm_sim.terms.rewards.elapsed, weight: -1}
   dropped: {func: stc_mpm_sim.terms.cutting.tool_dropped, weight: -5}  # no less than the time that it saves
 terminations:

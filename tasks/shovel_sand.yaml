@@ -39,6 +39,7 @@ rewards:
     params: {body: sand, ahead: 0.06, radius: 0.07, mass: 0.1}
   success: {func: stc_mpm_sim.terms.rewards.SuccessBonus, weight: 10}
   force: {func: stc_mpm_sim.terms.rewards.tool_impulse, weight: -0.1, params: {tool: shovel}}
+  board: {func: stc_mpm_sim.terms.rewards.rigid_impulse, weight: -0.2}
   time: {func: stc_mpm_sim.terms.rewards.elapsed, weight: -1}
   dropped: {func: stc_mpm_sim.terms.cutting.tool_dropped, weight: -5}  # no less than the time that it saves
 terminations:

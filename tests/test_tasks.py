@@ -13,6 +13,7 @@ def play(name, watch=lambda scene: None, keys=(), policy="scripted"):
         step = task.step(task.policy_action())
         total += step.reward[0]
         seen.append(watch(task.scene))
+        assert task.context.rigid_force[0] < 20
         if step.terminated[0] or step.truncated[0]:
             task.scene.raise_on_fault()
             return task.scene, bool(step.success[0]), total, seen

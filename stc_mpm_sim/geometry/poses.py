@@ -77,6 +77,21 @@ def pose_matrices(positions: Array, quaternions: Array) -> Array:
     return poses
 
 
+def inverse_poses(poses: Array) -> Array:
+    inverses = as_float(poses)
+    inverses[:, :3, :3] = poses[:, :3, :3].swapaxes(1, 2)
+    inverses[:, :3, 3:] = -inverses[:, :3, :3] @ poses[:, :3, 3:]
+    return inverses
+
+
+def moved_poses(poses: Array, moves: Array) -> Array:
+    """Each pose after an (n, 6) move and then rotation vector, in world axes. It undoes `pose_errors`."""
+    moved = as_float(poses)
+    moved[:, :3, 3] += moves[:, :3]
+    moved[:, :3, :3] = turns_by(moves[:, 3:]) @ poses[:, :3, :3]
+    return moved
+
+
 def pose_errors(poses: Array, targets: Array) -> Array:
     """(n, 6): the move and then the rotation vector, in world axes, that take each pose to its target."""
     turn = rotation_vectors(targets[:, :3, :3] @ poses[:, :3, :3].swapaxes(1, 2))

@@ -14,7 +14,7 @@ from stc_mpm_sim.managers.scene_config import SceneConfig
 from stc_mpm_sim.managers.scene_layout import Layout, PlacedBody
 from stc_mpm_sim.mpm.model import MAX_CUTS, Model, State
 from stc_mpm_sim.rigid.motion import Motion
-from stc_mpm_sim.rigid.parts import RigidPart
+from stc_mpm_sim.rigid.parts import HAND_BODIES, RigidPart
 
 if TYPE_CHECKING:
     from stc_mpm_sim.rigid.arm import Arm
@@ -106,6 +106,22 @@ class Readings:
             share = (as_float(passed[:, cut, first]) / 255 + as_float(passed[:, cut, second]) / 255) / 2
             parted = xp.maximum(parted, share * ((between >> cut) & 1))
         return parted
+
+    def stretches(self, first: Array, second: Array) -> Array:
+        """(worlds, n): the distances between n pairs of one body's particles, over those in the undeformed body."""
+        now, rest = map(self.arrays.read, (self._position, self._rest))
+        return lengths(now[:, first] - now[:, second]) / lengths(rest[:, first] - rest[:, second])
+
+    @property
+    def _rest(self) -> wp.array:
+        return self.model.rest
+
+    @property
+    def untouched(self) -> Array:
+        """(worlds,): whether there are tools, and neither they nor the hand have met the material since the reset."""
+        names = [*self.config.tools, *(HAND_BODIES if self.arm else ())]
+        impulses = self.arrays.read(self.motion.impulse)[:, [self.part_index(name) for name in names]]
+        return (impulses == 0).all(axis=(1, 2)) & bool(names)
 
     def body_index(self, name: str) -> int:
         require_choice("body", name, self.config.bodies)

@@ -160,6 +160,14 @@ class RigidOnlyScene(Scene):
         return self._cut.position
 
     @property
+    def _rest(self) -> wp.array:
+        return self._cut.rest
+
+    @property
+    def untouched(self) -> Array:
+        return (self.arrays.read(self._cut.passed) == 0).all(axis=1)
+
+    @property
     def active(self) -> Array:
         return ~self.arrays.zeros(*self._cut.rest.shape, dtype="bool")
 
@@ -176,8 +184,7 @@ class RigidOnlyScene(Scene):
     def tool_pose(self, name: str) -> Array:
         if name != self.parts[0].name:
             raise NeedsPhysicsError(f"rigid-only worlds give the pose of the knife alone, not of {name}")
-        positions, rotations = map(self.arrays.read, (self.arm.data.xpos, self.arm.data.xquat))
-        return pose_matrices(positions[:, self._tool], rotations[:, self._tool, [1, 2, 3, 0]])
+        return self.arm.tool_pose
 
     def tool_impulse(self, name: str) -> Array:
         return self.arrays.take(self._impulse * (self.part_index(name) == 0))

@@ -10,10 +10,10 @@ import warp as wp
 
 from stc_mpm_sim.arrays import Array, Arrays, as_float, lengths
 from stc_mpm_sim.device import host, records
-from stc_mpm_sim.geometry.poses import matrices_of
+from stc_mpm_sim.geometry.poses import matrices_of, pose_matrices
 from stc_mpm_sim.mpm.model import Model, State
 from stc_mpm_sim.rigid import coupling, drives, sensing, stiction, telemetry
-from stc_mpm_sim.rigid.arm_model import TOOL_BODY, build_arm_model, tool_kinematics
+from stc_mpm_sim.rigid.arm_model import TOOL_BODY, build_arm_model, corners_at_home, tool_kinematics
 from stc_mpm_sim.rigid.config import RobotConfig
 from stc_mpm_sim.rigid.fr3 import load_fr3
 from stc_mpm_sim.rigid.motion import Motion
@@ -61,9 +61,12 @@ class Arm:
         self.data = mjw.make_data(self.host_model, nworld=worlds, nconmax=48, njmax=160)
 
         self._limits = self.host_model.jnt_range[: len(self.joint_names)].T
+        self._lags = self.host_model.actuator_biasprm[:, 2] / self.host_model.actuator_biasprm[:, 1]  # s
         self._rigid_step = rigid_step
         self._tool, self._hand, *fingers = (self.host_model.body(name).id for name in (TOOL_BODY, *HAND_BODIES))
         bodies = [self._tool, self._hand, *fingers]
+        # What can meet the table first: (n, 3) points of the tool, then of the hand, in the frame of the gripped tool.
+        self.corners = [corners_at_home(self.host_model, own) for own in (bodies[:1], bodies[1:])]
         self.coupling = coupling.Coupling()
         self.coupling.rigid_step = rigid_step
         self.coupling.rigids = wp.array([names.index(name) for name in (config.holds, *HAND_BODIES)], dtype=int)
@@ -138,6 +141,11 @@ class Arm:
     @property
     def velocities(self) -> Array:
         return as_float(self._arrays.read(self.data.qvel)[:, : len(self.joint_names)])
+
+    @property
+    def settling(self) -> Array:
+        """Where the position servos would bring the joints to rest, if their targets and their load stayed."""
+        return self.positions + self._arrays.take(self._lags) * self.velocities
 
     @property
     def efforts(self) -> np.ndarray:
@@ -218,6 +226,12 @@ class Arm:
     def rigid_impulse(self) -> wp.array:
         """(worlds, bodies) N·s of rigid contact on each link and on the tool, the grip aside. Its reader clears it."""
         return self._sensing.rigid_impulse
+
+    @property
+    def tool_pose(self) -> Array:
+        """(worlds, 4, 4), of the tool's origin. The material meets a proxy that follows it."""
+        positions, rotations = map(self._arrays.read, (self.data.xpos, self.data.xquat))
+        return pose_matrices(positions[:, self._tool], rotations[:, self._tool, [1, 2, 3, 0]])
 
     @property
     def tool_slip(self) -> Array:

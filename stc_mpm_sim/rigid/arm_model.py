@@ -1,5 +1,7 @@
 """The MuJoCo model of the FR3 with a tool in its hand."""
 
+from itertools import product
+
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -64,6 +66,17 @@ def build_arm_model(
     turn = Rotation.from_matrix(pose[:3, :3]).as_quat(scalar_first=True)
     spec.add_key(qpos=[*robot.home, opening, opening, *pose[:3, 3], *turn], ctrl=[*robot.home, 0, 0])
     return spec.compile()
+
+
+def corners_at_home(model: mujoco.MjModel, bodies: list[int]) -> np.ndarray:
+    """(n, 3) in the tool's frame: the corners of the boxes around these bodies' shapes."""
+    data = mujoco.MjData(model)
+    mujoco.mj_resetDataKeyframe(model, data, 0)
+    mujoco.mj_kinematics(model, data)
+    own, tool = np.isin(model.geom_bodyid, bodies), data.body(TOOL_BODY)
+    local = model.geom_aabb[own, None, :3] + model.geom_aabb[own, None, 3:] * list(product((-1, 1), repeat=3))
+    points = local @ data.geom_xmat[own].reshape(-1, 3, 3).swapaxes(1, 2) + data.geom_xpos[own, None]
+    return (points.reshape(-1, 3) - tool.xpos) @ tool.xmat.reshape(3, 3)
 
 
 def _add_body(

@@ -4,7 +4,7 @@ import numpy as np
 
 from stc_mpm_sim.arrays import Array, like, to_numpy
 from stc_mpm_sim.errors import InputError, require_positive
-from stc_mpm_sim.geometry.poses import turns_by
+from stc_mpm_sim.geometry.poses import moved_poses
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.rigid.fr3 import load_fr3
 
@@ -23,9 +23,7 @@ class CartesianIncrements:
         self.scale = context.arrays.take(np.repeat([max_speed, max_spin], 3) * context.period)  # m and rad a unit
 
     def __call__(self, action: Array) -> None:
-        change, pose, targets = action * self.scale, self._arm.commanded_pose, self._arm.targets
-        pose[:, :3, 3] += change[:, :3]
-        pose[:, :3, :3] = turns_by(change[:, 3:]) @ pose[:, :3, :3]
+        pose, targets = moved_poses(self._arm.commanded_pose, action * self.scale), self._arm.targets
         targets[:, :7] = self._arm.kinematics.inverse(pose, targets[:, :7], iterations=2)
         self._arm.targets = targets
 

@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 from stc_mpm_sim.arrays import Array
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.terms.pieces import MOST_DISTORTION, dice_count, distortion, piece_shares
 
 _TAKES_TENSORS = True
 
@@ -32,16 +33,6 @@ def first_top(context: Context, *, body: str) -> Array:
     return context.arrays.take(context.scene.first_tops[:, context.scene.body_index(body)])
 
 
-def piece_sums(context: Context, body: str, values: Array) -> Array:
-    """(worlds, labels): the sum over each piece of a value for each of the body's particles. Lost ones are left out."""
-    xp, scene = context.xp, context.scene
-    labels = scene.pieces[:, scene.body_particles(body)] + 1
-    width = max(int(labels.max()), 1) + 1
-    bins = labels + context.arrays.take(width * np.arange(scene.worlds))[:, None]
-    sums = xp.bincount(bins.ravel(), xp.broadcast_to(values, bins.shape).ravel(), minlength=scene.worlds * width)
-    return sums.reshape(scene.worlds, width)[:, 1:]
-
-
 class Coverage:
     """(worlds,) in [0, 1]: how much of the target plane is parted, by cuts within about a particle of it."""
 
@@ -62,15 +53,7 @@ class Coverage:
 
 def piece_count(context: Context, *, body: str, smallest: float = 0.0) -> Array:
     """(worlds,): the body's pieces that have at least a share `smallest` of its volume."""
-    scene = context.scene
-    volumes = scene.bodies[scene.body_index(body)].filling.volume
-    return (piece_sums(context, body, context.arrays.take(volumes)) > smallest * volumes.sum()).sum(axis=1)
-
-
-def diced(context: Context, *, body: str, pieces: int, tolerance: float = 0.3) -> Array:
-    """The body is in so many pieces, none more than `tolerance` short of an equal share, with the tool still held."""
-    even = piece_count(context, body=body, smallest=(1 - tolerance) / pieces) == pieces
-    return even & (piece_count(context, body=body) == pieces) & ~tool_dropped(context)
+    return (piece_shares(context, body) > smallest).sum(axis=1)
 
 
 def tool_dropped(context: Context, *, slip: float = 0.01) -> Array:
@@ -78,19 +61,51 @@ def tool_dropped(context: Context, *, slip: float = 0.01) -> Array:
     return context.scene.require_arm().tool_slip > slip
 
 
-def cut_in_two(context: Context, *, body: str, tolerance: float = 0.005, crumbs: float = 0.0) -> Array:
-    """The body is in two pieces that part within `tolerance` of the target, and a robot still has its tool.
+def still_held(context: Context, done: Array) -> Array:
+    """The worlds of `done` in which a robot, if there is one, still has its tool."""
+    return done & ~tool_dropped(context) if context.scene.arm else done
 
+
+def cleanly(context: Context, done: Array, body: str, most_distortion: float) -> Array:
+    """As `still_held`, where the food has been touched and its pieces have kept their shapes."""
+    if not done.any():  # as in most periods
+        return done
+    return still_held(context, done) & ~context.scene.untouched & (distortion(context, body=body) <= most_distortion)
+
+
+def diced(
+    context: Context, *, body: str, pieces: int, tolerance: float = 0.3, most_distortion: float = MOST_DISTORTION
+) -> Array:
+    """The body is in so many pieces, each of which fills its cell of an even grid; see `dice_count` and `cleanly`."""
+    done = piece_count(context, body=body) == pieces
+    if done.any():
+        done &= dice_count(context, body=body, pieces=pieces, tolerance=tolerance) == pieces
+    return cleanly(context, done, body, most_distortion)
+
+
+def cut_in_two(
+    context: Context,
+    *,
+    body: str,
+    tolerance: float | None = None,
+    crumbs: float = 0.0,
+    most_distortion: float = MOST_DISTORTION,
+) -> Array:
+    """The body is in two pieces that part within `tolerance` metres of the target; see also `cleanly`.
+
+    That is 5 mm by default, or an eighth of the body's width if it is less, so that a chip is never a half.
     A share `crumbs` of its particles may be elsewhere.
     """
     scene = context.scene
     distances = _plane_distances(scene, body)
+    if tolerance is None:
+        tolerance = min(0.005, (np.ptp(distances) + scene.config.spacing) / 8)
     pieces = scene.pieces[:, scene.body_particles(body)]
     low, high = (pieces[:, int(farthest), None] for farthest in (distances.argmin(), distances.argmax()))
     may_be_low, may_be_high = context.arrays.take([distances < tolerance, distances > -tolerance])
     placed = ((pieces == low) & may_be_low) | ((pieces == high) & may_be_high)
     parted = ((~placed).sum(axis=1) <= crumbs * len(distances)) & ((low != high) & (low >= 0) & (high >= 0))[:, 0]
-    return parted & ~tool_dropped(context) if scene.arm else parted
+    return cleanly(context, parted, body, most_distortion)
 
 
 def cut_finished(context: Context, *, body: str, tool: str, clearance: float = 0.005) -> Array:

@@ -1,10 +1,12 @@
 """Measures and rewards of heaping a bed up. The goal is on the table, `ahead` metres along the bed's own y."""
 
+import math
+
 from stc_mpm_sim.arrays import Array, lengths
 from stc_mpm_sim.errors import require_positive
 from stc_mpm_sim.geometry.poses import cross
 from stc_mpm_sim.managers.context import Context
-from stc_mpm_sim.terms.cutting import first_top, tool_dropped
+from stc_mpm_sim.terms.cutting import first_top, still_held
 from stc_mpm_sim.terms.rewards import Potential
 
 _TAKES_TENSORS = True
@@ -37,11 +39,13 @@ def heap_mass(context: Context, *, body: str, ahead: float, radius: float) -> Ar
 
 
 def heaped(context: Context, *, body: str, ahead: float, radius: float, mass: float, max_speed: float = 0.02) -> Array:
-    """The heap has `mass` kg at rest, so that thrown sand does not count, and a robot still has its tool."""
+    """The heap has `mass` kg at rest, besides what the tools carry or prop up, and a robot still has its tool."""
     scene = context.scene
     resting = lengths(scene.velocities[:, scene.body_particles(body)]) < max_speed
-    enough = (_heaped_masses(context, body, ahead, radius) * resting).sum(axis=1) >= mass
-    return enough & ~tool_dropped(context) if scene.arm else enough
+    gravity = math.hypot(*scene.config.gravity)
+    weight = gravity * (_heaped_masses(context, body, ahead, radius) * resting).sum(axis=1)
+    borne = sum(lengths(context.wrenches[tool][:, :3]) for tool in scene.config.tools)
+    return still_held(context, weight - borne > gravity * mass)
 
 
 def heap_finished(context: Context, *, body: str, tool: str, clearance: float = 0.05) -> Array:

@@ -9,9 +9,12 @@ import numpy as np
 
 from stc_mpm_sim.arrays import Array, lengths
 from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.geometry.poses import moved_poses, pose_errors
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.actions import GripperWidth, JointTargets
-from stc_mpm_sim.terms.cutting import Coverage, centroid, piece_count, top_height
+from stc_mpm_sim.terms.cutting import Coverage, centroid, cleanly, piece_count, top_height
+from stc_mpm_sim.terms.landing import Landing
+from stc_mpm_sim.terms.pieces import MOST_DISTORTION, piece_shares
 from stc_mpm_sim.terms.rewards import CutProgress, Potential
 
 _TAKES_TENSORS = True
@@ -74,13 +77,20 @@ class NewlySeparated(Potential):
 
 
 class Covered:
-    """The paper's success test: a share of the target plane is parted."""
+    """The paper's success test: a share of the target plane is parted.
 
-    def __init__(self, context: Context, *, body: str, share: float = 0.8) -> None:
-        self._coverage, self._share = Coverage(context, body=body), share
+    Shattering the body would pass that, so at most a share `crumbs` of it may be lost, or in pieces of under a third.
+    See also `cleanly`.
+    """
+
+    def __init__(self, context: Context, *, body: str, share: float = 0.8, crumbs: float = 0.1) -> None:
+        self._context, self._body, self._share, self._crumbs = context, body, share, crumbs
+        self._coverage = Coverage(context, body=body)
 
     def __call__(self) -> Array:
-        return self._coverage() >= self._share
+        shares = piece_shares(self._context, self._body)
+        unbroken = (shares * (shares > 1 / 3)).sum(axis=1) >= 1 - self._crumbs
+        return cleanly(self._context, (self._coverage() >= self._share) & unbroken, self._body, MOST_DISTORTION)
 
 
 class Split:
@@ -99,10 +109,13 @@ class Split:
 
 
 class JointStroke:
-    """A script that follows the clock, in joint space: to above the body, down to the board, a hold, and up."""
+    """A script that follows the clock, in joint space: to above the body, down to the board, a hold, and up.
+
+    It shifts its targets by what the food's load displaces the tool, so the tool gets to the board and no further.
+    """
 
     TIMES = (0.0, 0.6, 1.8, 2.2, 3.0)  # s
-    ABOVE, UNDER = 0.01, 0.002  # m over the body, and under the board
+    ABOVE = 0.01  # m over the body
 
     def __init__(self, context: Context, *, body: str) -> None:
         names = {kind: name for name, term in context.action_terms.items() for kind in type(term).__mro__}
@@ -112,21 +125,27 @@ class JointStroke:
         self._joints, self._gripper = names[JointTargets], names[GripperWidth]
         self._home, self.range = (context.arrays.take(one) for one in (self._arm.config.home, JointTargets.RANGE))
         self._keys = context.arrays.zeros(len(self.TIMES), context.scene.worlds, 7) + self._home
+        self._landing = Landing(context)
 
     def reset(self, chosen: np.ndarray) -> None:
         home, pose = self._keys[0, chosen], self._context.scene.body_start_pose(self._body)[chosen]
         pose[:, 2, 3] = top_height(self._context, body=self._body)[chosen] + self.ABOVE
         above = self._arm.kinematics.inverse(pose, home)
-        pose[:, 2, 3] = -self.UNDER
-        under = self._arm.kinematics.inverse(pose, above)
-        self._keys[1:, chosen] = self._context.xp.stack([above, under, under, above])
+        pose[:, 2, 3] = 0
+        down = self._arm.kinematics.inverse(pose, above)
+        self._keys[1:, chosen] = self._context.xp.stack([above, down, down, above])
 
     def joints_at(self, time: Array) -> Array:
         shares = [((time - start) / (end - start)).clip(0, 1)[:, None] for start, end in pairwise(self.TIMES)]
         return self._home + sum(share * (b - a) for share, (a, b) in zip(shares, pairwise(self._keys), strict=True))
 
     def __call__(self) -> dict[str, Array]:
-        joints = self.joints_at(self._context.scene.time)
+        joints, kinematics = self.joints_at(self._context.scene.time), self._arm.kinematics
+        planned = kinematics.forward(joints)[0]
+        self._landing.sense()
+        target = moved_poses(self._arm.commanded_pose, self._landing.move_to(planned))
+        shift = pose_errors(planned, target).clip(-self._landing.most_give, self._landing.most_give)
+        joints = kinematics.inverse(moved_poses(planned, shift), joints, iterations=2)
         closed = self._context.arrays.zeros(len(joints), 1) - 1
         return {self._joints: (joints - self._home) / self.range, self._gripper: closed}
 

@@ -8,6 +8,7 @@ from stc_mpm_sim.arrays import Array, as_float, lengths
 from stc_mpm_sim.geometry.poses import cross
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import Coverage, centroid, piece_count
+from stc_mpm_sim.terms.pieces import dice_count
 
 _TAKES_TENSORS = True
 
@@ -65,6 +66,17 @@ class PiecesMade(Potential):
         return piece_count(self.context, body=self.body, smallest=self.smallest)
 
 
+class DiceMade(Potential):
+    """The number of pieces that fill a cell of the grid of `pieces` dice, so that slicing earns nothing."""
+
+    def __init__(self, context: Context, *, body: str, pieces: int) -> None:
+        super().__init__(context)
+        self.body, self.pieces = body, pieces
+
+    def value(self) -> Array:
+        return dice_count(self.context, body=self.body, pieces=self.pieces)
+
+
 class BodyTravel(Potential):
     """The metres between the body's centroid and where it started. Give it a negative weight."""
 
@@ -91,6 +103,11 @@ class SuccessBonus(Potential):
 def tool_impulse(context: Context, *, tool: str) -> Array:
     """N·s of the material's force on the tool in the last period. Give it a negative weight."""
     return lengths(context.wrenches[tool][:, :3]) * context.period
+
+
+def rigid_impulse(context: Context) -> Array:
+    """N·s in the last period between the board and the tool or link that pressed it most. Give it a negative weight."""
+    return context.rigid_force * context.period
 
 
 def elapsed(context: Context) -> Array:

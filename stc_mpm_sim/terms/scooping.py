@@ -5,7 +5,8 @@ import math
 from stc_mpm_sim.arrays import Array, as_float, lengths
 from stc_mpm_sim.errors import InputError, require_angle, require_positive
 from stc_mpm_sim.managers.context import Context
-from stc_mpm_sim.terms.cutting import first_top, piece_sums, tool_dropped
+from stc_mpm_sim.terms.cutting import first_top, still_held
+from stc_mpm_sim.terms.pieces import piece_sums
 from stc_mpm_sim.terms.rewards import Potential
 
 _TAKES_TENSORS = True
@@ -34,13 +35,17 @@ def bowl_mass(context: Context, *, body: str, tool: str) -> Array:
 
 
 def scooped(context: Context, *, body: str, tool: str, mass: float, clearance: float = 0.01) -> Array:
-    """One piece has `mass` kg in the bowl, all of it `clearance` above the body's first top, with the tool held."""
-    scene = context.scene
-    low = scene.positions[:, scene.body_particles(body), 2] <= first_top(context, body=body)[:, None] + clearance
+    """One piece has `mass` kg in the bowl, all of it `clearance` above the body's first top, with the tool held.
+
+    Most of that piece is in the bowl, so it is not the whole block. The bowl bears it, so it is not in flight.
+    """
+    scene, own = context.scene, context.scene.body_particles(body)
+    low = scene.positions[:, own, 2] <= first_top(context, body=body)[:, None] + clearance
     held = piece_sums(context, body, _bowl_masses(context, body, tool))
     lifted = piece_sums(context, body, as_float(low)) == 0
-    done = ((held >= mass) & lifted).any(axis=1)
-    return done & ~tool_dropped(context) if scene.arm else done
+    lump = 2 * held > piece_sums(context, body, scene.masses[:, own])
+    borne = -2 * context.wrenches[tool][:, 2] >= -scene.config.gravity[2] * mass
+    return still_held(context, ((held >= mass) & lifted & lump).any(axis=1) & borne)
 
 
 def scoop_finished(context: Context, *, tool: str, max_tilt: float = 0.2) -> Array:

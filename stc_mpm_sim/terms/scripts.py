@@ -10,17 +10,18 @@ from stc_mpm_sim.geometry.poses import pose_errors, yaw_turns
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.actions import find_cartesian_drive
 from stc_mpm_sim.terms.cutting import centroid, top_height
+from stc_mpm_sim.terms.landing import Landing
 
 _TAKES_TENSORS = True
 
 ALIGN, CUT, LIFT = range(3)
 HOVER, CLEAR = 0.005, 0.02  # m above the body
-ON_BOARD = 0.0003  # m
-OVERTRAVEL = 0.015  # m that the target may sink into the board, since the arm gives and lags
+ON_BOARD = 0.0003  # m, or a quarter of the particles' spacing if that is less
+REACH = 0.1  # m of the edge that must be level to within that, so that a heel on the board ends no cut
 
 
 class StraightCuts:
-    """For each cut: line the held blade up, press it down to the board, and lift it out.
+    """For each cut: line the held blade up, press it down until it lands on the board, and lift it out.
 
     A cut is [metres from the body's centroid, radians about z from its target plane].
     """
@@ -36,6 +37,7 @@ class StraightCuts:
         self._context, self._body, self._speed = context, body, speed
         self._drive, self._scale = find_cartesian_drive(context, "StraightCuts")
         self._offsets, self._turns = context.arrays.take(np.array(cuts, float).T)
+        self._landing, self._on_board = Landing(context), min(ON_BOARD, context.scene.config.spacing / 4)
         worlds = context.scene.worlds
         self._worlds = context.arrays.take(np.arange(worlds))
         self._phase, self._cut = context.arrays.zeros(2, worlds, dtype="int64")
@@ -53,12 +55,12 @@ class StraightCuts:
         self._phase[chosen], self._cut[chosen] = ALIGN, 0
 
     def __call__(self) -> dict[str, Array]:
-        target = self._context.scene.require_arm().commanded_pose
-        self._move_on(target)
-        move, stride = pose_errors(target, self._hover), self._speed * self._context.period
-        sink = (-OVERTRAVEL - target[:, 2, 3]).clip(min=-stride)
-        move[:, 2] = self._by_phase(move[:, 2], sink, (move[:, 2] + CLEAR).clip(max=2 * stride))
-        return {self._drive: (move / self._scale).clip(-1, 1)}
+        self._landing.sense()
+        self._move_on()
+        goal, height, stride = self._hover, self._landing.settled[:, 2, 3], self._speed * self._context.period
+        hover = goal[:, 2, 3]
+        goal[:, 2, 3] = self._by_phase(hover, height - stride, height + (hover + CLEAR - height).clip(max=2 * stride))
+        return {self._drive: (self._landing.move_to(goal) / self._scale).clip(-1, 1)}
 
     def _by_phase(self, *options: Array) -> Array:
         return self._context.xp.stack(options)[self._phase, self._worlds]
@@ -67,14 +69,13 @@ class StraightCuts:
     def _hover(self) -> Array:
         return self._hovers[self._worlds, self._cut]
 
-    def _move_on(self, target: Array) -> None:
-        arm = self._context.scene.require_arm()
-        height = self._context.scene.tool_pose(arm.config.holds)[:, 2, 3]
-        hand = arm.kinematics.forward(arm.positions[:, :7])[0]
-        miss = abs(hand - self._hover)[:, :3]
+    def _move_on(self) -> None:
+        landing, target = self._landing, self._context.scene.require_arm().commanded_pose
+        miss = abs(landing.pose - self._hover)[:, :3]
         aligned = (miss[..., :3] < 0.005).all(axis=(1, 2)) & (miss[..., 3] < 0.001).all(axis=1)
-        through = (height < ON_BOARD) | (target[:, 2, 3] < 1e-4 - OVERTRAVEL)
-        clear = (height > self._hover[:, 2, 3]) & (self._cut + 1 < len(self._turns))
-        done = self._by_phase(aligned, through, clear)
+        landed = (landing.clearance < self._on_board) & (miss[:, 2, 0] * REACH < self._on_board)
+        stopped = landing.dropped | (abs(pose_errors(landing.settled, target)) > landing.most_give).any(axis=1)
+        clear = (landing.pose[:, 2, 3] > self._hover[:, 2, 3]) & (self._cut + 1 < len(self._turns))
+        done = self._by_phase(aligned, landed | stopped, clear)
         self._cut += done & (self._phase == LIFT)
         self._phase = (self._phase + done) % 3

@@ -34,5 +34,6 @@ rewards:
   separated: {func: stc_mpm_sim.terms.paper.NewlySeparated, weight: 0.1, params: {body: brittle}}
   distance: {func: stc_mpm_sim.terms.paper.distance_to_centre, weight: -0.05, params: {body: brittle, tool: knife}}
   effort: {func: stc_mpm_sim.terms.paper.joint_speed, weight: -1.0e-3, params: {power: 2}}
+  board: {func: stc_mpm_sim.terms.rewards.rigid_impulse, weight: -0.2}  # not among the paper's
 success: {func: stc_mpm_sim.terms.cutting.cut_in_two, params: {body: brittle, crumbs: 0.02}}
 script: {func: stc_mpm_sim.terms.paper.JointStroke, params: {body: brittle}}

@@ -37,5 +37,6 @@ rewards:
   velocity: {func: stc_mpm_sim.terms.paper.joint_speed, weight: -0.1}
   effort: {func: stc_mpm_sim.terms.paper.joint_speed, weight: -2.0e-4, params: {power: 2}}
   drop: {func: stc_mpm_sim.terms.paper.slip, weight: -2}
+  board: {func: stc_mpm_sim.terms.rewards.rigid_impulse, weight: -0.2}  # not among the paper's
 success: {func: stc_mpm_sim.terms.cutting.cut_in_two, params: {body: tofu}}
 script: {func: stc_mpm_sim.terms.paper.JointStroke, params: {body: tofu}}

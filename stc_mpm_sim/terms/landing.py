@@ -1,0 +1,52 @@
+"""Steer a held tool onto the board without ramming it.
+
+The arm's servos lag their targets by 0.1 s, and give about 1 mm for each 30 N. A target that leads the tool through
+the food is therefore under the board when the tool arrives, and all of its lead turns into force. So a script steers
+the pose at which the tool would settle under its present load, and keeps that pose above the board. The tool slows
+as it lands, presses as hard as the food needs, and the target comes back up in the period after the food lets go.
+"""
+
+from stc_mpm_sim.arrays import Array
+from stc_mpm_sim.geometry.poses import cross, inverse_poses, pose_errors
+from stc_mpm_sim.managers.context import Context
+from stc_mpm_sim.terms.cutting import tool_dropped
+
+_TAKES_TENSORS = True
+
+# The most that a script lets the arm and the grip give, in m and rad. Beyond it, the food has stopped the tool.
+MOST_GIVE = (0.015, 0.015, 0.015, 0.15, 0.15, 0.15)
+
+
+class Landing:
+    """The held tool and the hand, now and once the servos have caught up. `sense` brings it up to date."""
+
+    def __init__(self, context: Context) -> None:
+        self._context, self._arm = context, context.scene.require_arm()
+        self.most_give = context.arrays.take(MOST_GIVE)
+        self._corners = [context.arrays.take(corners) for corners in self._arm.corners]
+
+    def sense(self) -> None:
+        """Poses are (worlds, 4, 4), of the tool's origin. A tool that has been dropped is not followed."""
+        context, arm = self._context, self._arm
+        hand, settled_hand = (arm.kinematics.forward(joints[:, :7])[0] for joints in (arm.positions, arm.settling))
+        self.dropped = tool_dropped(context)
+        self.pose = context.xp.where(self.dropped[:, None, None], hand, arm.tool_pose)
+        self.settled = settled_hand @ inverse_poses(hand) @ self.pose
+        self.clearance = context.xp.amin(self._points(self.pose, hand)[..., 2], axis=1)  # m over the board
+        self._settled_points = self._points(self.settled, settled_hand)
+
+    def move_to(self, goal: Array) -> Array:
+        """(worlds, 6): the move and turn of the target that settle the tool at `goal`, or on the board above it."""
+        move = pose_errors(self.settled, goal)
+        swings = cross(move[:, None, 3:], self._settled_points - self.settled[:, None, :3, 3])
+        lowest = self._context.xp.amin((self._settled_points + swings)[..., 2], axis=1)
+        move[:, 2] = self._context.xp.maximum(move[:, 2], -lowest)
+        return move
+
+    def _points(self, *poses: Array) -> Array:
+        """(worlds, n, 3): the corners of the tool at the first pose, and of the hand that holds it at the second."""
+        placed = [
+            corners @ pose[:, :3, :3].swapaxes(1, 2) + pose[:, None, :3, 3]
+            for corners, pose in zip(self._corners, poses, strict=True)
+        ]
+        return self._context.xp.concatenate(placed, axis=1)

@@ -1,0 +1,88 @@
+"""Measures of a body's pieces, from which the success tests judge their sizes and shapes."""
+
+from functools import cache
+from itertools import product
+
+import numpy as np
+
+from stc_mpm_sim.arrays import Array
+from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.managers.context import Context
+
+_TAKES_TENSORS = True
+
+MOST_DICE = 10_000
+PAIRS = 512  # of particles, on which distortion is measured
+MOST_DISTORTION = 0.12  # about that of a block that is squashed by a quarter of its height
+
+
+def piece_sums(context: Context, body: str, values: Array) -> Array:
+    """(worlds, labels): the sum over each piece of a value for each of the body's particles. Lost ones are left out."""
+    return _cell_sums(context, body, values, 0, 1)[..., 0]
+
+
+def _cell_sums(context: Context, body: str, values: Array, cell: Array, cells: int) -> Array:
+    """(worlds, labels, cells): as `piece_sums`, and apart for each value of the particles' `cell`."""
+    xp, scene = context.xp, context.scene
+    labels = scene.pieces[:, scene.body_particles(body)] + 1
+    width = max(int(labels.max()), 1) + 1
+    bins = (labels + context.arrays.take(width * np.arange(scene.worlds))[:, None]) * cells + cell
+    size = scene.worlds * width * cells
+    sums = xp.bincount(bins.ravel(), xp.broadcast_to(values, bins.shape).ravel(), minlength=size)
+    return sums.reshape(scene.worlds, width, cells)[:, 1:]
+
+
+def piece_shares(context: Context, body: str) -> Array:
+    """(worlds, labels): each piece's share of the body's volume."""
+    volumes = context.scene.bodies[context.scene.body_index(body)].filling.volume
+    return piece_sums(context, body, context.arrays.take(volumes / volumes.sum()))
+
+
+@cache
+def _pairs(particles: int) -> np.ndarray:
+    """(2, n) indices: always the same pairs, spread over the body."""
+    pairs = np.random.default_rng(0).integers(particles, size=(2, PAIRS))
+    return pairs[:, pairs[0] != pairs[1]]
+
+
+def distortion(context: Context, *, body: str) -> Array:
+    """(worlds,): the mean size of the logarithmic strain between particles of one piece. Rigid motion gives zero."""
+    scene, xp = context.scene, context.xp
+    own = scene.body_particles(body)
+    first, second = context.arrays.take(own.start + _pairs(own.stop - own.start))
+    pieces = scene.pieces
+    together = (pieces[:, first] == pieces[:, second]) & (pieces[:, first] >= 0)
+    strains = abs(xp.log(scene.stretches(first, second).clip(min=1e-3)))
+    return xp.where(together, strains, 0).sum(axis=1) / together.sum(axis=1).clip(min=1)
+
+
+@cache
+def _dice_patterns(pieces: int, upright: int) -> list[tuple[int, ...]]:
+    """The counts along a body's three axes that make so many pieces, with cuts both ways across the `upright` axis.
+
+    A prime number of pieces can only be slices, which may then lie along any axis.
+    """
+    factors = [factor for factor in range(1, pieces + 1) if pieces % factor == 0]
+    patterns = [counts for counts in product(factors, repeat=3) if np.prod(counts) == pieces]
+    return [counts for counts in patterns if min(np.delete(counts, upright)) > 1] or patterns
+
+
+def dice_count(context: Context, *, body: str, pieces: int, tolerance: float = 0.3) -> Array:
+    """(worlds,): how many of the body's pieces fill a cell of an even grid of `pieces` cells, to within `tolerance`.
+
+    The grid lies along the body's own axes, and is the one that fits best. Slices across its cells fill none.
+    """
+    if not (isinstance(pieces, int) and 1 <= pieces <= MOST_DICE):
+        raise InputError(f"the pieces of a dicing term must be a whole number from 1 to {MOST_DICE}, not {pieces!r}")
+    xp, take = context.xp, context.arrays.take
+    placed = context.scene.bodies[context.scene.body_index(body)]
+    low, high = placed.solid.surface.bounds
+    across, shares = (placed.filling.position - low) / (high - low), placed.filling.volume / placed.filling.volume.sum()
+    counts = []
+    for pattern in _dice_patterns(pieces, int(abs(placed.rotation.as_matrix()[2]).argmax())):
+        cell = np.ravel_multi_index(tuple((across * pattern).astype(int).T), pattern, mode="clip")
+        # Rows of particles fall unevenly into the cells, so a large cell asks for no more than an equal share.
+        enough = (1 - tolerance) * np.bincount(cell, shares, pieces).clip(max=1 / pieces)
+        filled = _cell_sums(context, body, take(shares), take(cell), pieces) > take(enough)
+        counts.append(filled.any(axis=2).sum(axis=1))
+    return xp.amax(xp.stack(counts), axis=0)

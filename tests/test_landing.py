@@ -1,0 +1,88 @@
+"""The shipped scripts and the ROS example land the knife on the board gently, and the rewards mind it if it is not."""
+
+import pytest
+
+from stc_mpm_ros.description import make_urdf
+from stc_mpm_ros.examples.chain import Chain
+from stc_mpm_ros.examples.slicer import Slicer
+from stc_mpm_sim.api import Task, load_task
+from stc_mpm_sim.catalog import shipped_tasks
+from stc_mpm_sim.envs.evaluation import score_episode
+
+FOOD, GENTLE = "scene.bodies.tofu", 20  # N
+SLAB = [f"{FOOD}.shape.box=[0.06,0.02,0.02]"]
+# About 50 N, which winds the arm up by 5 mm, and lets go just above the board.
+TOUGH = [
+    *SLAB,
+    f"{FOOD}.material={{preset: potato, toughness: 700}}",
+    "scene.mass_scale=50",
+    "scene.robot.grip.pad_length=0.05",
+]
+FIXED = ["events.toughness=null"]
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("cut_tofu", [*SLAB, "script.params.speed=0.25"]),
+        ("cut_tofu", [*TOUGH, *FIXED, "scene.cell_size=0.006"]),
+        ("cut_tofu", [*TOUGH, *FIXED, "control_period=0.004"]),
+        ("paper/cut_tofu", [*TOUGH, "duration=2.4"]),
+    ],
+    ids=["fast", "tough", "short periods", "in joint space"],
+)
+def test_a_script_cuts_through_without_ramming_the_board(name, keys):
+    score = score_episode(Task(load_task(name, keys)), seed=4)
+    assert score.success and score.peak_rigid_force < GENTLE
+
+
+@pytest.mark.parametrize("key", ["scene.tools.knife.shape.blade.height=0.015", "scene.robot.grip.force=4"])
+def test_nor_does_it_ram_the_board_with_the_fingers_or_once_the_knife_is_lost(key):
+    """The short blade has its handle so low that the fingers land first."""
+    keys = [*SLAB, *FIXED, f"{FOOD}.material.toughness=100", "terminations.dropped=null", "duration=2"]
+    score = score_episode(Task(load_task("cut_tofu", [*keys, "scene.tools.knife.handle=[0.1,0.018,0.02]", key])), 0)
+    assert not score.success and score.peak_rigid_force < GENTLE
+
+
+@pytest.mark.parametrize(("force", "keys"), [(5, SLAB), (60, TOUGH)])
+def test_the_ros_example_lands_gently(force, keys):
+    task = Task(load_task("cut_tofu", [*keys, *FIXED, "events.placement=null", "control_period=0.01"]))
+    scene, context, period = task.scene, task.context, task.config.control_period
+    slicer, peak = Slicer(Chain(make_urdf(scene.config.robot, scene.parts[0], {})), force, scene.positions[0]), 0
+    while slicer.phase != "done":
+        pressing = context.wrenches["knife"][0, 2] + context.rigid_force[0]
+        scene.arm.command_velocities(slice(0, 7), slicer.joint_velocities(scene.arm.positions[0, :7], pressing, period))
+        context.begin_period()
+        scene.step(5)
+        context.end_period(period)
+        peak = max(peak, context.rigid_force[0])
+        assert scene.time[0] < 5
+    assert len(scene.piece_masses()) == 2 and peak < GENTLE
+
+
+def test_ramming_the_board_costs_more_than_the_time_that_it_saves():
+    def episode_return(act):
+        task, total = Task(load_task("cut_tofu", [*SLAB, *FIXED, "events.placement=null"])), 0
+        while True:
+            step = task.step(act(task))
+            total += step.reward[0]
+            if step.ended_by[0]:
+                assert step.success[0]
+                return total
+
+    def ram(task):
+        """As the script, but at its full speed until the knife is on the board."""
+        action = task.scripted_action()
+        heights.append(task.scene.tool_pose("knife")[0, 2, 3])
+        if 3e-4 < min(heights) < 0.015:
+            action[0, 2] = -0.2
+        return action
+
+    heights = []
+    assert episode_return(ram) < episode_return(Task.scripted_action) - 0.5
+
+
+def test_every_shipped_robot_task_pays_for_the_boards_force():
+    names = [*shipped_tasks(), "paper/cut_tofu", "paper/cut_peanut_brittle", "paper/fidelity"]
+    boards = [config.rewards["board"] for config in map(load_task, names) if config.scene.robot]
+    assert len(boards) >= 10 and all(board.func.endswith("rigid_impulse") and board.weight < 0 for board in boards)
