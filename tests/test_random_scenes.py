@@ -34,7 +34,7 @@ def check(seed, folder):
     assert ((scene.damage >= 0) & (scene.damage <= 1)).all()
     assert scene.positions[scene.active][:, 2].min(initial=0) > -scene.config.cell_size / 2
 
-    summary = json.loads(json.dumps(summarise(scene, episode), allow_nan=False))
+    summary = json.loads(json.dumps(summarise(task, episode), allow_nan=False))
     assert sum(summary["pieces"]) + summary["mass_lost"] == pytest.approx(case.mass, rel=0.03)
     assert sum(summary["pieces"]) + summary["mass_lost"] == pytest.approx(scene.masses.sum(), rel=1e-6)
     assert summary["records"]["removed_mass"] == pytest.approx(summary["mass_lost"], rel=1e-5)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.progress import Progress
 
-from stc_mpm_sim.cli.common import Device, Overrides, Policy, TaskName, Threads, console
+from stc_mpm_sim.cli.common import Device, Overrides, Policy, TaskName, Threads, console, warn
 from stc_mpm_sim.cli.simulation import build_simulation
 from stc_mpm_sim.errors import SimulationError
 
@@ -40,7 +40,7 @@ def evaluate(
     try:
         with Progress(console=console) as progress:
             for one in progress.track(range(config.seed, config.seed + episodes), description="Evaluating"):
-                scores.append(score_episode(simulation, one))
+                scores.append(score_episode(simulation, one, judged=True))
     except KeyboardInterrupt:
         if scores:
             _print_figures(scores, as_json)
@@ -56,6 +56,7 @@ def _print_figures(scores: list["Score"], as_json: bool) -> None:
         "success_rate": fmean(score.success for score in scores),
         "mean_return": fmean(score.episode_return for score in scores),
         "mean_peak_force": fmean(score.peak_force for score in scores),
+        "peak_rigid_force": max(score.peak_rigid_force for score in scores),
         "mean_sim_seconds": fmean(score.sim_seconds for score in scores),
         "most_wall_seconds": max(score.wall_seconds for score in scores),
     }
@@ -63,3 +64,6 @@ def _print_figures(scores: list["Score"], as_json: bool) -> None:
         print(json.dumps(figures | {"episodes": [asdict(score) for score in scores]}))
     else:
         print("\n".join(f"{name:20} {value:.3g}" for name, value in figures.items()))
+    if objected := [score for score in scores if score.objections]:
+        others = f"; {len(objected) - 1} more episodes are no success for such reasons" * (len(objected) > 1)
+        warn([f"with seed {objected[0].seed}, {objected[0].objections[0]}{others}"])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.progress import Progress
 
-from stc_mpm_sim.cli.common import console
+from stc_mpm_sim.cli.common import console, warn
 from stc_mpm_sim.cli.interrupts import HeldInterrupts
 from stc_mpm_sim.cli.run_folder import RunFolder
 from stc_mpm_sim.cli.run_outcome import print_outcome
@@ -21,6 +21,7 @@ from stc_mpm_sim.envs.hand_log import HandLog
 from stc_mpm_sim.envs.recorder import Recorder
 from stc_mpm_sim.envs.recording import Recording
 from stc_mpm_sim.envs.task import Task
+from stc_mpm_sim.envs.trespass import find_trespasses
 from stc_mpm_sim.errors import SimulationError
 from stc_mpm_sim.files import drafting, write_whole
 from stc_mpm_sim.managers.task_files import dump_task
@@ -78,6 +79,7 @@ class RecordedRun:
                         write_whole(folder / "task.yaml", dump_task(self._hand.close()))
                 if not self._task.scene.running[0]:
                     results.write_wrenches(folder / "wrench.partial.csv", episode)
+                    warn(find_trespasses(self._task.scene, episode.tracker))  # which may be why
                     self._task.scene.raise_on_fault()
                 summary = self._write_results(folder, episode)
                 if episode.ended_by == "interrupt":
@@ -157,7 +159,7 @@ class RecordedRun:
         results.write_particles(folder / "particles.npz", scene, episode)
         with drafting(folder / "report.png") as draft:
             write_report(draft, scene, episode, Recording(folder))
-        summary = results.summarise(scene, episode)
+        summary = results.summarise(self._task, episode)
         if self._hand:
             summary["warnings"].append(f"the tool was moved by hand from {self._hand.start:.2f} s")
         results.write_json(folder / "summary.json", summary)

@@ -20,4 +20,6 @@ def print_outcome(name: str, summary: dict[str, Any], folder: Path | None = None
         f"{summary['real_time_factor']:.2g} times real time",
     ]
     print(f"{name}: {'; '.join(facts)}" + (f"\nResults are in {folder}" if folder else ""), flush=True)
-    warn(summary["warnings"])
+    warn([warning for warning in summary["warnings"] if warning not in summary["objections"]])
+    if summary["objections"]:
+        print(f"No success: {'. Also, '.join(summary['objections'])}", flush=True)

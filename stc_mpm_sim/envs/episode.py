@@ -6,37 +6,34 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from stc_mpm_sim.envs.inertia import InertiaGauge
 from stc_mpm_sim.envs.task import Task
+from stc_mpm_sim.envs.tracks import Tracker
 
 
 @dataclass
 class Episode:
     initial_positions: np.ndarray
+    tracker: Tracker
     times: list[float] = field(default_factory=list)  # the end of each period
     rows: dict[str, list[np.ndarray]] = field(default_factory=dict)  # per tool: its position, then the mean wrench
     records: dict[str, list[float]] = field(default_factory=dict)  # of `Scene.records`, per period
     stepping_seconds: float = 0.0
-    success: bool = False
+    success: bool = False  # by the task's own test; see `verdict`
     ended_by: str | None = None  # a termination's name, "duration" or "fault"; `run` adds "hand" and "interrupt"
     peak_rigid_force: float = 0.0  # N, of `Context.rigid_force`
     drawn: dict[str, np.ndarray] = field(default_factory=dict)  # by the events
-    inertial_impulse: float | None = None  # Σ m |Δv| over particles and periods; kept only under mass scaling
+    inertia_ratio: float | None = None  # of `InertiaGauge`; kept only under mass scaling
 
     @property
     def real_time_factor(self) -> float:
         return self.times[-1] / self.stepping_seconds
 
-    @property
-    def inertia_ratio(self) -> float | None:
-        """The particles' inertial forces over the forces on the tools, each summed over time."""
-        periods = np.diff(self.times, prepend=0)
-        impulse = sum(periods @ np.linalg.norm(np.array(rows)[:, 3:6], axis=1) for rows in self.rows.values())
-        return None if self.inertial_impulse is None or impulse == 0 else float(self.inertial_impulse / impulse)
-
 
 def begin_episode(task: Task) -> Episode:
     drawn = {name: values[0].copy() for name, values in task.context.drawn.items()}
-    return Episode(task.scene.positions[0], rows={name: [] for name in task.scene.config.measured}, drawn=drawn)
+    rows: dict[str, list[np.ndarray]] = {name: [] for name in task.scene.config.measured}
+    return Episode(task.scene.positions[0], Tracker(task.scene), rows=rows, drawn=drawn)
 
 
 def step_periods(task: Task, episode: Episode, *, records: bool = True) -> Iterator[bool]:
@@ -45,11 +42,12 @@ def step_periods(task: Task, episode: Episode, *, records: bool = True) -> Itera
     It stops only at a fault, and that period is not kept. `records` costs a pass over the particles each period.
     """
     scene = task.scene
-    velocities = scene.velocities[0]
+    gauge = InertiaGauge(scene) if scene.config.mass_scale > 1 else None
     while True:
         start = time.perf_counter()
         step = task.step(task.policy_action())
         episode.stepping_seconds += time.perf_counter() - start
+        episode.tracker.add_period()  # even at a fault, which the path may explain
         episode.ended_by = step.ended_by[0]
         if not scene.running[0]:
             episode.success = False
@@ -61,10 +59,9 @@ def step_periods(task: Task, episode: Episode, *, records: bool = True) -> Itera
             rows.append(np.concatenate([scene.tool_pose(name)[0, :3, 3], task.context.wrenches[name][0]]))
         for name, values in scene.records().items() if records else ():
             episode.records.setdefault(name, []).append(float(values[0]))
-        if scene.config.mass_scale > 1:
-            last, velocities = velocities, scene.velocities[0]
-            change = scene.config.mass_scale * scene.masses[0] @ np.linalg.norm(velocities - last, axis=1)
-            episode.inertial_impulse = (episode.inertial_impulse or 0) + change
+        if gauge:
+            gauge.add_period(sum(float(np.linalg.norm(rows[-1][3:6])) for rows in episode.rows.values()))
+            episode.inertia_ratio = gauge.ratio
         yield bool(step.terminated[0] or step.truncated[0])
 
 

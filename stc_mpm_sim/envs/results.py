@@ -9,6 +9,8 @@ import numpy as np
 
 from stc_mpm_sim.envs.cautions import find_cautions
 from stc_mpm_sim.envs.episode import Episode
+from stc_mpm_sim.envs.task import Task
+from stc_mpm_sim.envs.verdict import judge
 from stc_mpm_sim.files import drafting, write_whole
 from stc_mpm_sim.managers.scene import Scene
 
@@ -55,7 +57,8 @@ def _time_or_none(time: float) -> float | None:
     return None if np.isnan(time) else float(f"{time:.7g}")
 
 
-def summarise(scene: Scene, episode: Episode) -> dict[str, Any]:
+def summarise(task: Task, episode: Episode) -> dict[str, Any]:
+    scene, verdict = task.scene, judge(task, episode.tracker, episode.success)
     return {
         "format_version": FORMAT_VERSION,
         "particles": len(episode.initial_positions),
@@ -63,14 +66,15 @@ def summarise(scene: Scene, episode: Episode) -> dict[str, Any]:
         "real_time_factor": episode.real_time_factor,
         "pieces": scene.piece_masses().tolist(),
         "mass_lost": float(scene.masses[0, ~scene.active[0]].sum()),
-        "success": episode.success,
+        "success": verdict.success,
+        "objections": verdict.objections,
         "ended_by": episode.ended_by,
         "peak_rigid_force": episode.peak_rigid_force,
         "drawn": {name: np.ma.masked_invalid(one).tolist() for name, one in episode.drawn.items()},
         "first_damage_time": _time_or_none(scene.first_damage_time[0]),
         "first_removal_time": _time_or_none(scene.first_removal_time[0]),
         "records": {name: values[-1] for name, values in episode.records.items()},
-        "warnings": find_cautions(scene, episode),
+        "warnings": [*find_cautions(scene, episode), *verdict.remarks, *verdict.objections],
         "mass_scale": scene.config.mass_scale,
         "inertia_ratio": episode.inertia_ratio,
         "substep": scene.timing.substep,

@@ -1,0 +1,58 @@
+"""Judge an episode as its user would: reaching the end is no success if the tool missed, or went through a fixture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stc_mpm_sim.envs.task import Task
+from stc_mpm_sim.envs.tracks import Track, Tracker, start_bounds
+from stc_mpm_sim.envs.trespass import find_trespasses
+from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.rigid.parts import HAND_BODIES
+
+
+@dataclass
+class Verdict:
+    success: bool
+    objections: list[str]  # why the episode cannot count as a success, whatever else it did
+    remarks: list[str]  # misses that do not decide it
+
+
+def judge(task: Task, tracker: Tracker, succeeded: bool) -> Verdict:
+    """`succeeded` is the task's own word. A success test that asks for no touch is believed, as in reaching."""
+    scene = task.scene
+    tools = [track for name, track in tracker.tracks().items() if name in scene.config.tools]
+    actors = [track for track in tools if track.is_driven] or tools  # a board under the food always touches it
+    idle = [track for track in actors if not _has_touched(scene, track.name)]
+    objections, remarks = find_trespasses(scene, tracker), []
+    if idle and len(idle) == len(actors) and not (succeeded and task.config.success):
+        objections.append(_describe_miss(scene, idle))
+    elif driven := [track for track in idle if track.is_driven]:
+        remarks.append(_describe_miss(scene, driven))
+    return Verdict(succeeded and not objections, objections, remarks)
+
+
+def _has_touched(scene: Scene, tool: str) -> bool:
+    robot = scene.config.robot
+    parts = [tool, *HAND_BODIES] if robot and robot.holds == tool else [tool]
+    return any(scene.tool_impulse(part)[0].any() for part in parts)
+
+
+def _describe_miss(scene: Scene, tools: list[Track]) -> str:
+    places = [f"{tool.name} stayed within {_box(tool.bounds.reshape(-1, 3))}" for tool in tools]
+    for body in scene.bodies:
+        origin = ", ".join(map(_metres, scene.body_start_pose(body.name)[0, :3, 3]))
+        place = f"{body.name}, whose origin is at [{origin}], began within {_box(start_bounds(scene, body))}"
+        final = scene.positions[0, scene.body_particles(body.name)]
+        drift = np.abs([final.min(axis=0), final.max(axis=0)] - start_bounds(scene, body)).max()
+        places.append(place + f" and ended within {_box(final)}" * bool(drift > 2 * scene.config.cell_size))
+    return f"nothing was touched by {' or '.join(tool.name for tool in tools)}: {'; '.join(places)}"
+
+
+def _box(points: np.ndarray) -> str:
+    spans = zip("xyz", points.min(axis=0), points.max(axis=0), strict=True)
+    return ", ".join(f"{axis} {_metres(low)} to {_metres(high)}" for axis, low, high in spans) + " m"
+
+
+def _metres(value: float) -> str:
+    return f"{round(value, 6) + 0.0:.4g}"
