@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from itertools import count
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,6 +18,7 @@ from stc_mpm_sim.cli import interrupts
 from stc_mpm_sim.envs.recording import Recording
 from stc_mpm_sim.envs.steering import Steering
 from stc_mpm_sim.studies import validation
+from stc_mpm_sim.studies.calibration import fitting
 from stc_mpm_sim.studies.validation.study import equal
 
 PRESS = "{shape: {box: [1, 1, 0.2]}, path: [{time: 0, position: [0, 0, 0.14]}, {time: 0.2, position: [0, 0, 0]}]}"
@@ -94,9 +96,9 @@ def test_a_signal_that_is_repeated_after_a_while_is_not_held(monkeypatch):
     monkeypatch.setattr(interrupts, "time", SimpleNamespace(monotonic=iter([0, 1, 60]).__next__))
     reached = []
     with pytest.raises(KeyboardInterrupt), interrupts.HeldInterrupts():
-        for count in range(3):
+        for number in range(3):
             signal.raise_signal(signal.SIGINT)
-            reached.append(count)
+            reached.append(number)
     assert reached == [0]
 
 
@@ -192,6 +194,25 @@ def test_an_evaluation_that_is_stopped_scores_the_episodes_that_ended(stc_mpm):
     code, output = stc_mpm("eval", *QUICK, signal_at(0.1, signal.SIGINT, seed=2), "--json")
     assert code == 130 and "after 2 of 10 episodes" in output
     assert [score["seed"] for score in json.loads(output.splitlines()[0])["episodes"]] == [0, 1]
+
+
+def test_a_calibration_that_is_stopped_gives_its_best_values(stc_mpm, tmp_path, monkeypatch):
+    rig = [*QUICK[1:], "duration=0.4"]
+    call("run", QUICK[0], *rig, "--out", tmp_path / "truth")
+    simulate, batches = fitting._simulate, count()
+
+    def stopping(*given):
+        return signal.raise_signal(signal.SIGINT) if next(batches) == 2 else simulate(*given)
+
+    monkeypatch.setattr(fitting, "_simulate", stopping)
+    start = "scene.bodies.sample.material.toughness=60"  # the curve's is 30
+    command = ["calibrate", QUICK[0], tmp_path / "truth/wrench.csv", *rig, start, "--fit", "toughness"]
+    code, output = stc_mpm(*command, "--out", tmp_path)
+    assert code == 130, output
+    key, value = output.split()[-1].split("=")
+    assert start.startswith(key) and 20 < float(value) < 45
+    call(*command, f"{key}={value}", "--out", tmp_path)
+    assert json.loads((tmp_path / "fit.json").read_text())["values"][key] == pytest.approx(30, rel=0.05)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")

@@ -49,13 +49,23 @@ def calibrate(
     span = f"{measured.force.min():.4g} to {measured.force.max():.4g} N"
     console.print(f"The curve has {len(measured.time)} samples over {measured.time[-1]:.4g} s, from {span}")
     results = ResultsFolder(out, f"{Path(task).stem}-fit", ("fit.json", "task.yaml", "fit.png"), overwrite=overwrite)
-    with showing_compiles("Fitting"):
+    trials: dict[float, dict[str, float]] = {}  # by their errors
 
-        def on_batch(error: float) -> None:
-            console.print(f"mean error {error:.1%} of the peak")
+    def on_batch(error: float, values: dict[str, float]) -> None:
+        trials[error] = values
+        console.print(f"mean error {error:.1%} of the peak")
 
-        threads = threads or usable_cores()
-        found = fitting.calibrate(config, measured, fit, tool=tool, threads=threads, device=device, on_batch=on_batch)
+    threads = threads or usable_cores()
+    try:
+        with showing_compiles("Fitting"):
+            found = fitting.calibrate(
+                config, measured, fit, tool=tool, threads=threads, device=device, on_batch=on_batch
+            )
+    except KeyboardInterrupt:
+        if trials:
+            best = " ".join(f"{key}={value:.4g}" for key, value in trials[min(trials)].items())
+            console.print(f"Stopped. To carry on from the best trial, add these overrides: {best}", soft_wrap=True)
+        raise
 
     for key, value in found.values.items():
         print(f"{key} = {value:.4g} (from {found.start[key]:.4g})")

@@ -53,9 +53,9 @@ def calibrate(
     tool: str | None = None,
     threads: int = 1,
     device: str | None = None,
-    on_batch: Callable[[float], None] = lambda error: None,
+    on_batch: Callable[[float, dict[str, float]], None] = lambda error, values: None,
 ) -> Fit:
-    """Fit the world z force on `tool`, by default the first. `on_batch` is told each trial's error."""
+    """Fit the world z force on `tool`, by default the first. `on_batch` is told each trial's error and values."""
     config = with_presets_written_out(config)
     start = _starting_values(config, keys)
     tool = tool or next(iter(config.scene.measured), "")
@@ -69,10 +69,13 @@ def calibrate(
     sampling = float(np.median(np.diff(curve.time)))
     period = _sampling_period(config, sampling)
 
+    def values_at(logs: np.ndarray) -> dict[str, float]:
+        return {key: float(start[key] * ratio) for key, ratio in zip(start, np.exp(logs), strict=True)}
+
     def configured(logs: np.ndarray) -> TaskConfig:
         trial = copy.deepcopy(config)
-        for key, ratio in zip(start, np.exp(logs), strict=True):
-            set_leaf(trial.scene, key, float(start[key] * ratio))
+        for key, value in values_at(logs).items():
+            set_leaf(trial.scene, key, value)
         return trial
 
     @lru_cache(MAX_BATCHES)
@@ -98,7 +101,7 @@ def calibrate(
             misfit = (forces(logs)[0] - measured) / peak
         except (SimulationError, InputError):  # the optimiser then takes a shorter step
             return np.full(sharp.sum(), np.inf)
-        on_batch(float(np.abs(misfit).mean()))
+        on_batch(float(np.abs(misfit).mean()), values_at(logs))
         return misfit[sharp]
 
     def jacobian(logs: np.ndarray) -> np.ndarray:
@@ -122,7 +125,7 @@ def calibrate(
     cautions += [f"{key} ended at the limit of its search" for key in np.array(list(start))[at_limit]]
     if found.status == 0:
         cautions.append(f"the fit was still moving after {MAX_BATCHES} batches; calibrate again from its task.yaml")
-    values = {key: float(start[key] * ratio) for key, ratio in zip(start, np.exp(logs), strict=True)}
+    values = values_at(logs)
     initial = np.interp(time, first.time, first.force)
     return Fit(configured(logs), start, values, time, measured, initial, forces(logs)[0], peak, cautions, found.nfev)
 
