@@ -70,12 +70,16 @@ class StraightCuts:
         return self._hovers[self._worlds, self._cut]
 
     def _move_on(self) -> None:
-        landing, target = self._landing, self._context.scene.require_arm().commanded_pose
+        context, landing = self._context, self._landing
+        target = context.scene.require_arm().commanded_pose
         miss = abs(landing.pose - self._hover)[:, :3]
         aligned = (miss[..., :3] < 0.005).all(axis=(1, 2)) & (miss[..., 3] < 0.001).all(axis=1)
-        landed = (landing.clearance < self._on_board) & (miss[:, 2, 0] * REACH < self._on_board)
+        last = self._cut + 1 == len(self._turns)
+        # The grid parts its last half spacing at once. To lift as that succeeds is a cue that a clone can observe.
+        near = context.xp.where(last & context.success, context.scene.config.spacing / 2, self._on_board)
+        landed = (landing.clearance < near) & (miss[:, 2, 0] * REACH < near)
         stopped = landing.dropped | (abs(pose_errors(landing.settled, target)) > landing.most_give).any(axis=1)
-        clear = (landing.pose[:, 2, 3] > self._hover[:, 2, 3]) & (self._cut + 1 < len(self._turns))
+        clear = (landing.pose[:, 2, 3] > self._hover[:, 2, 3]) & ~last
         done = self._by_phase(aligned, landed | stopped, clear)
         self._cut += done & (self._phase == LIFT)
         self._phase = (self._phase + done) % 3
