@@ -1,5 +1,7 @@
 """Each success test passes for the honest deed, and fails for the ways to fake it."""
 
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 from scenes import block, knife, path, run
@@ -71,6 +73,14 @@ def test_a_block_that_was_squashed_first_is_not_cut_cleanly():
     context = chopped((0.03, 0.04), [(0, 0)], start=0.25, material=dict(preset="wax", toughness=5), press=press)
     assert np.ptp(context.scene.positions[0, :, 2]) < 0.7 * 0.015 and verdicts(context) == (False, False)
     assert cut_in_two(context, body="food", most_distortion=1)[0]  # so it was the shape that failed
+
+
+def test_brittle_that_is_shattered_is_not_cut():
+    press = dict(shape=dict(box=[0.1, 0.1, 0.02]), path=path((0, [0, 0, 0.051]), (0.06, [0, 0, 0.035])))
+    material = load_task("cut_peanut_brittle").scene.bodies["brittle"].material
+    task = make_task(block((0.02, 0.06, 0.04), material=asdict(material)), press=press)
+    run(task.scene, 0.08)
+    assert task.scene.damage.mean() > 0.5 and verdicts(task.context) == (False, False)
 
 
 def test_pushing_the_food_away_neither_cuts_nor_distorts_it():
