@@ -56,5 +56,5 @@ script:
       - {position: [0, -0.1, 0.05]}
       - {position: [0, -0.1, 0.008], speed: 0.15, wait: 0.1}
       - {position: [0, 0.03, 0.008], speed: 0.1, wait: 0.1}
-      - {position: [0, 0, 0.03], speed: 0.15}  # back off, so that the bars lift little sand
-      - {position: [0, 0, 0.11]}
+      - {position: [0, -0.03, 0.02], speed: 0.15}  # back off until the heap stands alone, so that the bars lift little
+      - {position: [0, -0.03, 0.11]}

@@ -60,6 +60,7 @@ def draw_material(rng, law, damage, density):
         yield_stress=stiffness * log_uniform(rng, 0.005, 0.2),
         friction_angle=rng.uniform(0.2, 0.9),
         consistency=log_uniform(rng, 1, 1e3),
+        grain_size=0.001,
         power=rng.uniform(0.3, 1.2),
     )
     if damage == "strain":

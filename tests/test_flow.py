@@ -1,4 +1,4 @@
-"""Walls and plane strain, on which the flow cases stand."""
+"""Walls and plane strain, on which the flow cases stand, and the state that flow keeps."""
 
 import numpy as np
 import pytest
@@ -40,3 +40,23 @@ def test_a_slab_one_cell_thick_has_the_plane_strain_modulus():
         tofu.value("youngs_modulus") / (1 - tofu.value("poisson_ratio") ** 2), rel=0.04
     )
     assert np.array_equal(scene.positions[0, :, 1], start[:, 1])
+
+
+def splash(worlds=1):
+    liquid = dict(preset="ice_cream", yield_stress=0, consistency=0.01, power=1)
+    ball = dict(shape=dict(sphere=0.01), mass=0.01, position=[0, 0, 0.041])
+    return make_scene(worlds, bodies=dict(pool=block([0.03] * 3, material=liquid)), tools=dict(ball=ball))
+
+
+def test_a_liquid_carries_on_exactly_from_a_snapshot_and_repeats_after_a_reset():
+    scene = splash(worlds=2)
+    scene.step(27)
+    snapshot = scene.snapshot()
+    scene.step(23)
+    expected = scene.positions
+    scene.restore(snapshot)
+    scene.step(23)
+    np.testing.assert_allclose(scene.positions, expected, atol=1e-7)
+    scene.reset(np.array([False, True]))
+    scene.step(50)
+    np.testing.assert_allclose(scene.positions[1], expected[1], atol=1e-7)

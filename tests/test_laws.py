@@ -147,7 +147,7 @@ def test_wax_returns_to_the_von_mises_surface(size):
 
 @pytest.mark.parametrize("size", [1e-5, 0.01, 0.3])
 def test_sand_returns_to_its_cone(size):
-    sand, strains = MaterialConfig("sand"), random_strains(size, mean=-size / 3, turned=size > 1e-3)
+    sand, strains = MaterialConfig("sand", grain_size=0), random_strains(size, mean=-size / 3, turned=size > 1e-3)
     out, trial = responses(sand, strains), stress_by_differences(sand, strains)
     tangent = math.tan(sand.value("friction_angle"))
     pressure = np.maximum(-trace(trial) / 3, 0)
@@ -182,6 +182,16 @@ def test_sand_in_plane_shear_has_its_friction_angle():
     *_, out = drive(sand, [-1e-3 * EYE] + [np.diag([1e-4, 0, -1e-4])] * 200, 1.0)
     least, _, most = np.diag(-out["stress"][0])
     assert math.degrees(math.asin((most - least) / (most + least))) == pytest.approx(19.8, abs=0.5)
+
+
+@pytest.mark.parametrize("rate", [1, 30, 1000])
+def test_sands_friction_rises_with_the_inertial_number(rate):
+    sand, substep = MaterialConfig("sand", grain_size=0.002), 1e-3 / rate
+    *_, out = drive(sand, [-rate * EYE] + [np.diag([rate / 2, 0, -rate / 2])] * 40, substep)
+    pressure, tangent = -trace(out["stress"])[0] / 3, math.tan(sand.value("friction_angle"))
+    number = rate * 0.002 * math.sqrt(sand.value("density") / pressure)
+    friction = 3 * tangent / math.sqrt(9 + 12 * tangent**2) + 0.26 / (1 + 0.279 / number)
+    assert shear_stress(out["stress"])[0] / pressure == pytest.approx(friction, rel=1e-3)
 
 
 @pytest.mark.parametrize("power", [0.01, 0.3, 1, 2.5, 10])

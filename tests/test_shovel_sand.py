@@ -8,7 +8,7 @@ from stc_mpm_sim.terms.heaping import heap_mass, heaped
 GOAL = dict(body="sand", ahead=0.06, radius=0.07)
 
 
-def test_the_script_heaps_the_sand_in_front_of_the_plate():
+def test_the_script_heaps_the_sand_in_front_of_the_plate_and_the_heap_stays():
     env = gymnasium.make("StcMpm/ShovelSand-v0")
     env.reset(seed=1)
     scene, total, terminated, truncated = env.unwrapped.task.scene, 0, False, False
@@ -20,6 +20,9 @@ def test_the_script_heaps_the_sand_in_front_of_the_plate():
     x, y, z = ((scene.positions[0] - [*bed[:2, 3], 0]) @ bed[:3, :3]).T
     lane = (np.abs(x) < 0.03) & (z < 0.07)  # under the grains that ride on the shovel
     assert z[lane & (y > 0.03)].max() > 0.045 and z[lane & (np.abs(y + 0.06) < 0.01)].max() < 0.025
+    built = heap_mass(env.unwrapped.task.context, **GOAL)[0]
+    scene.step(round(2 / scene.config.rigid_step))
+    assert heap_mass(env.unwrapped.task.context, **GOAL)[0] > 0.97 * built
 
 
 def test_the_scripts_motion_above_the_bed_earns_nothing():

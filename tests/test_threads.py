@@ -8,10 +8,13 @@ from stc_mpm_sim.catalog import DATA
 from stc_mpm_sim.managers import scene_model, stepper
 from stc_mpm_sim.managers.contention import Contention
 
+BALL = "{shape: {sphere: 0.012}, mass: 0.01, position: [0.002, 0, 0.045]}"
 RIGS = {
     "a robot's cut": ("cut_tofu", [], 55),
     "erosion": ("scalpel", ["scene.cell_size=0.0005", "scene.bodies.tissue.cohort=null", "control_period=0.02"], 28),
     "a crack": (DATA / "tasks" / "rigs" / "bar.yaml", ["control_period=0.02"], 6),
+    "a ball in a liquid": (DATA / "tasks" / "rigs" / "tank.yaml", [f"scene.tools.ball={BALL}"], 2),
+    "a punch": (DATA / "tasks" / "rigs" / "flat_punch.yaml", [], 8),
 }
 
 

@@ -14,10 +14,10 @@ from stc_mpm_sim.mpm.model import DamageLaw, Material
 
 
 def material_rows(config: SceneConfig) -> dict[str, np.ndarray]:
-    materials = config.materials
+    materials, cell_head = config.materials, math.hypot(*config.gravity) * config.cell_size
     return {
         "materials": records(Material, [_constants(material, config.mass_scale) for material in materials]),
-        "laws": records(Law, [material.law_row() for material in materials]),
+        "laws": records(Law, [material.law_row(cell_head) for material in materials]),
         "damage_laws": records(DamageLaw, [_damage_law(material, config.cell_size) for material in materials]),
     }
 

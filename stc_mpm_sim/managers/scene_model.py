@@ -33,6 +33,7 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
     model.free_axes = wp.vec3(1, not config.plane_strain, 1)
     model.table = len(reference.parts) - 1 if config.table else -1
     model.inelastic = config.has_damage or not all(material.is_neo_hookean for material in config.materials)
+    model.flows = any(material.yields for layout in layouts for material in layout.config.materials)
     model.granular = wp.array([body.material.is_granular for body in config.bodies.values()], dtype=wp.bool)
     model.lanes = device_lanes()
     model.workers = 1

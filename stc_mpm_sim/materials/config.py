@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, field
 
 from stc_mpm_sim.errors import InputError, require_angle, require_choice, require_within
+from stc_mpm_sim.materials import granular
 from stc_mpm_sim.materials.damage_config import DamageConfig
-from stc_mpm_sim.materials.granular import cone_slope
 
 COMMON_VALUES = ("youngs_modulus", "poisson_ratio", "density", "toughness", "strength")
 # Each law's own values, in the order of laws.py's constants.
@@ -13,15 +13,17 @@ LAWS: dict[str, tuple[str, ...]] = {
     "neo_hookean": (),
     "corotated": ("yield_stress",),
     "brittle": (),
-    "granular": ("friction_angle",),
+    "granular": ("friction_angle", "grain_size"),
     "viscoplastic": ("yield_stress", "consistency", "power"),
 }
 LAW_VALUES = {  # with their units and limits
     "yield_stress": (" (Pa)", 0, math.inf),
     "friction_angle": (" (radians)", 0, 1.2),
+    "grain_size": (" (m)", 0, 0.1),
     "consistency": (" (Pa s^power)", 0, 1e12),
     "power": ("", 0.01, 10),
 }
+LAW_DEFAULTS = {"corotated": {"yield_stress": math.inf}, "granular": {"grain_size": 0.001}}
 
 # Each row says where its values come from.
 PRESETS: dict[str, dict[str, float]] = {
@@ -71,6 +73,7 @@ class MaterialConfig:
     friction_angle: float | None = None  # rad
     consistency: float | None = None  # Pa s^power, in shear
     power: float | None = None
+    grain_size: float | None = None  # m
 
     @property
     def law_name(self) -> str:
@@ -83,7 +86,7 @@ class MaterialConfig:
 
     @property
     def _defaults(self) -> dict[str, float]:
-        return ({"yield_stress": math.inf} if self.law_name == "corotated" else {}) | PRESETS[self.preset]
+        return LAW_DEFAULTS.get(self.law_name, {}) | PRESETS[self.preset]
 
     def value(self, name: str) -> float:
         given = getattr(self, name)
@@ -112,15 +115,24 @@ class MaterialConfig:
         return self.law_name in ("granular", "viscoplastic")
 
     @property
+    def yields(self) -> bool:
+        """Whether its law has a flow of its own."""
+        return self.flows or (self.law_name == "corotated" and self.value("yield_stress") < math.inf)
+
+    @property
     def is_granular(self) -> bool:
         return self.law_name == "granular"
 
-    def law_row(self) -> tuple[float, ...]:
-        """A record of `laws.Law`."""
+    def law_row(self, cell_head: float = 0.0) -> tuple[float, ...]:
+        """A record of `laws.Law`. `cell_head` is gravity times the cell size, in m²/s²."""
         own = dict.fromkeys(LAW_VALUES, 0.0) | {name: self.value(name) for name in LAWS[self.law_name]}
         yield_shear = min(own["yield_stress"] / math.sqrt(3), 1e30)  # finite, so that no flow times it is zero
         kind = list(LAWS).index(self.law_name)
-        return kind, yield_shear, cone_slope(own["friction_angle"]), own["consistency"], own["power"]
+        if self.is_granular:
+            density = self.value("density")
+            cone = (granular.RESTING_COHESION * density * cell_head, granular.cone_slope(own["friction_angle"]))
+            return kind, *cone, granular.inertial_scale(own["grain_size"], density), 0.0
+        return kind, yield_shear, 0.0, own["consistency"], own["power"]
 
     def check(self, key: str) -> None:
         require_choice(f"{key}.preset", self.preset, PRESETS)

@@ -8,9 +8,11 @@ listed at each binning, and substeps visit only the lists.
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS, sparse_zeros
-from stc_mpm_sim.geometry.distance import shape_distance
+from stc_mpm_sim.geometry.distance import PLANE, shape_distance
+from stc_mpm_sim.materials.laws import never_flows
+from stc_mpm_sim.mpm.boundary_layer import layer_friction, push_from_surface, squeeze_out, wetting_depth
 from stc_mpm_sim.mpm.grid import NONE, Grid, own_slots
-from stc_mpm_sim.mpm.model import CRUSHED, Collider, Model, Rigid, State, material_of, stop_world
+from stc_mpm_sim.mpm.model import CRUSHED, Collider, Model, Rigid, State, law_of, material_of, stop_world
 from stc_mpm_sim.mpm.particle import tile_position
 from stc_mpm_sim.mpm.stencil import nodes_of, spread
 
@@ -238,17 +240,30 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
         surface = shape_distance(shape, model.shape_samples, arm - collider.offset)
         if surface[3] < -model.spacing:
             stop_world(state, world, CRUSHED)
+        depth, normal = state.radius[world, particle] - surface[3], wp.vec3(surface[0], surface[1], surface[2])
+        spring, friction = contact_spring(model, world, particle) * softness, float(collider.friction)
+        flows = model.flows and depth > 0.0 and not never_flows(law_of(model, world, particle))
+        if flows:
+            if shape.kind != PLANE:
+                depth -= wetting_depth(model, state, world, particle)
+                given = squeeze_out(model, state, grid, world, particle, depth, spring[0], frame.axes * normal)
+                depth -= given
+                load[6] -= wp.float64(spring[0] * depth * given / model.substep)  # that power does reach the material
+            slip = wp.length(wp.cross(velocity, normal))
+            friction = layer_friction(model, world, particle, spring[0] * depth, slip, friction)
         force, held = penalty_force(
-            state.radius[world, particle] - surface[3],
-            wp.vec3(surface[0], surface[1], surface[2]),
+            depth,
+            normal,
             velocity,
             state.friction_spring[world, index, particle],
-            contact_spring(model, world, particle) * softness,
-            collider.friction,
+            spring,
+            friction,
             model.substep,
         )
         state.friction_spring[world, index, particle] = held
         if wp.length_sq(force) > 0.0:
             push_particle(model, grid, frame, world, particle, force)
+            if flows:
+                push_from_surface(model, state, grid, world, particle, wp.dot(force, normal), frame.axes * normal)
             load += reaction_to(force, arm, velocity)
     load_rigid(model, contacts, world, collider.rigid, load)

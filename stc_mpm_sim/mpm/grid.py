@@ -21,6 +21,7 @@ from stc_mpm_sim.mpm.model import MAX_TOOLS, Model
 
 BLOCK_NODES = wp.constant(64)
 TILE_NODES = wp.constant(512)
+TILE_CELLS = wp.constant(64)  # that its particles are binned into
 BLOCK_RANGE = wp.constant(1 << 19)  # block coordinates are within ± this
 NONE = wp.constant(-1)
 
@@ -87,6 +88,10 @@ class Grid:
     momentum: wp.array3d[wp.vec4]  # with mass; all zero between substeps
     velocity: wp.array3d[wp.vec4]
 
+    # Empty if nothing flows, and all zero after each substep. See mpm.pressure_sharing.
+    flow: wp.array2d[wp.vec3]  # (worlds, particles): its mobility, its ln J, and the ln J that it is due to lose
+    cell_sums: wp.array3d[wp.vec2]  # (worlds, tiles, 64): Σ mobility × volume × (ln J, 1/K)
+
     # (worlds, sheets, 64)
     field: wp.array3d[wp.vec4]  # momentum, then velocity, with mass
 
@@ -106,7 +111,8 @@ class Grid:
     batches: wp.array2d[float]  # (workers, …): see mpm.batches
 
 
-def allocate_grid(worlds: int, particles: int, tiles: int, workers: int) -> Grid:
+def allocate_grid(model: Model, tiles: int, workers: int) -> Grid:
+    worlds, particles = model.volume.shape
     blocks, sheets, _, pages, meetings = (tiles * ENTRIES_PER_TILE).tolist()
     layout: dict[tuple[str, ...], tuple[int, ...]] = {
         ("tile", "anchor", "travel", "order"): (particles,),
@@ -115,6 +121,8 @@ def allocate_grid(worlds: int, particles: int, tiles: int, workers: int) -> Grid
         ("tile_order", "tile_start", "tile_end", "touched", "tile_shared"): (tiles,),
         ("link_sheet", "next_link"): (8 * tiles,),
         ("momentum", "velocity"): (tiles, TILE_NODES),
+        ("flow",): (particles * model.flows,),
+        ("cell_sums",): (tiles * model.flows, TILE_CELLS),
         ("field", "leader", "moment", "holder", "beside"): (sheets, BLOCK_NODES),
         ("first_meeting",): (blocks, BLOCK_NODES),
         ("meetings",): (meetings,),

@@ -8,6 +8,7 @@ from stc_mpm_sim.fracture.strain_damage import advance_strain_damage
 from stc_mpm_sim.materials.laws import NEO_HOOKEAN, respond
 from stc_mpm_sim.mpm.grid import Grid
 from stc_mpm_sim.mpm.model import PHASE_FIELD, STRAIN_DAMAGE, Model, State, law_of, material_of
+from stc_mpm_sim.mpm.pressure_sharing import offer_volume
 
 
 @wp.func
@@ -48,6 +49,8 @@ def inelastic_stress(model: Model, state: State, grid: Grid, world: int, particl
         state.strain[world, particle] = response.strain
         state.memory[world, particle] = response.memory
         state.dissipated[world, particle] = state.dissipated[world, particle] + share * response.dissipated
+        if damage == 0.0 and response.slip > 0.0:
+            offer_volume(model, grid, world, particle, response)
     if damage > 0.0:
         return degrade(response.stress, share)
     return response.stress

@@ -162,6 +162,7 @@ class Model:
     free_axes: wp.vec3  # ones, with a zero for y in plane strain
     table: int  # its rigid body, or −1
     inelastic: bool  # some material is not plainly Neo-Hookean, or can be damaged
+    flows: bool  # some material has a flow of its own
     origin: wp.vec3d  # of the grid
     lower: wp.vec3d  # material beyond these bounds is lost
     upper: wp.vec3d

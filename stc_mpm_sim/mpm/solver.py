@@ -17,6 +17,7 @@ from stc_mpm_sim.fracture.phase_field import PhaseFields
 from stc_mpm_sim.fracture.pieces import allocate_census, count_pieces, schedule_census
 from stc_mpm_sim.fracture.process_zone import mark_process_zone
 from stc_mpm_sim.fracture.resolved_blades import press_nodes
+from stc_mpm_sim.materials.laws import VISCOPLASTIC
 from stc_mpm_sim.mpm.binning import bin_particles
 from stc_mpm_sim.mpm.contact import allocate_contacts, list_collider_contacts, press_colliders, sum_loads
 from stc_mpm_sim.mpm.cpu_transfer import cpu_transfer
@@ -26,6 +27,8 @@ from stc_mpm_sim.mpm.grid import allocate_grid, fullness
 from stc_mpm_sim.mpm.grid_update import update_grid
 from stc_mpm_sim.mpm.grips import pull_grips
 from stc_mpm_sim.mpm.model import STRAIN_DAMAGE, Model, State, place_particles
+from stc_mpm_sim.mpm.packing import check_packing
+from stc_mpm_sim.mpm.pressure_sharing import share_pressure
 from stc_mpm_sim.mpm.timing import SUBSTEPS_PER_SOLVE
 
 
@@ -42,6 +45,7 @@ class Solver:
         self.contacts = allocate_contacts(model, workers)
         self.edges = allocate_edges(model)
         self._has_strain_damage = STRAIN_DAMAGE in model.damage_laws.numpy()["kind"]
+        self._has_liquid = VISCOPLASTIC in model.laws.numpy()["kind"]
         # Threads that stride over all particles, and over one contact list.
         self._particle_lanes = 1 if model.lanes == 1 else particles
         self._contact_lanes = 1 if model.lanes == 1 else max(32, particles // 16)
@@ -56,6 +60,8 @@ class Solver:
         worker.wait()
         for remaining in reversed(range(substeps)):
             self._press_tools(model)
+            if model.flows:
+                share_pressure(model, self.state, self.grid, lanes=self._particle_lanes, stride=self._tile_lanes)
             worker.wait()
             if worker.leads:
                 self._sum_loads()
@@ -65,6 +71,8 @@ class Solver:
             self._transfer(model, gathers=True, scatters=remaining > 0)
             if self.phase_fields.fields and remaining % SUBSTEPS_PER_SOLVE == 0:
                 self._advance_phase_fields(worker)
+        if self._has_liquid:
+            check_packing(model, self.state, self.grid, lanes=self._particle_lanes, stride=self._tile_lanes)
         worker.wait()
 
     def end_step(self, *, recount_every: int) -> None:
@@ -83,9 +91,10 @@ class Solver:
     def resize(self, tiles: int) -> None:
         """The state and the results stay the same, but graphs must be captured anew."""
         self.tiles = tiles
-        self.grid = allocate_grid(*self.model.volume.shape, tiles, self.workers)
+        self.grid = allocate_grid(self.model, tiles, self.workers)
         self.census = allocate_census(self.grid)
-        # Threads that stride over the blocks.
+        # Threads that stride over the tiles, and over the blocks.
+        self._tile_lanes = 1 if self.model.lanes == 1 else tiles
         self._block_lanes = 1 if self.model.lanes == 1 else self.grid.block_keys.shape[1]
 
     def fit_grid(self) -> None:
@@ -103,7 +112,8 @@ class Solver:
         """Put the chosen worlds' particles back, uncut, where `model.bodies` says."""
         for array in (*dict(arrays_of(self.state)).values(), *self.phase_fields.state_arrays.values()):
             zero_worlds(array, chosen)
-        zero_worlds(self.grid.momentum, chosen)  # a world that stopped may have left some
+        for sums in (self.grid.momentum, self.grid.flow, self.grid.cell_sums):
+            zero_worlds(sums, chosen)  # a world that stopped may have left some
         wp.launch(place_particles, self.grid.tile.shape, [self.model, self.state, chosen])
         if notches := len(self.model.notches):
             wp.launch(cut_notch, (self.worlds, notches, self.grid.tile.shape[1]), [self.model, self.state, chosen])

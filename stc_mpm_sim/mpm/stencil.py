@@ -142,14 +142,20 @@ def spread(address: wp.uint64, point: wp.vec3, amount: wp.vec4) -> None:
 
 
 @wp.func
+def spline(offset: float) -> float:
+    """The weight of a node so many cells away, along one axis."""
+    distance = wp.abs(offset)
+    outer = wp.max(1.5 - distance, 0.0)
+    return wp.where(distance < 0.5, 0.75 - distance * distance, 0.5 * outer * outer)
+
+
+@wp.func
 def octant_weights(point: wp.vec3) -> wp.mat44:
     """[axis, node] on a block's four nodes along each axis. The point is from the block's corner."""
     weights = wp.mat44()
     for axis in range(3):
         for node in range(4):
-            distance = wp.abs(point[axis] - float(node))
-            outer = wp.max(1.5 - distance, 0.0)
-            weights[axis, node] = wp.where(distance < 0.5, 0.75 - distance * distance, 0.5 * outer * outer)
+            weights[axis, node] = spline(point[axis] - float(node))
     return weights
 
 

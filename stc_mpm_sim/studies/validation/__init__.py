@@ -1,6 +1,16 @@
 """Validation cases. Each runs a task file with overrides, and checks it against an independent reference."""
 
-from stc_mpm_sim.studies.validation import cracks, cuts, damage_solver, flow, forces, measurements, mechanics, scalpel
+from stc_mpm_sim.studies.validation import (
+    cracks,
+    cuts,
+    damage_solver,
+    flow,
+    forces,
+    liquids,
+    measurements,
+    mechanics,
+    scalpel,
+)
 from stc_mpm_sim.studies.validation.study import Case
 
 CASES: dict[str, Case] = {
@@ -30,6 +40,9 @@ CASES: dict[str, Case] = {
         cracks.slab_cut,
         flow.column_collapse,
         flow.flow_curve,
+        flow.punch,
+        liquids.still_liquid,
+        liquids.buoyancy,
         damage_solver.patch_size,
         damage_solver.crack_matrix,
     )

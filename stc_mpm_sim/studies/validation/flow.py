@@ -1,4 +1,4 @@
-"""Granular and viscoplastic flow."""
+"""Granular, viscoplastic and plastic flow."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stc_mpm_sim.managers.scene import Scene
-from stc_mpm_sim.studies.validation.study import SAMPLE, Check, NoDataError, Study, beside, near, under
+from stc_mpm_sim.studies.validation.study import SAMPLE, Check, NoDataError, Study, near, under
 
 MEASURED_TOE = 0.44  # m from the wall
 MATERIAL = f"{SAMPLE}.material"
@@ -18,17 +18,17 @@ def _slab(cell_size: float, length: float, height: float) -> dict[str, Any]:
 
 
 def column_collapse(study: Study) -> Iterator[Check]:
-    """A 2D column with a friction angle of 19.8° runs out as far as the measured one, and stops."""
+    """A 2D column with a friction angle of 19.8° runs out as far as the measured one, on any grid, and stops."""
     axes = study.plot("distance from the wall (m)", "height (m)")
     axes.set_aspect("equal")
-    for cell_size in (0.005, 0.0025) if study.full else (0.005,):
+    toes = []
+    for cell_size in (0.01, 0.005, 0.0025) if study.full else (0.01, 0.005):
         run, grid = study.run(_slab(cell_size, 0.2, 0.1), "column"), f"{1000 * cell_size:g} mm grid"
         scene = run.scene
         x, _, z = scene.positions[0].T
         axes.plot(x, z, ".", markersize=300 * cell_size, label=grid)
-        toe = (f"{grid}: the toe (m)", x.max() + scene.config.spacing / 2, MEASURED_TOE)
-        # The finer grid is there to show that the toe has not converged; see docs/materials.md.
-        yield near(*toe, 0.15) if cell_size == 0.005 else beside(*toe)
+        toes.append(x.max() + scene.config.spacing / 2)
+        yield near(f"{grid}: the toe (m)", toes[-1], MEASURED_TOE, 0.1)
         yield under(
             f"{grid}: the fastest grain at the end (m/s)", np.linalg.norm(scene.velocities[0], axis=1).max(), 0.02
         )
@@ -36,10 +36,35 @@ def column_collapse(study: Study) -> Iterator[Check]:
         tops = np.zeros(int(x.max() / cell_size) + 1)
         np.maximum.at(tops, (x / cell_size).astype(int), z + scene.config.spacing / 2)
         yield near(f"{grid}: the area under the surface (m²)", tops.sum() * cell_size, 0.2 * 0.1, 0.05)
+    if study.full:
+        yield under("the toe's second change over its first", abs((toes[2] - toes[1]) / (toes[1] - toes[0])), 1)
     with suppress(NoDataError):
         axes.plot(
             *np.loadtxt(study.data("granular/column_collapse_surface.csv"), delimiter=",").T, "k", label="measured"
         )
+
+
+def punch(study: Study) -> Iterator[Check]:
+    """A smooth flat punch meets Prandtl's load, (2 + π) × the yield stress in shear × its area, and no more."""
+    axes = study.plot("time (s)", "force over Prandtl's load")
+    axes.axhline(1, color="k")
+    beds: dict[str, dict[str, Any]] = {"5 mm grid": {}}
+    if study.full:
+        beds["2.5 mm grid"] = _slab(0.0025, 0.16, 0.05)
+        beds["moved a quarter cell"] = {f"{SAMPLE}.position": [0.00125, 0]}
+        beds["moved half a cell"] = {f"{SAMPLE}.position": [0.0025, 0]}
+        beds |= {f"Poisson's ratio {ratio}": {f"{MATERIAL}.poisson_ratio": ratio} for ratio in (0.3, 0.49)}
+        beds["viscoplastic"] = {
+            f"{MATERIAL}.{key}": value for key, value in dict(law="viscoplastic", consistency=0, power=1).items()
+        }
+    for name, keys in beds.items():
+        run = study.run(keys, "flat_punch")
+        exact = (2 + np.pi) * 2000 / np.sqrt(3) * 0.02 * run.scene.config.cell_size
+        force = run.force("punch")[:, 2]
+        axes.plot(run.time, force / exact, label=name)
+        earlier, last = force[run.between(0.4, 0.5)].mean(), force[run.between(0.5, 0.6)].mean()
+        yield near(f"{name}: the load (N)", last, exact, 0.1)
+        yield near(f"{name}: over that 0.4 mm earlier", last / earlier, 1, 0.03)
 
 
 class _Layer:

@@ -1,0 +1,87 @@
+"""What flow does in the layer of particles that touch a tool or a wall, which is too thin for the grid to resolve."""
+
+import warp as wp
+
+from stc_mpm_sim.materials.laws import GRANULAR, VISCOPLASTIC, flow_stress
+from stc_mpm_sim.materials.neo_hookean import volume_change, volume_terms
+from stc_mpm_sim.mpm.grid import Grid
+from stc_mpm_sim.mpm.model import Model, State, law_of, material_of
+from stc_mpm_sim.mpm.particle import tile_position
+from stc_mpm_sim.mpm.stencil import nodes_of, scatter
+
+PRANDTL = wp.constant(2.0 + wp.pi)  # the pressure under a flat punch, over the yield stress in shear
+
+
+@wp.func
+def _contact_area(model: Model, world: int, particle: int) -> float:
+    return model.volume[world, particle] / model.spacing
+
+
+@wp.func
+def _cohesion(model: Model, world: int, particle: int) -> float:
+    """The shear stress that flowing material bears under no pressure, in Pa."""
+    law = law_of(model, world, particle)
+    return wp.where(law.kind == GRANULAR, 0.0, law.yield_shear)
+
+
+@wp.func
+def layer_friction(model: Model, world: int, particle: int, push: float, slip: float, friction: float) -> float:
+    """The coefficient of friction, which is no more than it takes to shear the layer itself at this slip, in m/s.
+
+    A grid cannot shear a layer thinner than a cell, so with all of a rough surface's friction it would drag a cell.
+    """
+    pressure = wp.max(push / _contact_area(model, world, particle), 1.0e-12)
+    return wp.min(friction, flow_stress(law_of(model, world, particle), pressure, slip / model.spacing) / pressure)
+
+
+@wp.func
+def wetting_depth(model: Model, state: State, world: int, particle: int) -> float:
+    """How much nearer than its radius a liquid's particle comes to a tool, in m.
+
+    Its radius is the gap of a lattice's first row. Once particles have mixed, those within it lie half as far away,
+    and a gap of the whole radius would buoy the tool up. Material whose strength outweighs a cell of it keeps the gap.
+    """
+    law = law_of(model, world, particle)
+    weight = material_of(model, world, particle).density * wp.length(model.gravity) * model.cell_size
+    if law.kind != VISCOPLASTIC or law.yield_shear >= weight:
+        return 0.0
+    return 0.5 * state.radius[world, particle] * (1.0 - law.yield_shear / weight)
+
+
+@wp.func
+def squeeze_out(
+    model: Model, state: State, grid: Grid, world: int, particle: int, depth: float, stiffness: float, outward: wp.vec3
+) -> float:
+    """How far a particle gives way to a tool that overlaps it by `depth`, in m. `outward` is in the world's axes.
+
+    A particle yields under its own pressure plus twice its yield stress in shear. Past that it is moved out of the
+    tool, and compressed by the volume that it sweeps. Otherwise those at a tool's corners would drag a cell each.
+    """
+    cohesion = _cohesion(model, world, particle)
+    dilation = volume_terms(volume_change(state.strain[world, particle]))[0]
+    pressure = wp.max(-material_of(model, world, particle).bulk * dilation, 0.0)
+    borne = (pressure + 2.0 * cohesion) * _contact_area(model, world, particle) / stiffness
+    if depth <= borne or pressure >= PRANDTL * cohesion:  # no punch raises so much: it has nowhere to go
+        return 0.0
+    squeeze = (depth - borne) / model.spacing
+    wp.atomic_add(state.position, world, particle, wp.vec3d(outward * (depth - borne)))
+    wp.atomic_add(grid.flow, world, particle, wp.vec3(0.0, 0.0, squeeze))
+    wp.atomic_add(state.dissipated, world, particle, 2.0 * cohesion * squeeze)
+    return depth - borne
+
+
+@wp.func
+def push_from_surface(
+    model: Model, state: State, grid: Grid, world: int, particle: int, push: float, outward: wp.vec3
+) -> None:
+    """Move a push of so many newtons from a particle's centre to where it touches, as far as its strength needs.
+
+    A push on the centre leaves the particle's outer half under no pressure. A solid bears that difference, but a
+    liquid would flow into the layer, which would swallow its volume and hold up whatever rests on it.
+    """
+    unborne = push - 2.0 * _cohesion(model, world, particle) * _contact_area(model, world, particle)
+    if unborne > 0.0:
+        arm = wp.min(state.radius[world, particle], 0.5 * model.spacing)
+        slope = wp.outer(outward, outward) * (-4.0 * unborne * model.substep * arm / model.cell_size)
+        nodes = nodes_of(grid.momentum, world, grid.tile[world, particle])
+        scatter(nodes, tile_position(model, grid, world, particle), wp.vec3(), slope, 0.0)
