@@ -48,7 +48,7 @@ class Capture:
             rest=middles.astype(np.float32),
             volume=volumes.astype(np.float32),
             body=body[chosen],
-            material=host(scene.model.material)[0, chosen],
+            material=_given_materials(scene)[chosen],
         )
 
     def frame(self) -> Frame:
@@ -96,6 +96,16 @@ def _blocks(lattice: np.ndarray, body: np.ndarray, limit: int) -> tuple[int, np.
 def _shape(link: int, color: list[float], surfaces: list[trimesh.Trimesh]) -> Shape:
     vertices, faces = trimesh.util.append_faces([one.vertices for one in surfaces], [one.faces for one in surfaces])
     return Shape(link, color, color is STEEL, vertices.astype(np.float32), faces.astype(np.int32))
+
+
+def _given_materials(scene: Scene) -> np.ndarray:
+    """Each particle's place in `config.materials`, by where its centre lies."""
+    first, numbers = len(scene.bodies), []
+    for index, body in enumerate(scene.bodies):
+        regions = body.regions_of_particles()
+        numbers.append(np.where(regions < 0, index, first + regions))
+        first += len(body.config.regions)
+    return np.concatenate(numbers).astype(np.uint8)
 
 
 def _tool_shapes(scene: Scene) -> list[Shape]:

@@ -17,12 +17,6 @@ def find_cautions(scene: Scene, episode: Episode) -> list[str]:
             "supports, so its force and mass are not reliable; lower scene.cell_size"
         )
     for part in scene.parts:
-        knife = part.knife
-        if knife and knife.bevel < min(0.7 * scene.config.cell_size, 5 * knife.thickness):
-            cautions.append(
-                f"{part.name} has a steep bevel of {1000 * knife.bevel:.2g} mm, shorter than a cell, so its force "
-                "ripples at the particles' pitch; use its mean, or lower scene.cell_size"
-            )
         if part.start.edge and part.start.edge.model == "holding" and not scene.config.has_damage:
             cautions.append(
                 f"{part.name} has a holding edge and no material can be damaged, so only the grid can let it through; "

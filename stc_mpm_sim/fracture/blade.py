@@ -71,24 +71,6 @@ def place_on_blade(model: Model, blade: Blade, point: wp.vec3) -> Place:
 
 
 @wp.func
-def _taper(depth: float, bevel: float, spacing: float) -> wp.vec2:
-    """(share of the full thickness, its slope), averaged over a particle so that no row jolts at the shoulder."""
-    rounding = wp.clamp(depth - bevel + 0.5 * spacing, 0.0, spacing)
-    share = wp.min(depth, bevel + 0.5 * spacing) - 0.5 * rounding * rounding / spacing
-    return wp.vec2(share, 1.0 - rounding / spacing) / bevel
-
-
-@wp.func
-def flank_profile(model: Model, blade: Blade, place: Place, x: float) -> wp.vec3:
-    """(slope along x, half the thickness, slope along z). The ends taper too, over five thicknesses."""
-    edge = _taper(place.from_edge, blade.bevel, model.spacing)
-    end = _taper(place.from_end, wp.min(blade.bevel, 10.0 * blade.half_thickness), model.spacing)
-    if end[1] == 0.0 or edge[0] <= end[0]:
-        return wp.vec3(edge[1] * place.inward[0], edge[0], edge[1] * place.inward[1]) * blade.half_thickness
-    return wp.vec3(-wp.sign(x) * end[1], end[0], 0.0) * blade.half_thickness
-
-
-@wp.func
 def edge_distance(model: Model, blade: Blade, point: wp.vec3) -> float:
     """To the outline."""
     place = place_on_blade(model, blade, point)

@@ -3,8 +3,18 @@
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
-from stc_mpm_sim.fracture.blade import BY_SPINE, flank_profile, passed_share, place_on_blade, side_of
+from stc_mpm_sim.fracture.blade import BY_SPINE, passed_share, place_on_blade
 from stc_mpm_sim.fracture.edge import Edges
+from stc_mpm_sim.fracture.flanks import flank_contact, flank_depth, is_narrow, narrow_softening, wedge_drag
+from stc_mpm_sim.fracture.onset import (
+    STARTING,
+    has_started,
+    is_starting,
+    onset_stiffness,
+    slipped,
+    stage_after_onset,
+    stiffest_edge_spring,
+)
 from stc_mpm_sim.mpm.contact import (
     Contacts,
     Load,
@@ -21,7 +31,7 @@ from stc_mpm_sim.mpm.contact import (
     softening,
 )
 from stc_mpm_sim.mpm.grid import NONE, Grid, own_slots
-from stc_mpm_sim.mpm.model import CRUSHED, HOLDING, Blade, Model, State, stop_world
+from stc_mpm_sim.mpm.model import CRUSHED, HOLDING, Blade, Model, State, material_of, stop_world
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -29,6 +39,19 @@ wp.set_module_options(KERNEL_OPTIONS)
 # In fast slicing, a limit that followed every tremor of its own direction would rock undamped food, as a brake
 # squeals. So the cosine in it is filtered over this many seconds.
 TREMOR_TIME = wp.constant(0.01)
+EDGE_GIVE = wp.constant(0.15)  # particle spacings that an edge may sink in before it cuts
+
+
+@wp.func
+def edge_stiffness(model: Model, world: int, particle: int, limit: float) -> float:
+    """N/m, of the spring by which an edge holds a particle with up to `limit` N.
+
+    It is that of any contact, or as much stiffer as tough, soft food needs and the substep allows.
+    """
+    return wp.max(
+        contact_spring(model, world, particle)[0],
+        wp.min(limit / (EDGE_GIVE * model.spacing), stiffest_edge_spring(model, world, particle)),
+    )
 
 
 @wp.func
@@ -70,18 +93,6 @@ def holding_force(
 
 
 @wp.func
-def flank_contact(model: Model, blade: Blade, point: wp.vec3, standoff: float) -> tuple[float, wp.vec3, float]:
-    """(overlap, normal, share of the full stiffness). The share ramps in, or each new row would be a jolt."""
-    side = side_of(model, standoff)
-    place = place_on_blade(model, blade, point)
-    profile = flank_profile(model, blade, place, point[0])
-    normal = wp.normalize(wp.vec3(-profile[0], side, -profile[2]))
-    overlap = (profile[1] + side * (standoff - point[1])) * wp.abs(normal[1])
-    covered = wp.min(place.depth, -place.above)
-    return overlap, normal, wp.clamp(covered / model.spacing, 0.0, 1.0)
-
-
-@wp.func
 def spine_contact(model: Model, blade: Blade, point: wp.vec3, radius: float) -> tuple[float, wp.vec3, float]:
     """As for a flank. A spine is a line load on the rows either side, since it would fit between them."""
     share = wp.clamp(1.0 - (wp.abs(point[1]) - blade.half_thickness) / model.spacing, 0.0, 1.0)
@@ -106,12 +117,22 @@ def list_blade_contacts(model: Model, state: State, grid: Grid, contacts: Contac
         place = place_on_blade(model, blade, point)
         margin = listing_margin(model, velocity)
         aside = wp.abs(point[1]) - blade.half_thickness - model.spacing
-        beside = aside < margin and place.depth > -margin and place.above < model.spacing + margin
-        if beside or wp.length_sq(edges.bite[world, index, particle]) > 0.0:
-            list_contact(model, grid, contacts, world, model.colliders.shape[1] + index, blade.rigid, particle, arm)
+        beside = aside < margin and flank_depth(model, blade, place) > -margin and place.above < model.spacing + margin
+        bitten = wp.length_sq(edges.bite[world, index, particle]) > 0.0
+        if beside or bitten:
+            list_contact(
+                model, state, grid, contacts, world, model.colliders.shape[1] + index, blade.rigid, particle, arm
+            )
         else:
             state.flank_spring[world, index, particle] = wp.vec3()
             state.edge_spring[world, index, particle] = wp.vec3()
+            state.wedge_drag[world, index, particle] = wp.vec2()
+        if has_started(edges.onset[world, index, int(model.body[world, particle])]):
+            line_load = wp.where(bitten, grid.edge_load[world, index], 0.0)
+            state.onset[world, index, particle] = stage_after_onset(model, world, particle, line_load)
+        elif not stroke.live:
+            state.onset[world, index, particle] = STARTING
+            state.slip[world, index, particle] = 0.0
         if beside and stroke.live and place.depth > 0.0 and passed_share(state, world, stroke.cut, particle) >= 0.5:
             state.strokes[world, index].buried = True
 
@@ -134,20 +155,41 @@ def press_blades(model: Model, state: State, grid: Grid, contacts: Contacts, edg
         arm, velocity = relative_motion(state, frame, world, particle, grid.travel[world, particle])
         spring = contact_spring(model, world, particle) * softness
 
+        starting = wp.length_sq(edges.bite[world, index, particle]) > 0.0 and is_starting(
+            model, state, world, index, particle
+        )
         overlap, normal, share = flank_contact(model, blade, arm - blade.offset, state.standoff[world, index, particle])
         if state.route[world, index, particle] == BY_SPINE:
             overlap, normal, share = spine_contact(model, blade, arm - blade.offset, state.radius[world, particle])
+        elif starting:  # it only seems to be beside the blade, by what its spring has given
+            share = 0.0
+        elif is_narrow(model, blade):
+            share *= narrow_softening(model, blade, material_of(model, world, particle))
         held = state.flank_spring[world, index, particle]
         push, held = penalty_force(overlap, normal, velocity, held, spring * share, blade.friction, model.substep)
         state.flank_spring[world, index, particle] = held
 
-        bite, advance = edges.bite[world, index, particle], -wp.vec2(velocity[0], velocity[2])
+        bite, advance = wp.vec2(edges.bite[world, index, particle]), -wp.vec2(velocity[0], velocity[2])
+        if blade.steepening > 0.0:
+            pressure = wp.where(state.route[world, index, particle] == BY_SPINE, 0.0, wp.dot(push, normal))
+            wedge = wedge_drag(model, blade, normal * pressure, advance, state.wedge_drag[world, index, particle])
+            state.wedge_drag[world, index, particle] = wedge
+            bite += wedge
         if blade.edge == HOLDING:
             drag, stuck = holding_force(
                 bite, advance, state.edge_spring[world, index, particle], spring, blade.friction, model.substep
             )
         else:
-            drag, stuck = edge_force(bite, advance, state.edge_spring[world, index, particle], spring, model.substep)
+            before = state.edge_spring[world, index, particle]
+            spring[0] = edge_stiffness(model, world, particle, wp.length(bite)) * softness
+            if starting:
+                spring[0] = (
+                    onset_stiffness(model, world, particle, wp.length(bite), grid.edge_load[world, index]) * softness
+                )
+            drag, stuck = edge_force(bite, advance, before, spring, model.substep)
+            if starting:
+                slip = state.slip[world, index, particle]
+                state.slip[world, index, particle] = slipped(slip, bite * stuck[2], drag, advance * model.substep)
         state.edge_spring[world, index, particle] = stuck
         if wp.length(wp.vec2(stuck[0], stuck[1])) > spring[0] * model.spacing:
             stop_world(state, world, CRUSHED)  # it was driven through something too tough to cut

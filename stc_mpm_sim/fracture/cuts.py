@@ -21,6 +21,7 @@ from stc_mpm_sim.fracture.blade import (
 )
 from stc_mpm_sim.fracture.degradation import is_retained, note_first
 from stc_mpm_sim.fracture.edge import Edges
+from stc_mpm_sim.fracture.flanks import is_beside_narrow
 from stc_mpm_sim.mpm.contact import Frame, frame_of
 from stc_mpm_sim.mpm.model import KILL, TOO_MANY_CUTS, Model, State, Stroke, own_part, stop_world
 
@@ -141,7 +142,8 @@ def mark_cuts(model: Model, state: State, edges: Edges, index: int, lanes: int) 
     for particle in range(particles[0] + lane, particles[1], lanes):
         point = wp.vec3(state.position[world, particle] - frame.position) * frame.axes - blade.offset
         place = place_on_blade(model, blade, point)
-        if state.route[world, index, particle] == BY_EDGE and edges.offset[world, index, particle] != 0.0:
+        meeting = state.route[world, index, particle] == BY_EDGE and edges.offset[world, index, particle] != 0.0
+        if meeting and not is_beside_narrow(model, blade, point):
             state.standoff[world, index, particle] = edges.offset[world, index, particle]
         passed = float(0.0)
         edges.gained[world, index, particle] = 0.0

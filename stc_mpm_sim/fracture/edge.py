@@ -22,6 +22,8 @@ from stc_mpm_sim.fracture.blade import (
     swept_share,
 )
 from stc_mpm_sim.fracture.degradation import damage_of, has_failed, is_retained
+from stc_mpm_sim.fracture.flanks import is_beside_narrow
+from stc_mpm_sim.fracture.onset import Evidence, is_starting, onset_evidence, skin_stage, skin_thickness
 from stc_mpm_sim.fracture.resistance import mean_resistance
 from stc_mpm_sim.mpm.contact import Frame, frame_of
 from stc_mpm_sim.mpm.grid import NONE, Grid
@@ -36,6 +38,7 @@ NEIGHBOURS = wp.constant(2)  # segments on each side whose particles can be with
 @wp.struct
 class Edges:
     first: wp.array3d[int]  # (worlds, blades, segments): the head of a list of the particles beside it
+    onset: wp.array3d[Evidence]  # (worlds, blades, bodies): the sum of `onset_evidence`
     # (worlds, blades, particles)
     next: wp.array3d[int]
     point: wp.array3d[wp.vec3]  # in the blade's frame; kept only for listed particles
@@ -67,6 +70,7 @@ class Site:
     point: wp.vec3
     normal: wp.vec3  # of the blade's plane
     along: wp.vec3  # from end to end
+    advance: wp.vec3
     weight: float  # the sum over its particles
     intact: float  # one at a cut's front or in fresh material, zero between open faces
 
@@ -77,6 +81,7 @@ def allocate_edges(model: Model) -> Edges:
     outline = 2 * (blades["half_length"] + blades["height"]).max(initial=0)
     edges = Edges()
     edges.first = wp.empty((worlds, blades.shape[1], math.ceil(outline / model.spacing) + 4), dtype=int)
+    edges.onset = wp.zeros((worlds, blades.shape[1], model.bodies.shape[1]), dtype=Evidence)
     edges.next = wp.empty((worlds, blades.shape[1], particles), dtype=int)
     edges.point = wp.empty(edges.next.shape, dtype=wp.vec3)
     edges.offset = wp.zeros(edges.next.shape, dtype=float)
@@ -128,7 +133,7 @@ def _list_edge_particles(model: Model, state: State, edges: Edges, lanes: int) -
         point = wp.vec3(state.position[world, particle] - frame.position) * frame.axes - blade.offset
         edges.bite[world, index, particle] = wp.vec2()
         edges.offset[world, index, particle] = 0.0
-        if state.route[world, index, particle] == BY_EDGE:
+        if state.route[world, index, particle] == BY_EDGE and not is_beside_narrow(model, blade, point):
             state.standoff[world, index, particle] = standoff_at(model, point[1], state.radius[world, particle])
         if wp.abs(point[1]) >= reach or state.lost[world, particle]:
             continue
@@ -215,6 +220,19 @@ def _weight(model: Model, state: State, world: int, bond: Bond, particle: int, o
 
 
 @wp.func
+def _locate_on_skin(
+    model: Model, edges: Edges, world: int, index: int, bond: Bond, middle: wp.vec3, unbend: wp.mat33
+) -> wp.vec3:
+    """From the bond alone, with its rotation and not its strain, so that a deepening dent does not move the place."""
+    plus, minus = edges.point[world, index, bond.plus], edges.point[world, index, bond.minus]
+    along, across = wp.normalize(unbend * wp.vec3(1.0, 0.0, 0.0)), wp.normalize(unbend * wp.vec3(0.0, 1.0, 0.0))
+    turn = wp.matrix_from_cols(along, across, wp.normalize(wp.cross(along, across)))
+    share = wp.clamp(plus[1] / wp.max(plus[1] - minus[1], 1.0e-9), 0.0, 1.0)
+    rest = wp.lerp(model.rest[world, bond.plus], model.rest[world, bond.minus], share)
+    return rest + turn * (middle - wp.lerp(plus, minus, share))
+
+
+@wp.func
 def _locate(
     model: Model, state: State, edges: Edges, frame: Frame, world: int, index: int, segment: int, bond: Bond
 ) -> Site:
@@ -246,7 +264,10 @@ def _locate(
     site.weight = weights[0] + weights[1]
     site.point = 0.5 * (points[0] / weights[0] + points[1] / weights[1])
     unbend = unbend / site.weight
+    if skin_thickness(model, world, bond.plus) > 0.0:
+        site.point = _locate_on_skin(model, edges, world, index, bond, part.middle, unbend)
     site.normal = wp.normalize(wp.cross(unbend * wp.vec3(0.0, 0.0, 1.0), unbend * wp.vec3(1.0, 0.0, 0.0)))
+    site.advance = wp.normalize(unbend * wp.vec3(part.advance[0], 0.0, part.advance[1]))
     site.along = unbend * wp.vec3(part.advance[1], 0.0, -part.advance[0]) * part.length
     # Behind a front, more is open than the edge covers. Resistance fades over 0.1 to 0.3 spacings of retreat.
     lag = (opened - swept) / site.weight
@@ -280,7 +301,9 @@ def _share_resistance(model: Model, state: State, grid: Grid, edges: Edges) -> N
     site = _locate(model, state, edges, frame_of(state.rigids[world, blade.rigid]), world, index, segment, bond)
     if not site.intact > 0.0:
         return
-    resistance = mean_resistance(model, world, int(model.body[world, bond.plus]), blade, site.point, site.along)
+    body = int(model.body[world, bond.plus])
+    stage = skin_stage(model, state, world, index, bond.plus, site.point, site.advance)
+    resistance = mean_resistance(model, world, body, blade, site.point, site.along, stage)
     if not resistance[1] > 0.0:
         return
     state.strokes[world, index].engaged = True
@@ -306,8 +329,23 @@ def _share_resistance(model: Model, state: State, grid: Grid, edges: Edges) -> N
         cursor = _next_nearby(edges, world, index, segment, cursor)
 
 
+@wp.kernel
+def _gather_onset(model: Model, state: State, edges: Edges) -> None:
+    world, index, segment = wp.tid()
+    particle = edges.first[world, index, segment]
+    while particle != NONE:
+        bite = edges.bite[world, index, particle]
+        if wp.length_sq(bite) > 0.0 and is_starting(model, state, world, index, particle):
+            evidence = onset_evidence(model, state, world, index, particle, bite)
+            wp.atomic_add(edges.onset, world, index, int(model.body[world, particle]), evidence)
+        particle = edges.next[world, index, particle]
+
+
 def find_edge_resistance(model: Model, state: State, grid: Grid, edges: Edges, lanes: int) -> None:
     edges.first.fill_(NONE)
+    edges.onset.zero_()
     grid.edge_load.zero_()
     wp.launch(_list_edge_particles, (*edges.first.shape[:2], lanes), [model, state, edges, lanes])
     wp.launch(_share_resistance, edges.first.shape, [model, state, grid, edges])
+    if model.regions.size:
+        wp.launch(_gather_onset, edges.first.shape, [model, state, edges])

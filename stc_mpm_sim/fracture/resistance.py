@@ -6,6 +6,7 @@ truly are, even when they are thinner than a particle.
 
 import warp as wp
 
+from stc_mpm_sim.fracture.onset import BURST, UNDER_WAY
 from stc_mpm_sim.geometry.distance import shape_distance
 from stc_mpm_sim.mpm.model import Blade, Material, Model
 
@@ -32,8 +33,13 @@ def _share_inside(distances: wp.vec2) -> float:
 
 
 @wp.func
-def mean_resistance(model: Model, world: int, index: int, blade: Blade, middle: wp.vec3, along: wp.vec3) -> wp.vec2:
-    """(N/m, share inside the body), each averaged over a stretch that is given in body `index`'s frame."""
+def mean_resistance(
+    model: Model, world: int, index: int, blade: Blade, middle: wp.vec3, along: wp.vec3, stage: wp.uint8
+) -> wp.vec2:
+    """(N/m, share inside the body), each averaged over a stretch that is given in body `index`'s frame.
+
+    Near a skin, the `stage` of fracture.onset can put all of the stretch in it, or none.
+    """
     body = model.bodies[world, index]
     total = wp.vec2()
     probe = int(0)
@@ -49,6 +55,8 @@ def mean_resistance(model: Model, world: int, index: int, blade: Blade, middle: 
         for number in range(body.first_region, body.first_region + body.regions):
             region = model.regions[world, number]
             share = inside - _share_inside(depths + wp.vec2(region.skin))
+            if stage != UNDER_WAY and -wp.max(depths) < region.skin + 1.5 * model.spacing:
+                share = wp.where(stage == BURST, 0.0, inside)
             if region.skin == 0.0:
                 local_start = wp.transform_point(region.from_body, start)
                 local_end = wp.transform_point(region.from_body, end)

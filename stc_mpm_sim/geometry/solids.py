@@ -16,6 +16,8 @@ from stc_mpm_sim.geometry.meshes import enclosed_volume, read_mesh
 from stc_mpm_sim.geometry.shovel import last_hole, shovel_surface
 from stc_mpm_sim.geometry.spoon import spoon_rim, spoon_surface
 
+THICKNESS_PROBES = 8  # along the inward normal of a face
+
 
 @dataclass
 class Solid:
@@ -30,6 +32,19 @@ class Solid:
     @cached_property
     def field(self) -> DistanceField:
         return sample_distance(self.surface, self.particle_spacing, self.key)
+
+    @cached_property
+    def thickness(self) -> float:
+        """Of its thinnest part, in m; infinite where that is over two particle spacings."""
+        if self.kind == distance.PLANE:
+            return np.inf
+        if self.kind in (distance.BOX, distance.SPHERE, distance.CYLINDER):
+            return float(self.surface.extents.min())
+        depths = np.linspace(0, 2 * self.particle_spacing, THICKNESS_PROBES + 1)[1:]
+        faces = np.unique(np.linspace(0, len(self.surface.faces) - 1, 2000).astype(int))
+        probes = self.surface.triangles_center[faces] - self.surface.face_normals[faces] * depths[:, None, None]
+        through = (self.distance(probes.reshape(-1, 3)).reshape(len(depths), -1) > 0).any(axis=1)
+        return float(depths[through.argmax()] - depths[0]) if through.any() else np.inf
 
     def scaled(self, factor: float) -> "Solid":
         """Of a mesh, without reading or sampling it again."""

@@ -13,10 +13,13 @@ from stc_mpm_sim.materials.laws import Law
 from stc_mpm_sim.mpm.model import DamageLaw, Material
 
 
-def material_rows(config: SceneConfig) -> dict[str, np.ndarray]:
-    materials, cell_head = config.materials, math.hypot(*config.gravity) * config.cell_size
+def material_rows(config: SceneConfig, mixtures: np.ndarray) -> dict[str, np.ndarray]:
+    """`mixtures` is (rows, materials), by volume. A row has the mean of their constants, and the law of most of it."""
+    constants = mixtures @ np.array([_constants(material, config.mass_scale) for material in config.materials])
+    materials = [config.materials[index] for index in mixtures.argmax(axis=1)]
+    cell_head = math.hypot(*config.gravity) * config.cell_size
     return {
-        "materials": records(Material, [_constants(material, config.mass_scale) for material in materials]),
+        "materials": records(Material, list(map(tuple, constants))),
         "laws": records(Law, [material.law_row(cell_head) for material in materials]),
         "damage_laws": records(DamageLaw, [_damage_law(material, config.cell_size) for material in materials]),
     }

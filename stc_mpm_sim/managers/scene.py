@@ -140,8 +140,10 @@ class Scene(Readings):
     def _snapshot_arrays(self) -> tuple[dict[str, wp.array], dict[str, np.ndarray]]:
         changing = self._stepper.state_arrays | (self.arm.state_arrays if self.arm else {})
         changing |= {name: getattr(self.motion, name) for name in ("step_impulse", "impulse")}
-        changing |= {name: getattr(self.model, name) for name in ("bodies", "materials", "laws", "damage_laws")}
-        kinds = np.stack([host(laws)["kind"] for laws in (self.model.laws, self.model.damage_laws)])
+        given = len(self.config.materials)  # the mixtures after them follow from the config
+        changing |= {name: getattr(self.model, name)[:, :given] for name in ("materials", "laws", "damage_laws")}
+        changing["bodies"] = self.model.bodies
+        kinds = np.stack([host(laws)["kind"][:, :given] for laws in (self.model.laws, self.model.damage_laws)])
         fixed = {"rest": host(self.model.rest).copy(), "cell_size": np.array(self.config.cell_size)}
         return changing, fixed | {"kind_of_material": kinds}
 

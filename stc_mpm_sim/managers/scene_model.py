@@ -8,18 +8,22 @@ import warp as wp
 
 from stc_mpm_sim.device import device_lanes, element_type, records
 from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.geometry.distance import SPOON, Shape
+from stc_mpm_sim.fracture.flanks import flank_row
+from stc_mpm_sim.geometry.distance import SHOVEL, SPOON, Shape
 from stc_mpm_sim.geometry.knife import STATIONS
 from stc_mpm_sim.geometry.solids import SamplePool, Solid
 from stc_mpm_sim.managers.body_config import PlaceConfig
 from stc_mpm_sim.managers.material_rows import material_rows
 from stc_mpm_sim.managers.scene_layout import Layout
+from stc_mpm_sim.managers.skins import grade_count, grade_particles
 from stc_mpm_sim.mpm.grid import BLOCK_RANGE
 from stc_mpm_sim.mpm.model import Blade, Body, Collider, Held, Inertia, Model, Notch, Region
 from stc_mpm_sim.mpm.timing import Timing
 from stc_mpm_sim.rigid.edge_config import EDGE_MODELS, EdgeConfig
+from stc_mpm_sim.rigid.parts import RigidPart, backed_by_wrist
 
 MAX_FALL, MAX_WANDER = 1.0, 10.0  # m from the bodies, beyond which material is lost
+OVERHANG = 1.5  # spacings, of a shape with no thickness: the shares of a lattice then sum to within 3% of their mean
 
 
 def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Timing) -> Model:
@@ -44,7 +48,7 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
     rows = []
     for layout in layouts:
         solids = [body.solid for body in layout.bodies]
-        row = _body_rows(layout, origin, solids) | material_rows(layout.config) | _rigid_rows(layout, solids, profiles)
+        row = _body_rows(layout, origin, solids) | _rigid_rows(layout, solids, profiles)
         rows.append(row | {"shapes": records(Shape, [pool.shape_of(solid) for solid in solids])})
     for name in rows[0]:
         values = np.stack([row[name] for row in rows], dtype=rows[0][name].dtype).repeat(worlds // len(rows), axis=0)
@@ -52,18 +56,24 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
     model.shape_samples = wp.array(pool.samples, dtype=float)
     model.profiles = wp.array(np.reshape(profiles, (-1, STATIONS, 2)), dtype=wp.vec2)
 
-    inertias, held = records(Inertia, len(reference.parts)), []
-    for index, part in enumerate(reference.parts):
-        if part.mass is not None:
-            inertias[index] = (part.center, 1 / part.mass, part.inertia, np.linalg.inv(part.inertia))
-        held += [(particle, index, part.start.position) for particle in part.held]
-    model.inertias = wp.array(inertias, dtype=Inertia)
+    parts, gripped = reference.parts, config.robot.holds if config.robot else None
+    model.inertias = _inertias(parts)
+    model.gripped_inertias = _inertias([backed_by_wrist(part) if part.name == gripped else part for part in parts])
+    held = [(particle, index, part.start.position) for index, part in enumerate(parts) for particle in part.held]
     model.held = wp.array(records(Held, held), dtype=Held)
     kinds = [solid.kind for part in reference.parts for solid, _ in part.solids]
     model.bowls = wp.array([index for index, kind in enumerate(kinds) if kind == SPOON], dtype=int)
     notches = [(index, _from_body(body.notch)) for index, body in enumerate(config.bodies.values()) if body.notch]
     model.notches = wp.array(records(Notch, notches), dtype=Notch)
     return model
+
+
+def _inertias(parts: list[RigidPart]) -> wp.array:
+    inertias = records(Inertia, len(parts))
+    for index, part in enumerate(parts):
+        if part.mass is not None:
+            inertias[index] = (part.center, 1 / part.mass, part.inertia, np.linalg.inv(part.inertia))
+    return wp.array(inertias, dtype=Inertia)
 
 
 def _place_grid(model: Model, layout: Layout) -> np.ndarray:
@@ -94,6 +104,7 @@ def _body_rows(layout: Layout, origin: np.ndarray, solids: list[Solid]) -> dict[
     config = layout.config
     bodies, owners, materials = [], [], []
     regions: list[tuple[Any, ...]] = []
+    mixtures = np.eye(len(config.materials))
     for index, body in enumerate(layout.bodies):
         height = -math.inf if body.config.fixed_below is None else body.config.fixed_below
         layer = math.floor(np.clip((height - origin[2]) / config.cell_size + 1e-6, -(2**30), 2**30))
@@ -101,7 +112,10 @@ def _body_rows(layout: Layout, origin: np.ndarray, solids: list[Solid]) -> dict[
         bodies.append((*start, layer, len(regions), len(body.config.regions)))
         numbers = body.regions_of_particles()
         owners.append(np.full(len(numbers), index))
-        materials.append(np.where(numbers < 0, index, len(layout.bodies) + len(regions) + numbers))
+        own = np.array([index, *(len(layout.bodies) + len(regions) + np.arange(len(body.config.regions)))])
+        grades, graded = grade_particles(body, grade_count(config, body.config))
+        materials.append(np.where(grades < 0, own[numbers + 1], len(mixtures) + grades))
+        mixtures = np.concatenate([mixtures, graded @ mixtures[own]])
         for name, region in body.config.regions.items():
             regions.append((len(layout.bodies) + len(regions), region.skin or 0, len(solids), _from_body(region)))
             if region.shape:
@@ -117,7 +131,15 @@ def _body_rows(layout: Layout, origin: np.ndarray, solids: list[Solid]) -> dict[
         "material": np.concatenate(materials),
         "bodies": records(Body, bodies),
         "regions": records(Region, regions),
-    }
+    } | material_rows(config, mixtures)
+
+
+def _overhang(solid: Solid, layout: Layout) -> float:
+    """Enough for a shape of any thickness to press on two rows of particles."""
+    spacing = layout.config.spacing
+    if solid.kind in (SPOON, SHOVEL) and any(material.flows for material in layout.config.materials):
+        return 0.0  # it parts the flow at its true rim and holes
+    return OVERHANG * max(0.0, spacing - solid.thickness / 2)
 
 
 def _rigid_rows(layout: Layout, solids: list[Solid], profiles: list[np.ndarray]) -> dict[str, np.ndarray]:
@@ -126,12 +148,18 @@ def _rigid_rows(layout: Layout, solids: list[Solid], profiles: list[np.ndarray])
     blades: dict[str, list[tuple[Any, ...]]] = {"blades": [], "resolved_blades": []}
     for index, part in enumerate(layout.parts):
         for solid, offset in part.solids:
-            colliders.append((index, len(solids), offset - part.center, part.friction))
+            colliders.append((index, len(solids), offset - part.center, part.friction, _overhang(solid, layout)))
             solids.append(solid)
         if knife := part.knife:
             edge = part.start.edge or EdgeConfig()
             resolved = edge.model == "resolved"
-            sizes = (knife.length / 2, knife.height, knife.thickness / 2, knife.bevel)
+            sizes = (
+                knife.length / 2,
+                knife.height,
+                knife.thickness / 2,
+                knife.bevel,
+                *flank_row(knife, part.friction, layout.config.spacing),
+            )
             margin = resolved * edge.margin * layout.config.cell_size
             section = (EDGE_MODELS.index(edge.model), edge.radius, 0 if edge.flat else edge.radius, margin)
             row = (index, -part.center, len(profiles), *sizes, part.friction, *section)

@@ -24,6 +24,13 @@ _ADDED_TOTALS = (
     "solve_log",
 )
 _ADDED_FIELDS = ("damage", "history", "in_zone", "was_in_patch", "failed_for", "memory", "dissipated", "shed")
+_MEMORIES = (
+    "pressed_along",
+    "gripped",
+    "wedge_drag",
+    "onset",
+    "slip",
+)  # added in version 4, with shapes that only the scene knows
 
 
 @dataclass(frozen=True)
@@ -93,7 +100,8 @@ def restore_snapshot(snapshot: Snapshot, changing: dict[str, wp.array], fixed: d
     """Changes nothing unless the snapshot fits, and agrees with all that is `fixed`."""
     if not isinstance(snapshot, Snapshot):
         raise InputError("restore takes a Snapshot; read a file with Snapshot.load")
-    saved = snapshot.arrays
+    # Where a snapshot has none of these contacts' memories, the contacts start afresh.
+    saved = {name: np.zeros_like(changing[name].numpy()) for name in _MEMORIES} | snapshot.arrays
     misfits = sorted(saved.keys() ^ (changing.keys() | fixed.keys()))
     misfits = misfits or [name for name, value in fixed.items() if not _same(saved[name], value)]
     misfits = misfits or [name for name, array in changing.items() if not _alike(saved[name], array.numpy())]

@@ -12,7 +12,18 @@ from stc_mpm_sim.geometry.distance import PLANE, shape_distance
 from stc_mpm_sim.materials.laws import never_flows
 from stc_mpm_sim.mpm.boundary_layer import layer_friction, push_from_surface, squeeze_out, wetting_depth
 from stc_mpm_sim.mpm.grid import NONE, Grid, own_slots
-from stc_mpm_sim.mpm.model import CRUSHED, Collider, Model, Rigid, State, law_of, material_of, stop_world
+from stc_mpm_sim.mpm.model import (
+    CRUSHED,
+    Collider,
+    Model,
+    Rigid,
+    State,
+    has_thin_tools,
+    inertia_of,
+    law_of,
+    material_of,
+    stop_world,
+)
 from stc_mpm_sim.mpm.particle import tile_position
 from stc_mpm_sim.mpm.stencil import nodes_of, spread
 
@@ -27,10 +38,20 @@ class Load(wp.types.vector(8, wp.float64)):  # type: ignore[misc]
 
 
 @wp.struct
+class Facet:
+    """The tangent plane of a thin tool that presses on one particle, in the tool's frame. See mpm.thin_tools."""
+
+    normal: wp.vec3
+    level: float  # m from the shape's origin, along the normal
+    share: float  # of the full stiffness
+
+
+@wp.struct
 class Contacts:
     """One list of particles per collider, then one per blade. A worker's part of a list starts at its first slot."""
 
     particles: wp.array3d[int]  # (worlds, lists, particles)
+    facets: wp.array3d[Facet]  # (worlds, colliders, particles): for the entries of a thin tool's list
     count: wp.array3d[int]  # (workers, worlds, lists)
     # (workers, worlds, rigids)
     crowding: wp.array3d[wp.float64]  # a bound on (ω Δt)² of the body on all its springs
@@ -42,6 +63,7 @@ def allocate_contacts(model: Model, workers: int) -> Contacts:
     lists = model.colliders.shape[1] + model.blades.shape[1]
     contacts = Contacts()
     contacts.particles = sparse_zeros((worlds, lists, particles), int)
+    contacts.facets = sparse_zeros((*model.colliders.shape, particles * has_thin_tools(model)), Facet)
     contacts.count = wp.zeros((workers, worlds, lists), dtype=int)
     contacts.crowding = wp.zeros((workers, worlds, len(model.inertias)), dtype=wp.float64)
     contacts.loads = sparse_zeros(contacts.crowding.shape, Load)
@@ -163,11 +185,19 @@ def listing_margin(model: Model, velocity: wp.vec3) -> float:
 
 @wp.func
 def list_contact(
-    model: Model, grid: Grid, contacts: Contacts, world: int, index: int, rigid: int, particle: int, arm: wp.vec3
+    model: Model,
+    state: State,
+    grid: Grid,
+    contacts: Contacts,
+    world: int,
+    index: int,
+    rigid: int,
+    particle: int,
+    arm: wp.vec3,
 ) -> None:
     entry = own_slots(model, grid, world)[0] + wp.atomic_add(contacts.count, model.worker, world, index, 1)
     contacts.particles[world, index, entry] = particle
-    inertia = model.inertias[rigid]
+    inertia = inertia_of(model, state, world, rigid)
     if inertia.inverse_mass > wp.float64(0.0):
         turning = -wp.trace(wp.skew(arm) * inertia.inverse_tensor * wp.skew(arm))
         spring = contact_spring(model, world, particle)
@@ -194,7 +224,7 @@ def _tile_is_near(
     to_middle = (wp.vec3(3.5) - grid.anchor[world, particle]) * model.cell_size
     middle = (wp.vec3(state.position[world, particle] - frame.position) + to_middle) * frame.axes - collider.offset
     distance = shape_distance(model.shapes[world, collider.shape], model.shape_samples, middle)[3]
-    return distance < 6.0 * model.cell_size + model.spacing
+    return distance < 6.0 * model.cell_size + model.spacing + collider.overhang
 
 
 @wp.kernel
@@ -215,10 +245,13 @@ def list_collider_contacts(model: Model, state: State, grid: Grid, contacts: Con
             particle = grid.order[world, slot]
             arm, velocity = relative_motion(state, frame, world, particle, wp.vec3())
             gap = shape_distance(shape, model.shape_samples, arm - collider.offset)[3] - state.radius[world, particle]
-            if gap < listing_margin(model, velocity):
-                list_contact(model, grid, contacts, world, index, collider.rigid, particle, arm)
-            elif wp.length_sq(state.friction_spring[world, index, particle]) > 0.0:
+            if gap < listing_margin(model, velocity) + collider.overhang:
+                list_contact(model, state, grid, contacts, world, index, collider.rigid, particle, arm)
+                continue
+            if wp.length_sq(state.friction_spring[world, index, particle]) > 0.0:
                 state.friction_spring[world, index, particle] = wp.vec3()
+            if collider.overhang > 0.0:
+                state.pressed_along[world, index, particle] = wp.vec3()
 
 
 @wp.kernel
@@ -241,7 +274,13 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
         if surface[3] < -model.spacing:
             stop_world(state, world, CRUSHED)
         depth, normal = state.radius[world, particle] - surface[3], wp.vec3(surface[0], surface[1], surface[2])
-        spring, friction = contact_spring(model, world, particle) * softness, float(collider.friction)
+        share = float(softness)
+        if collider.overhang > 0.0:
+            facet = contacts.facets[world, index, entry]
+            under = state.radius[world, particle] + facet.level - wp.dot(arm - collider.offset, facet.normal)
+            if facet.share > 0.0 and facet.share * under > depth:
+                depth, normal, share = under, wp.vec3(facet.normal), softness * facet.share
+        spring, friction = contact_spring(model, world, particle) * share, float(collider.friction)
         flows = model.flows and depth > 0.0 and not never_flows(law_of(model, world, particle))
         if flows:
             if shape.kind != PLANE:
@@ -261,6 +300,8 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
             model.substep,
         )
         state.friction_spring[world, index, particle] = held
+        if collider.overhang > 0.0:
+            state.pressed_along[world, index, particle] = wp.where(depth > 0.0, normal, wp.vec3())
         if wp.length_sq(force) > 0.0:
             push_particle(model, grid, frame, world, particle, force)
             if flows:

@@ -111,12 +111,13 @@ class Rigid:
 
 @wp.struct
 class Collider:
-    """A thick shape on a rigid body, in the body's axes."""
+    """A shape on a rigid body, in the body's axes."""
 
     rigid: int
     shape: int
     offset: wp.vec3  # from the body's centre of mass
     friction: float
+    overhang: float  # m beyond its sides over which a thin shape presses; zero for one that is a cell thick
 
 
 @wp.struct
@@ -130,6 +131,8 @@ class Blade:
     height: float  # the greatest
     half_thickness: float
     bevel: float
+    flank_bevel: float  # as the particles meet it; see fracture.flanks
+    steepening: float  # the push that the true bevel needs beyond that one's, per unit of its slope and load
     friction: float
     edge: int  # its model
     edge_radius: float
@@ -178,7 +181,7 @@ class Model:
     material: wp.array2d[wp.uint8]
 
     # (worlds, …): sizes, frictions and materials may differ between worlds
-    materials: wp.array2d[Material]  # the bodies', then the regions'
+    materials: wp.array2d[Material]  # the bodies', the regions', then mixtures with skins
     laws: wp.array2d[Law]
     damage_laws: wp.array2d[DamageLaw]
     bodies: wp.array2d[Body]
@@ -192,6 +195,7 @@ class Model:
     shape_samples: wp.array[float]
     profiles: wp.array2d[wp.vec2]  # (blade shapes, stations): z of the edge and the spine, evenly along x
     inertias: wp.array[Inertia]
+    gripped_inertias: wp.array[Inertia]  # the same, but for the held tool's, which has the wrist behind it
     held: wp.array[Held]
     bowls: wp.array[int]  # the colliders that are spoons
     notches: wp.array[Notch]
@@ -213,6 +217,7 @@ class State:
     driven: wp.array[wp.bool]  # the phase field is due a solve
     driven_outside: wp.array[wp.bool]  # and no patch covers all that drives it
     cracked: wp.array[wp.bool]  # it has failed a particle
+    gripped: wp.array[wp.bool]  # in this rigid step the arm's tool sits firmly in the hand
     solve_log: wp.array[wp.vec3d]  # its solves, their most iterations and their worst residual
 
     # (worlds, particles). Float32 positions would lose slow motion, so substeps add up a small
@@ -240,12 +245,18 @@ class State:
 
     passed: wp.array3d[wp.uint8]  # (worlds, cuts, particles): how far through it the edge went, of 255
     friction_spring: wp.array3d[wp.vec3]  # (worlds, colliders, particles), N
+    pressed_along: wp.array3d[wp.vec3]  # likewise, if a tool is thin: the normal of its contact in its axes, or zero
 
     # (worlds, blades, particles)
     route: wp.array3d[wp.uint8]  # the part of the blade that it meets; see fracture.blade
     standoff: wp.array3d[float]  # from the particle to its face, signed by its side of the blade
     reach: wp.array3d[float]  # its greatest depth inside the blade's outline during this cut
     flank_spring: wp.array3d[wp.vec3]  # N, in the blade's axes
+    wedge_drag: wp.array3d[
+        wp.vec2
+    ]  # N along the blade's x and z: what a steep bevel needs beyond `flank_bevel`'s force
+    onset: wp.array3d[wp.uint8]  # how far the cut is through its skin; see fracture.onset
+    slip: wp.array3d[float]  # m that the edge has slipped past it until then
     edge_spring: wp.array3d[wp.vec3]  # N along the blade's x and z, then the cosine of its angle to the advance
 
     strokes: wp.array2d[Stroke]
@@ -274,6 +285,13 @@ def mass_of(model: Model, world: int, particle: int) -> float:
 
 
 @wp.func
+def inertia_of(model: Model, state: State, world: int, rigid: int) -> Inertia:
+    if state.gripped[world]:
+        return model.gripped_inertias[rigid]
+    return model.inertias[rigid]
+
+
+@wp.func
 def own_part(model: Model, count: int) -> wp.vec2i:
     """The start and end of this worker's even share of so many things."""
     return wp.vec2i(count * model.worker / model.workers, count * (model.worker + 1) / model.workers)
@@ -285,6 +303,10 @@ def stop_world(state: State, world: int, fault: int) -> None:
     wp.atomic_cas(state.fault, world, 0, fault)
 
 
+def has_thin_tools(model: Model) -> bool:
+    return bool(model.colliders.numpy()["overhang"].any())
+
+
 def allocate_state(model: Model) -> State:
     worlds, particles = model.volume.shape
     blades, rigids = model.blades.shape[1], len(model.inertias)
@@ -293,10 +315,12 @@ def allocate_state(model: Model) -> State:
     }
     inelastic = ("damage", "history", "in_zone", "was_in_patch", "failed_for", "memory")
     shapes |= dict.fromkeys(inelastic, (worlds, particles * model.inelastic))
-    shapes |= dict.fromkeys(("route", "standoff", "reach", "flank_spring", "edge_spring"), (worlds, blades, particles))
+    by_blade = ("route", "standoff", "reach", "flank_spring", "wedge_drag", "onset", "slip", "edge_spring")
+    shapes |= dict.fromkeys(by_blade, (worlds, blades, particles))
     shapes |= {
         "passed": (worlds, MAX_CUTS if blades or len(model.bowls) else min(len(model.notches), 1), particles),
         "friction_spring": (worlds, model.colliders.shape[1], particles),
+        "pressed_along": (*model.colliders.shape, particles * has_thin_tools(model)),
         "shed": (worlds, particles * bool(model.damage_laws.numpy()["retained"].any())),
         "strokes": (worlds, blades),
         "rigids": (worlds, rigids),

@@ -29,6 +29,7 @@ from stc_mpm_sim.mpm.grips import pull_grips
 from stc_mpm_sim.mpm.model import STRAIN_DAMAGE, Model, State, place_particles
 from stc_mpm_sim.mpm.packing import check_packing
 from stc_mpm_sim.mpm.pressure_sharing import share_pressure
+from stc_mpm_sim.mpm.thin_tools import allocate_neighbours, find_facets, list_neighbours
 from stc_mpm_sim.mpm.timing import SUBSTEPS_PER_SOLVE
 
 
@@ -43,6 +44,7 @@ class Solver:
         self.worlds, particles = model.volume.shape
         self.resize(tiles)
         self.contacts = allocate_contacts(model, workers)
+        self.neighbours = allocate_neighbours(model)
         self.edges = allocate_edges(model)
         self._has_strain_damage = STRAIN_DAMAGE in model.damage_laws.numpy()["kind"]
         self._has_liquid = VISCOPLASTIC in model.laws.numpy()["kind"]
@@ -126,6 +128,8 @@ class Solver:
         if worker.rank == worker.crew_size - 1 and model.blades.size:  # while the leader moves the arm
             find_edge_resistance(model, state, self.grid, self.edges, lanes)
             wp.launch(open_and_close_cuts, self.worlds, [model, state])
+        if worker.rank == worker.crew_size - 1 and self.neighbours.next.size:
+            list_neighbours(model, state, self.neighbours, lanes)
         worker.wait()
         for index in range(model.blades.shape[1]):  # in turn, since they write to the same marks
             wp.launch(mark_cuts, (self.worlds, lanes), [model, state, self.edges, index, lanes])
@@ -158,6 +162,8 @@ class Solver:
         self.contacts.crowding[model.worker].zero_()
         stride = 1 if model.lanes == 1 else self.tiles
         wp.launch(list_collider_contacts, (*model.colliders.shape, stride, model.lanes), [*inputs, stride])
+        if self.neighbours.next.size:
+            wp.launch(find_facets, (*model.colliders.shape, lanes), [*inputs, self.neighbours, lanes])
         if model.blades.size:
             wp.launch(list_blade_contacts, (*model.blades.shape, lanes), [*inputs, self.edges, lanes])
 

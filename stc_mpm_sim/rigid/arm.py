@@ -76,6 +76,7 @@ class Arm:
         for name in ("xipos", "xquat", "cvel", "subtree_com", "xfrc_applied"):
             setattr(self.coupling, name, getattr(self.data, name))
         self._sensing = self._make_sensing(worlds, first_finger=fingers[0])
+        self.coupling.holding = self._sensing.holding
         self._contacts = wp.array(np.arange(self.data.naconmax), dtype=int)
         self._drives = self._make_drives()
         self._telemetry, self._gauges = wp.zeros(worlds, dtype=telemetry.Telemetry), self._make_gauges()
@@ -273,6 +274,7 @@ class Arm:
     def begin_step(self, model: Model, state: State, motion: Motion) -> None:
         """Before the material's substeps."""
         self.drive()
+        wp.launch(coupling.check_grip, self.data.nworld, [state, self.coupling])
         wp.launch(coupling.steer_proxies, self.coupling.last_twist.shape, [model, state, motion, self.coupling])
 
     def end_step(self, state: State, motion: Motion) -> None:

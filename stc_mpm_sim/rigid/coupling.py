@@ -4,18 +4,24 @@ Each body that touches the material has a proxy in the solver. Through the subst
 material with the body's own inertia, while everything else pushes it as hard as in the last rigid step. MuJoCo
 then takes the same interval with the material's mean wrench. So no force arrives late, and a light tool stays
 stable against stiff food.
+
+While the tool does not slip, its proxy has the wrist's inertia too. With its own alone, the arm would reach heavy food
+only through last step's force, and that delay would feed a chatter.
 """
 
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
-from stc_mpm_sim.mpm.model import DIVERGED, Model, Rigid, State, stop_world
+from stc_mpm_sim.mpm.model import DIVERGED, Model, Rigid, State, inertia_of, stop_world
 from stc_mpm_sim.rigid.motion import Motion, turn_tensor
 
 wp.set_module_options(KERNEL_OPTIONS)
 
 # A proxy never jumps, since stiff contact would ring. It steers out this share of its error in each step.
-CORRECTION = wp.constant(0.5)
+# That is stable against a piece of up to 2 / CORRECTION times the proxy's own inertia.
+CORRECTION = wp.constant(0.2)
+SLIPPING = wp.constant(0.02)  # m/s of a tool in the hand
+TOOL_RADIUS = wp.constant(0.05)  # m, at which its spin counts towards that
 
 
 @wp.struct
@@ -24,6 +30,7 @@ class Coupling:
     rigids: wp.array[int]  # each proxy's index in the solver
     bodies: wp.array[int]  # and its body's in MuJoCo
     roots: wp.array[int]  # the root of that body's tree
+    holding: wp.array[int]  # (worlds,): whether both fingers touch the tool
     last_twist: wp.array2d[wp.spatial_vector]  # (worlds, proxies): velocity and spin one step ago
 
     # MuJoCo's own arrays, (worlds, bodies)
@@ -59,10 +66,20 @@ def place_proxies(state: State, coupling: Coupling, chosen: wp.array[wp.bool]) -
 
 
 @wp.kernel
+def check_grip(state: State, coupling: Coupling) -> None:
+    """The first two proxies are the tool's and the hand's."""
+    world = wp.tid()
+    tool, hand = _mujoco_body(coupling, world, 0), _mujoco_body(coupling, world, 1)
+    shift = wp.vec3(tool.velocity - hand.velocity) - wp.cross(hand.spin, wp.vec3(tool.position - hand.position))
+    slip = wp.length(shift) + TOOL_RADIUS * wp.length(tool.spin - hand.spin)
+    state.gripped[world] = coupling.holding[world] > 0 and slip < SLIPPING
+
+
+@wp.kernel
 def steer_proxies(model: Model, state: State, motion: Motion, coupling: Coupling) -> None:
     world, proxy = wp.tid()
     index = coupling.rigids[proxy]
-    inertia = model.inertias[index]
+    inertia = inertia_of(model, state, world, index)
     rigid = state.rigids[world, index]
     body = _mujoco_body(coupling, world, proxy)
     if not (wp.isfinite(body.position) and wp.isfinite(body.velocity)):

@@ -3,7 +3,7 @@
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
-from stc_mpm_sim.mpm.model import Inertia, Model, Rigid, State
+from stc_mpm_sim.mpm.model import Inertia, Model, Rigid, State, inertia_of
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -137,7 +137,7 @@ def move_rigids(model: Model, state: State, motion: Motion) -> None:
     substep = model.substep
     state.time[world] = state.time[world] + wp.float64(substep)
     for index in range(motion.movers.shape[0]):
-        mover, inertia = motion.movers[index], model.inertias[index]
+        mover, inertia = motion.movers[index], inertia_of(model, state, world, index)
         rigid = state.rigids[world, index]
         impulse = wp.spatial_top(state.load[world, index]) * substep
         moment = wp.spatial_bottom(state.load[world, index]) * substep

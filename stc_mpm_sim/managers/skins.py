@@ -1,0 +1,72 @@
+"""Give the particles at a surface their share of its skin, so that a skin of any thickness is as stiff on any grid.
+
+A particle has one row of the table of materials. Those that are part skin are sorted into a few grades, and each grade
+gets a row of its own, with the mean of its particles' mixtures.
+"""
+
+import numpy as np
+
+from stc_mpm_sim.managers.body_config import BodyConfig
+from stc_mpm_sim.managers.placed_body import PlacedBody
+from stc_mpm_sim.managers.scene_config import SceneConfig
+from stc_mpm_sim.mpm.model import MAX_MATERIALS
+
+MOST_GRADES = 8  # per body
+SUBDIVISIONS = 4  # of a particle's cell, per axis
+CELLS_AT_ONCE = 50_000
+
+
+def _is_mixed(body: BodyConfig) -> bool:
+    """A damage model belongs to one material's own toughness and strength, so it is never mixed."""
+    materials = [body.material, *(region.material for region in body.regions.values())]
+    return any(region.skin for region in body.regions.values()) and all(m.damage.model == "none" for m in materials)
+
+
+def grade_count(config: SceneConfig, body: BodyConfig) -> int:
+    """The rows that a body's mixtures take. It is the same in every world."""
+    if not _is_mixed(body):
+        return 0
+    return min(MOST_GRADES, (MAX_MATERIALS - len(config.materials)) // sum(map(_is_mixed, config.bodies.values())))
+
+
+def _shares_within(body: PlacedBody, thicknesses: np.ndarray) -> np.ndarray:
+    """(particles, thicknesses): how much of each particle lies within so much of the surface."""
+    solid, filling, spacing = body.solid, body.filling, body.solid.particle_spacing
+    cell = solid.surface.extents / np.round(solid.surface.extents / spacing)
+    offsets = ((np.indices((SUBDIVISIONS,) * 3).reshape(3, -1).T + 0.5) / SUBDIVISIONS - 0.5) * cell
+    shares = np.zeros((len(filling.volume), len(thicknesses)))
+    near = np.flatnonzero(-solid.distance(filling.position) < thicknesses.max() + spacing)
+    # A particle's own cell, and not one about its centroid, so that no part of the skin is counted twice.
+    lowest = solid.surface.bounds[0]
+    centres = lowest + (np.floor((filling.position - lowest) / cell) + 0.5) * cell
+    for some in np.split(near, range(CELLS_AT_ONCE, len(near), CELLS_AT_ONCE)):
+        depths = -solid.distance((centres[some, None] + offsets).reshape(-1, 3)).reshape(len(some), -1, 1)
+        under = np.clip(0.5 + (depths - np.append(0, thicknesses)) * SUBDIVISIONS / cell.mean(), 0, 1).sum(axis=1)
+        shares[some] = 1 - under[:, 1:] / np.maximum(under[:, :1], 1e-9)
+    return shares
+
+
+def grade_particles(body: PlacedBody, grades: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each particle's grade, or −1 for one of a single material; and each grade's mixture.
+
+    The mixtures are (grades, 1 + regions): shares by volume of the body's own material, and then of each region's.
+    """
+    regions = list(body.config.regions.values())
+    if not grades:
+        return np.full(len(body.filling.volume), -1), np.zeros((0, 1 + len(regions)))
+    within = _shares_within(body, np.array([region.skin or 0.0 for region in regions]))
+    mixtures, covered = np.zeros((len(within), 1 + len(regions))), np.zeros(len(within))
+    for number, (name, region) in reversed(list(enumerate(body.config.regions.items()))):  # later ones lie on top
+        reach = within[:, number] if region.skin else body.region_distances(name) < 0
+        mixtures[:, 1 + number] = np.maximum(reach - covered, 0)
+        covered = np.maximum(covered, reach)
+    mixtures[:, 0] = 1 - covered
+
+    is_skin = np.array([False, *(bool(region.skin) for region in regions)])
+    skin = mixtures[:, is_skin].sum(axis=1)
+    mixed = (mixtures.max(axis=1) < 0.999) & (mixtures[:, ~is_skin][:, 1:].sum(axis=1) == 0)
+    grade = np.where(mixed, np.minimum(np.sqrt(skin / max(skin.max(), 1e-9)) * grades, grades - 1).astype(int), -1)
+    weights = (grade == np.arange(grades)[:, None]) * body.filling.volume
+    means = weights @ mixtures
+    means[:, 0] += means.sum(axis=1) == 0  # a grade with no particles
+    return grade, means / means.sum(axis=1, keepdims=True)
