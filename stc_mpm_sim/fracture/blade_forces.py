@@ -39,6 +39,8 @@ wp.set_module_options(KERNEL_OPTIONS)
 # In fast slicing, a limit that followed every tremor of its own direction would rock undamped food, as a brake
 # squeals. So the cosine in it is filtered over this many seconds.
 TREMOR_TIME = wp.constant(0.01)
+# Spacings that a holding edge may sink in. That squeezes material by about its own stiffness, and it is pinched off.
+PINCH = wp.constant(0.5)
 EDGE_GIVE = wp.constant(0.15)  # particle spacings that an edge may sink in before it cuts
 
 
@@ -78,15 +80,15 @@ def edge_force(
 
 @wp.func
 def holding_force(
-    bite: wp.vec2, advance: wp.vec2, held: wp.vec3, spring: wp.vec2, friction: float, substep: float
+    bite: wp.vec2, advance: wp.vec2, held: wp.vec3, spring: wp.vec2, friction: float, most: float, substep: float
 ) -> tuple[wp.vec2, wp.vec3]:
-    """As `edge_force`, for an edge that pushes without limit wherever it has a bite, and slides along with friction."""
+    """As `edge_force`, for an edge that pushes with up to `most` N wherever it has a bite, and slides with friction."""
     forward = wp.normalize(bite)
     along = wp.vec2(forward[1], -forward[0])
     stretched = wp.vec2(held[0], held[1]) + advance * (spring[0] * substep)
     force = stretched + advance * spring[1]
-    push = wp.max(wp.dot(force, forward), 0.0)
-    kept = forward * wp.max(wp.dot(stretched, forward), 0.0)
+    push = wp.clamp(wp.dot(force, forward), 0.0, most)
+    kept = forward * wp.clamp(wp.dot(stretched, forward), 0.0, most)
     kept += along * wp.clamp(wp.dot(stretched, along), -friction * push, friction * push)
     rub = wp.clamp(wp.dot(force, along), -friction * push, friction * push)
     return forward * push + along * rub, wp.vec3(kept[0], kept[1], 0.0)
@@ -177,7 +179,7 @@ def press_blades(model: Model, state: State, grid: Grid, contacts: Contacts, edg
             bite += wedge
         if blade.edge == HOLDING:
             drag, stuck = holding_force(
-                bite, advance, state.edge_spring[world, index, particle], spring, blade.friction, model.substep
+                bite, advance, state.edge_spring[world, index, particle], spring, blade.friction, spring[0] * PINCH * model.spacing, model.substep
             )
         else:
             before = state.edge_spring[world, index, particle]
@@ -190,9 +192,9 @@ def press_blades(model: Model, state: State, grid: Grid, contacts: Contacts, edg
             if starting:
                 slip = state.slip[world, index, particle]
                 state.slip[world, index, particle] = slipped(slip, bite * stuck[2], drag, advance * model.substep)
+            if wp.length(wp.vec2(stuck[0], stuck[1])) > spring[0] * model.spacing:
+                stop_world(state, world, CRUSHED)  # it was driven through something too tough to cut
         state.edge_spring[world, index, particle] = stuck
-        if wp.length(wp.vec2(stuck[0], stuck[1])) > spring[0] * model.spacing:
-            stop_world(state, world, CRUSHED)  # it was driven through something too tough to cut
         force = push + wp.vec3(drag[0], 0.0, drag[1])
         if wp.length_sq(force) > 0.0:
             push_particle(model, grid, frame, world, particle, force)
