@@ -14,22 +14,13 @@ from stc_mpm_sim.envs.results import summarise
 SEEDS = range(*map(int, os.environ.get("STC_MPM_SEEDS", f"0:{3 * len(MATERIALS)}").split(":")))
 
 
-def cannot_be_cut(config):
-    """The manual's two cases: an edge that waits for material to fail, and a skin too tough for what lies under it."""
-    toughest = max(material.value("toughness") for material in config.materials)
-    softest = min(material.value("youngs_modulus") for material in config.materials)
-    return config.tools["knife"].edge.model in ("holding", "resolved") or toughest > softest * config.cell_size / 4
-
-
 def check(seed, folder):
     """Asserts every property, and returns what happened."""
     case = draw_case(seed, folder)
     task = Task(load_task(case.task))
     scene, episode = task.scene, run_episode(task)
     assert all(np.isfinite(values).all() for values in (*episode.rows.values(), *episode.records.values()))
-    if not scene.running[0]:
-        assert "a tool crushed" in scene.faults[0] and cannot_be_cut(scene.config), scene.faults[0]
-        return {"stopped"}
+    assert scene.faults == [None]
     assert all(np.isfinite(values).all() for values in (scene.positions, scene.velocities, scene.strains))
     assert ((scene.damage >= 0) & (scene.damage <= 1)).all()
     assert scene.positions[scene.active][:, 2].min(initial=0) > -scene.config.cell_size / 2
@@ -47,9 +38,8 @@ def check(seed, folder):
         momentum = scene.config.mass_scale * scene.masses[0] @ scene.velocities[0]
         given = scene.tool_impulse("knife")[0, :3] + scene.tool_impulse("table")[0, :3] + [0, 0, weight * time]
         assert momentum == pytest.approx(-given, abs=1e-4 * weight * time + force * scene.timing.substep)
-    # An instability makes energy many times over. A sound blow within a few substeps can seem to make a seventh more.
     supplied = sum(np.abs(episode.records[name]).max() for name in ("tool_work", "gravity_work"))
-    assert min(episode.records["unexplained_energy"]) > -0.5 * supplied - 0.01 * weight * scene.config.cell_size
+    assert min(episode.records["unexplained_energy"]) > -0.05 * supplied - 0.01 * weight * scene.config.cell_size
 
     parted = len(summary["pieces"]) > len(scene.bodies) or scene.state.faces.numpy().any()
     happened = dict(touched=force > 0, cut=parted, damaged=scene.damage.any(), removed=summary["mass_lost"] > 0)

@@ -18,6 +18,7 @@ from stc_mpm_sim.fracture.onset import (
 from stc_mpm_sim.mpm.contact import (
     Contacts,
     Load,
+    centring_power,
     contact_spring,
     frame_of,
     list_contact,
@@ -177,25 +178,26 @@ def press_blades(model: Model, state: State, grid: Grid, contacts: Contacts, edg
             wedge = wedge_drag(model, blade, normal * pressure, advance, state.wedge_drag[world, index, particle])
             state.wedge_drag[world, index, particle] = wedge
             bite += wedge
+        before = state.edge_spring[world, index, particle]
         if blade.edge == HOLDING:
-            drag, stuck = holding_force(
-                bite, advance, state.edge_spring[world, index, particle], spring, blade.friction, spring[0] * PINCH * model.spacing, model.substep
+            most = spring[0] * PINCH * model.spacing
+            drag, stuck = holding_force(bite, advance, before, spring, blade.friction, most, model.substep)
+        elif starting:
+            spring[0] = (
+                onset_stiffness(model, world, particle, wp.length(bite), grid.edge_load[world, index]) * softness
             )
-        else:
-            before = state.edge_spring[world, index, particle]
-            spring[0] = edge_stiffness(model, world, particle, wp.length(bite)) * softness
-            if starting:
-                spring[0] = (
-                    onset_stiffness(model, world, particle, wp.length(bite), grid.edge_load[world, index]) * softness
-                )
+            bite *= wp.min(spring[0] * model.spacing / wp.length(bite), 1.0)  # past that it is pinched off
             drag, stuck = edge_force(bite, advance, before, spring, model.substep)
-            if starting:
-                slip = state.slip[world, index, particle]
-                state.slip[world, index, particle] = slipped(slip, bite * stuck[2], drag, advance * model.substep)
-            if wp.length(wp.vec2(stuck[0], stuck[1])) > spring[0] * model.spacing:
+            slip = state.slip[world, index, particle]
+            state.slip[world, index, particle] = slipped(slip, bite * stuck[2], drag, advance * model.substep)
+        else:
+            spring[0] = edge_stiffness(model, world, particle, wp.length(bite)) * softness
+            drag, stuck = edge_force(bite, advance, before, spring, model.substep)
+            if wp.length(wp.vec2(stuck[0], stuck[1])) > 2.0 * spring[0] * model.spacing:
                 stop_world(state, world, CRUSHED)  # it was driven through something too tough to cut
         state.edge_spring[world, index, particle] = stuck
         force = push + wp.vec3(drag[0], 0.0, drag[1])
+        load[6] += centring_power(state, world, listed, particle, force, velocity)
         if wp.length_sq(force) > 0.0:
             push_particle(model, grid, frame, world, particle, force)
             load += reaction_to(force, arm, velocity)

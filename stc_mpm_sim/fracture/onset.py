@@ -38,11 +38,11 @@ def is_starting(model: Model, state: State, world: int, index: int, particle: in
 def skin_stage(
     model: Model, state: State, world: int, index: int, particle: int, at: wp.vec3, advance: wp.vec3
 ) -> wp.uint8:
-    """For a stretch of edge beside a particle, given in its body's frame. One that runs along a skin is under way."""
+    """For a stretch of edge beside a particle, given in its body's frame. One deep in the body is under way."""
     if skin_thickness(model, world, particle) == 0.0:
         return UNDER_WAY
-    surface = shape_distance(model.shapes[world, int(model.body[world, particle])], model.shape_samples, at)
-    entering = wp.dot(wp.vec3(surface[0], surface[1], surface[2]), advance) < -0.5
+    shape = model.shapes[world, int(model.body[world, particle])]
+    entering = shape_distance(shape, model.shape_samples, at - advance * (1.5 * model.spacing))[3] > 0.0
     return wp.where(entering, state.onset[world, index, particle], UNDER_WAY)
 
 

@@ -38,7 +38,7 @@ def mean_resistance(
 ) -> wp.vec2:
     """(N/m, share inside the body), each averaged over a stretch that is given in body `index`'s frame.
 
-    Near a skin, the `stage` of fracture.onset can put all of the stretch in it, or none.
+    The `stage` of fracture.onset can put all of the stretch in a skin, or none.
     """
     body = model.bodies[world, index]
     total = wp.vec2()
@@ -55,7 +55,7 @@ def mean_resistance(
         for number in range(body.first_region, body.first_region + body.regions):
             region = model.regions[world, number]
             share = inside - _share_inside(depths + wp.vec2(region.skin))
-            if stage != UNDER_WAY and -wp.max(depths) < region.skin + 1.5 * model.spacing:
+            if stage != UNDER_WAY:
                 share = wp.where(stage == BURST, 0.0, inside)
             if region.skin == 0.0:
                 local_start = wp.transform_point(region.from_body, start)

@@ -50,6 +50,22 @@ def contact_radii(solid: Solid, positions: np.ndarray) -> np.ndarray:
     return np.clip(-solid.distance(positions), 0, solid.particle_spacing)
 
 
+def shares_within(solid: Solid, filling: Filling, depths: np.ndarray) -> np.ndarray:
+    """(particles, depths): how much of each particle's volume lies within so many metres of the surface."""
+    counts = np.round(solid.surface.extents / solid.particle_spacing).astype(int)
+    cell = solid.surface.extents / counts
+    centres = solid.surface.bounds[0] + _lattice(counts) * cell
+    distance, reach = solid.distance(centres), np.linalg.norm(cell) / 2
+    centres = centres[(distance < reach) & (distance > -depths.max() - reach)]
+    offsets = (_lattice(np.full(3, SUBDIVISIONS)) / SUBDIVISIONS - 0.5) * cell
+    volumes, particles = np.zeros((len(filling.volume), len(depths))), KDTree(filling.position)
+    for some in np.split(centres, range(CELLS_AT_ONCE, len(centres), CELLS_AT_ONCE)):
+        depth = -solid.distance((some[:, None] + offsets).reshape(-1, 3)).reshape(len(some), -1, 1)
+        deeper = np.clip(0.5 + (depth - np.append(0, depths)) * SUBDIVISIONS / cell.mean(), 0, 1).mean(axis=1)
+        np.add.at(volumes, particles.query(some)[1], (deeper[:, :1] - deeper[:, 1:]) * cell.prod())
+    return np.minimum(volumes / filling.volume[:, None], 1)
+
+
 def _lattice(counts: np.ndarray) -> np.ndarray:
     return np.indices(counts.tolist()).reshape(3, -1).T + 0.5
 

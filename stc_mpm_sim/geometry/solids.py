@@ -41,8 +41,10 @@ class Solid:
         if self.kind in (distance.BOX, distance.SPHERE, distance.CYLINDER):
             return float(self.surface.extents.min())
         depths = np.linspace(0, 2 * self.particle_spacing, THICKNESS_PROBES + 1)[1:]
-        faces = np.unique(np.linspace(0, len(self.surface.faces) - 1, 2000).astype(int))
-        probes = self.surface.triangles_center[faces] - self.surface.face_normals[faces] * depths[:, None, None]
+        faces = np.unique(np.linspace(0, len(self.surface.faces) - 1, 1000).astype(int))
+        corners = self.surface.triangles[faces]  # a point is thin near its corner, and not at its faces' middles
+        starts = 0.9 * corners + 0.1 * corners.mean(axis=1, keepdims=True)
+        probes = starts - self.surface.face_normals[faces, None] * depths[:, None, None, None]
         through = (self.distance(probes.reshape(-1, 3)).reshape(len(depths), -1) > 0).any(axis=1)
         return float(depths[through.argmax()] - depths[0]) if through.any() else np.inf
 

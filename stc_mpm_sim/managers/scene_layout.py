@@ -20,6 +20,8 @@ from stc_mpm_sim.rigid.config import Waypoint
 from stc_mpm_sim.rigid.parts import RigidPart, grip_part, hand_parts, plane_part, tool_part
 
 DEFAULT_MAX_SPEED = 5.0  # m/s: over an FR3's tip at full speed, and a fall of one metre
+MOST_SKIN_SPEED = 5.0  # times its flesh's sound; a load that needs more has squashed the flesh flat
+PINCHED_SPEED = 0.15  # of sound: about that at which material springs from under a holding edge
 MOST_CRACK_TILES = 100_000  # Warp's strides keep one world's grid under 262,144 tiles
 
 
@@ -145,15 +147,28 @@ def scene_timing(layouts: list[Layout]) -> Timing:
     return _timing([layout.config for layout in layouts], layouts[0].parts)
 
 
+def _fastest_wave(config: SceneConfig) -> float:
+    """In m/s: sound, or the like of the springs by which an edge must hold a tough skin on soft flesh."""
+    speeds = [material.wave_speed for material in config.materials]
+    for body in config.bodies.values():
+        for skin in (region.material for region in body.regions.values() if region.skin):
+            needed = math.sqrt(skin.value("toughness") / (config.spacing * body.material.value("density")))
+            speeds.append(min(needed, MOST_SKIN_SPEED * body.material.wave_speed))
+    return max(speeds)
+
+
 def _timing(worlds: list[SceneConfig], parts: list[RigidPart]) -> Timing:
     config = worlds[0]
     slowing = math.sqrt(config.mass_scale)
     given = [part.top_speed for part in parts] + [2.0 if config.robot else 0.0]
     given += [math.hypot(*body.velocity) for body in config.bodies.values()]
+    wave_speed = max(map(_fastest_wave, worlds)) / slowing
+    if any(tool.edge and tool.edge.model == "holding" for tool in config.tools.values()):
+        given.append(PINCHED_SPEED * wave_speed)
     return choose_timing(
         rigid_step=config.rigid_step,
         cell_size=config.cell_size,
-        wave_speed=max(material.wave_speed for world in worlds for material in world.materials) / slowing,
+        wave_speed=wave_speed,
         # A rebound can double a speed.
         max_speed=config.max_speed or max(DEFAULT_MAX_SPEED / slowing, 2.5 * max(given)),
         cfl=config.cfl,

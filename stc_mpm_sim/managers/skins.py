@@ -6,14 +6,13 @@ gets a row of its own, with the mean of its particles' mixtures.
 
 import numpy as np
 
+from stc_mpm_sim.geometry.filling import shares_within
 from stc_mpm_sim.managers.body_config import BodyConfig
 from stc_mpm_sim.managers.placed_body import PlacedBody
 from stc_mpm_sim.managers.scene_config import SceneConfig
 from stc_mpm_sim.mpm.model import MAX_MATERIALS
 
 MOST_GRADES = 8  # per body
-SUBDIVISIONS = 4  # of a particle's cell, per axis
-CELLS_AT_ONCE = 50_000
 
 
 def _is_mixed(body: BodyConfig) -> bool:
@@ -29,23 +28,6 @@ def grade_count(config: SceneConfig, body: BodyConfig) -> int:
     return min(MOST_GRADES, (MAX_MATERIALS - len(config.materials)) // sum(map(_is_mixed, config.bodies.values())))
 
 
-def _shares_within(body: PlacedBody, thicknesses: np.ndarray) -> np.ndarray:
-    """(particles, thicknesses): how much of each particle lies within so much of the surface."""
-    solid, filling, spacing = body.solid, body.filling, body.solid.particle_spacing
-    cell = solid.surface.extents / np.round(solid.surface.extents / spacing)
-    offsets = ((np.indices((SUBDIVISIONS,) * 3).reshape(3, -1).T + 0.5) / SUBDIVISIONS - 0.5) * cell
-    shares = np.zeros((len(filling.volume), len(thicknesses)))
-    near = np.flatnonzero(-solid.distance(filling.position) < thicknesses.max() + spacing)
-    # A particle's own cell, and not one about its centroid, so that no part of the skin is counted twice.
-    lowest = solid.surface.bounds[0]
-    centres = lowest + (np.floor((filling.position - lowest) / cell) + 0.5) * cell
-    for some in np.split(near, range(CELLS_AT_ONCE, len(near), CELLS_AT_ONCE)):
-        depths = -solid.distance((centres[some, None] + offsets).reshape(-1, 3)).reshape(len(some), -1, 1)
-        under = np.clip(0.5 + (depths - np.append(0, thicknesses)) * SUBDIVISIONS / cell.mean(), 0, 1).sum(axis=1)
-        shares[some] = 1 - under[:, 1:] / np.maximum(under[:, :1], 1e-9)
-    return shares
-
-
 def grade_particles(body: PlacedBody, grades: int) -> tuple[np.ndarray, np.ndarray]:
     """Each particle's grade, or −1 for one of a single material; and each grade's mixture.
 
@@ -54,7 +36,7 @@ def grade_particles(body: PlacedBody, grades: int) -> tuple[np.ndarray, np.ndarr
     regions = list(body.config.regions.values())
     if not grades:
         return np.full(len(body.filling.volume), -1), np.zeros((0, 1 + len(regions)))
-    within = _shares_within(body, np.array([region.skin or 0.0 for region in regions]))
+    within = shares_within(body.solid, body.filling, np.array([region.skin or 0.0 for region in regions]))
     mixtures, covered = np.zeros((len(within), 1 + len(regions))), np.zeros(len(within))
     for number, (name, region) in reversed(list(enumerate(body.config.regions.items()))):  # later ones lie on top
         reach = within[:, number] if region.skin else body.region_distances(name) < 0

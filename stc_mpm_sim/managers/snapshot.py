@@ -25,6 +25,7 @@ _ADDED_TOTALS = (
 )
 _ADDED_FIELDS = ("damage", "history", "in_zone", "was_in_patch", "failed_for", "memory", "dissipated", "shed")
 _MEMORIES = (
+    "last_push",
     "pressed_along",
     "gripped",
     "wedge_drag",

@@ -139,6 +139,20 @@ def reaction_to(force: wp.vec3, arm: wp.vec3, velocity: wp.vec3) -> Load:
 
 
 @wp.func
+def centring_power(
+    state: State, world: int, index: int, particle: int, force: wp.vec3, velocity: wp.vec3
+) -> wp.float64:
+    """What to add to the power of `reaction_to`, in W, for the contact of list `index`.
+
+    A force works on the mean of the velocities before and after it. With the first alone, a blow would seem to lose in
+    its contact the energy that it gives to the material.
+    """
+    change = force - state.last_push[world, index, particle]
+    state.last_push[world, index, particle] = force
+    return wp.float64(0.5 * wp.dot(change, velocity))
+
+
+@wp.func
 def push_particle(model: Model, grid: Grid, frame: Frame, world: int, particle: int, force: wp.vec3) -> None:
     """The force is in the body's axes."""
     impulse = frame.axes * force * model.substep
@@ -302,6 +316,7 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
         state.friction_spring[world, index, particle] = held
         if collider.overhang > 0.0:
             state.pressed_along[world, index, particle] = wp.where(depth > 0.0, normal, wp.vec3())
+        load[6] += centring_power(state, world, index, particle, force, velocity)
         if wp.length_sq(force) > 0.0:
             push_particle(model, grid, frame, world, particle, force)
             if flows:

@@ -245,7 +245,10 @@ class State:
 
     passed: wp.array3d[wp.uint8]  # (worlds, cuts, particles): how far through it the edge went, of 255
     friction_spring: wp.array3d[wp.vec3]  # (worlds, colliders, particles), N
-    pressed_along: wp.array3d[wp.vec3]  # likewise, if a tool is thin: the normal of its contact in its axes, or zero
+    last_push: wp.array3d[wp.vec3]  # (worlds, colliders + blades, particles): N in the last substep
+    pressed_along: wp.array3d[
+        wp.vec3
+    ]  # as friction_spring, if a tool is thin: the normal of its contact in its axes, or zero
 
     # (worlds, blades, particles)
     route: wp.array3d[wp.uint8]  # the part of the blade that it meets; see fracture.blade
@@ -320,6 +323,7 @@ def allocate_state(model: Model) -> State:
     shapes |= {
         "passed": (worlds, MAX_CUTS if blades or len(model.bowls) else min(len(model.notches), 1), particles),
         "friction_spring": (worlds, model.colliders.shape[1], particles),
+        "last_push": (worlds, model.colliders.shape[1] + blades, particles),
         "pressed_along": (*model.colliders.shape, particles * has_thin_tools(model)),
         "shed": (worlds, particles * bool(model.damage_laws.numpy()["retained"].any())),
         "strokes": (worlds, blades),

@@ -1,6 +1,7 @@
 """Validation cases. Each runs a task file with overrides, and checks it against an independent reference."""
 
 from stc_mpm_sim.studies.validation import (
+    contact,
     cracks,
     cuts,
     damage_solver,
@@ -26,6 +27,11 @@ CASES: dict[str, Case] = {
         forces.atkins,
         forces.regions,
         forces.mass_scaling,
+        contact.tine,
+        contact.rod,
+        contact.steep_bevel,
+        contact.skins,
+        contact.chatter,
         cuts.dicing,
         cuts.ligament,
         cuts.reentry,
