@@ -119,7 +119,13 @@ def chatter(study: Study) -> Iterator[Check]:
     """The robot cuts a loose apple whose inertia is scaled, and feels what it would unscaled."""
     axes = study.plot("time (s)", "force (N)")
     tofu = "scene.bodies.tofu"
-    keys = {f"{tofu}.shape.sphere": 0.03, f"{tofu}.material.preset": "apple", "duration": 1.7, "events.placement": None, "events.toughness": None}
+    keys = {
+        f"{tofu}.shape.sphere": 0.03,
+        f"{tofu}.material.preset": "apple",
+        "duration": 1.7,
+        "events.placement": None,
+        "events.toughness": None,
+    }
     forces = {}
     for scale in (1, 9, 36):
         run = study.run(keys | {"scene.mass_scale": scale}, "cut_tofu")
