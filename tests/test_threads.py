@@ -14,6 +14,7 @@ RIGS = {
     "erosion": ("scalpel", ["scene.cell_size=0.0005", "scene.bodies.tissue.cohort=null", "control_period=0.02"], 28),
     "a crack": (DATA / "tasks" / "rigs" / "bar.yaml", ["control_period=0.02"], 6),
     "a ball in a liquid": (DATA / "tasks" / "rigs" / "tank.yaml", [f"scene.tools.ball={BALL}"], 2),
+    "sand on a shovel": ("shovel_sand", ["scene.bodies.sand.shape.box=[0.06,0.24,0.02]"], 35),
     "a punch": (DATA / "tasks" / "rigs" / "flat_punch.yaml", [], 8),
 }
 

@@ -17,7 +17,7 @@ YIELD_TOLERANCE = wp.constant(1.0e-4)  # of the yield stress
 MAX_SLIP = wp.constant(0.05)  # in one iteration, so that the flow follows the stress as it turns
 
 
-@wp.func
+@wp.func(inline=True)
 def return_map(trial: wp.mat33, shear: float, bulk: float, yield_shear: float) -> tuple[wp.mat33, wp.mat33, float]:
     """The elastic F − I, Kirchhoff's stress, and the plastic shear strain, by cutting planes. Flow keeps the volume."""
     strain, stress, slip = wp.mat33(trial), wp.mat33(), float(0.0)

@@ -24,7 +24,8 @@ class Response:
     memory: float  # the law's one internal variable, which starts at zero: sand's gap, or see mpm.packing
     dissipated: float  # J/m³ in this substep
     slip: float  # the plastic shear strain in this substep
-    flowed: bool  # only then are `strain`, `memory` and `dissipated` read
+    dilation: float  # ln J, with any gap between grains
+    flowed: bool  # if not, only `stress` is read
 
 
 @wp.func
@@ -43,42 +44,55 @@ def flow_stress(law: Law, pressure: float, rate: float) -> float:
     return law.yield_shear
 
 
-@wp.func
+@wp.func(inline=True)
+def return_sand(
+    law: Law, shear: float, bulk: float, trial: wp.mat33, gap: float, substep: float
+) -> tuple[wp.mat33, wp.mat33, wp.vec3]:
+    """As `granular.return_map`."""
+    change, stress, flow = granular.return_map(
+        trial, gap, shear, bulk, law.yield_shear, law.cone_slope, law.consistency, substep
+    )
+    return change, stress, flow
+
+
+@wp.func(inline=True)
+def sand_response(strain: wp.mat33, stress: wp.mat33, flow: wp.vec3, gap: float) -> Response:
+    """From what `return_sand` gave for this gap, and the F − I that followed."""
+    opened = wp.max(flow[2], 0.0)
+    return Response(strain, stress, opened, flow[0], flow[1], flow[2], flow[1] > 0.0 or opened != gap)
+
+
+@wp.func(inline=True)
 def _respond_in_hencky_strain(
     law: Law, shear: float, bulk: float, strain: wp.mat33, memory: float, substep: float
 ) -> Response:
     """Stress is linear in this strain, so a return map only shortens its deviator and sets its trace."""
     trial = hencky_strain(strain)
+    if law.kind == GRANULAR:
+        change, stress, flow = return_sand(law, shear, bulk, trial, memory, substep)
+        return sand_response(stretched_by(strain, change), stress, flow, memory)
     distortion, dilation = deviator(trial), wp.trace(trial)
     shear_stress = shear * wp.sqrt(2.0 * wp.ddot(distortion, distortion))
-    relaxed, kept_dilation, gap = 0.0, dilation, memory
-    if law.kind == GRANULAR:
-        packing = dilation + memory  # the gap must close before grains press again, or sand would swell as it is worked
-        kept_dilation, gap = wp.min(packing, 0.0), wp.max(packing, 0.0)
-        pressure = -bulk * kept_dilation
-        excess = shear_stress - law.cone_slope * pressure
-        if excess > law.yield_shear:  # a cohesion at rest, which is gone once a substep relaxes twice as much
-            flowing = granular.relaxed_stress(excess, pressure, shear, law.consistency, substep)
-            relaxed = wp.min(flowing, 2.0 * (excess - law.yield_shear)) / shear_stress
-    elif law.kind == VISCOPLASTIC and shear_stress > law.yield_shear:
-        excess = shear_stress - law.yield_shear
-        relaxed = viscoplastic.relaxed_stress(excess, shear, law.consistency, law.power, substep) / shear_stress
-    if relaxed == 0.0 and gap == memory:
-        return Response(strain, brittle.kirchhoff_stress(trial, shear, bulk), memory, 0.0, 0.0, False)
-    change = isotropic((kept_dilation - dilation) * (1.0 / 3.0)) - distortion * relaxed
-    stress = distortion * (2.0 * shear * (1.0 - relaxed)) + isotropic(bulk * kept_dilation)
-    slip = shear_stress * relaxed / shear
-    return Response(stretched_by(strain, change), stress, gap, shear_stress * (1.0 - relaxed) * slip, slip, True)
+    if law.kind != VISCOPLASTIC or not shear_stress > law.yield_shear:
+        return Response(strain, brittle.kirchhoff_stress(trial, shear, bulk), memory, 0.0, 0.0, 0.0, False)
+    relaxed = viscoplastic.relaxed_stress(shear_stress - law.yield_shear, shear, law.consistency, law.power, substep)
+    share, slip = relaxed / shear_stress, relaxed / shear
+    stress = distortion * (2.0 * shear * (1.0 - share)) + isotropic(bulk * dilation)
+    dissipated = (shear_stress - relaxed) * slip
+    return Response(stretched_by(strain, distortion * -share), stress, memory, dissipated, slip, dilation, True)
 
 
-@wp.func
+@wp.func(inline=True)
 def respond(law: Law, shear: float, bulk: float, strain: wp.mat33, memory: float, substep: float) -> Response:
     """To a trial elastic F − I, once per substep."""
     if law.kind == NEO_HOOKEAN:
-        return Response(strain, neo_hookean.kirchhoff_stress(strain, shear, bulk), memory, 0.0, 0.0, False)
+        return Response(strain, neo_hookean.kirchhoff_stress(strain, shear, bulk), memory, 0.0, 0.0, 0.0, False)
     if law.kind == COROTATED:
         elastic, stress, slip = corotated.return_map(strain, shear, bulk, law.yield_shear)
-        return Response(elastic, stress, memory, slip * law.yield_shear, slip, slip > 0.0)
+        if slip > 0.0:
+            dilation = neo_hookean.volume_terms(neo_hookean.volume_change(strain))[0]
+            return Response(elastic, stress, memory, slip * law.yield_shear, slip, dilation, True)
+        return Response(strain, stress, memory, 0.0, 0.0, 0.0, False)
     return _respond_in_hencky_strain(law, shear, bulk, strain, memory, substep)
 
 

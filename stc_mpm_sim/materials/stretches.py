@@ -3,6 +3,7 @@
 import warp as wp
 
 MAX_ITERATIONS = wp.constant(24)  # only an inverted or diverged particle takes so many
+SMALL = wp.constant(0.0016)  # the squared norm of a strain up to which a short series does
 
 
 @wp.func
@@ -71,17 +72,30 @@ def _large_hencky_strain(squared: wp.mat33) -> wp.mat33:
     return (z + symmetric_product(symmetric_product(z, zz), tail)) * scale
 
 
-@wp.func
+@wp.func(inline=True)
+def small_hencky_strain(squared: wp.mat33) -> wp.mat33:
+    """ln V from a SMALL V² − I."""
+    fourth = symmetric_product(squared, squared)
+    return squared * 0.5 + symmetric_product(fourth, isotropic(-0.25) + squared * (1.0 / 6.0) - fourth * 0.125)
+
+
+@wp.func(inline=True)
 def hencky_strain(strain: wp.mat33) -> wp.mat33:
     """ln V in the world's axes, from F − I, where F = V R."""
-    a = squared_stretch(strain)
-    if wp.ddot(a, a) > 0.0016:
-        return _large_hencky_strain(a)
-    aa = symmetric_product(a, a)
-    return a * 0.5 + symmetric_product(aa, isotropic(-0.25) + a * (1.0 / 6.0) - aa * 0.125)
+    squared = squared_stretch(strain)
+    if wp.ddot(squared, squared) > SMALL:
+        return _large_hencky_strain(squared)
+    return small_hencky_strain(squared)
 
 
-@wp.func
+@wp.func(inline=True)
+def slightly_stretched_by(strain: wp.mat33, change: wp.mat33) -> wp.mat33:
+    """As `stretched_by`, for a SMALL change, and with no branch."""
+    factor = change + symmetric_product(symmetric_product(change, change), isotropic(0.5) + change * (1.0 / 6.0))
+    return strain + (factor + factor * strain)
+
+
+@wp.func(inline=True)
 def stretched_by(strain: wp.mat33, change: wp.mat33) -> wp.mat33:
     """exp(change) F − I. A change with V's axes adds to the Hencky strain, and leaves the rotation."""
     small, size, halvings = wp.mat33(change), wp.ddot(change, change), int(0)

@@ -9,7 +9,7 @@ from stc_mpm_sim.mpm.model import Model, State, law_of, material_of
 from stc_mpm_sim.mpm.particle import tile_position
 from stc_mpm_sim.mpm.stencil import nodes_of, scatter
 
-PRANDTL = wp.constant(2.0 + wp.pi)  # the pressure under a flat punch, over the yield stress in shear
+DEEP_PUNCH = wp.constant(2.0 + 3.0 * wp.pi)  # the most pressure that any punch raises, over the yield stress in shear
 
 
 @wp.func
@@ -61,7 +61,7 @@ def squeeze_out(
     dilation = volume_terms(volume_change(state.strain[world, particle]))[0]
     pressure = wp.max(-material_of(model, world, particle).bulk * dilation, 0.0)
     borne = (pressure + 2.0 * cohesion) * _contact_area(model, world, particle) / stiffness
-    if depth <= borne or pressure >= PRANDTL * cohesion:  # no punch raises so much: it has nowhere to go
+    if depth <= borne or pressure >= DEEP_PUNCH * cohesion:  # then it has nowhere to go
         return 0.0
     squeeze = (depth - borne) / model.spacing
     wp.atomic_add(state.position, world, particle, wp.vec3d(outward * (depth - borne)))
@@ -74,13 +74,16 @@ def squeeze_out(
 def push_from_surface(
     model: Model, state: State, grid: Grid, world: int, particle: int, push: float, outward: wp.vec3
 ) -> None:
-    """Move a push of so many newtons from a particle's centre to where it touches, as far as its strength needs.
+    """Move a push of so many newtons from a particle's centre to where it touches, unless its strength outweighs it.
 
     A push on the centre leaves the particle's outer half under no pressure. A solid bears that difference, but a
-    liquid would flow into the layer, which would swallow its volume and hold up whatever rests on it.
+    liquid would flow into the layer, which would swallow its volume and hold up whatever rests on it. The move grows
+    from none, at the pressure under a shallow punch, to all of the push at that under a deep one.
     """
-    unborne = push - 2.0 * _cohesion(model, world, particle) * _contact_area(model, world, particle)
-    if unborne > 0.0:
+    strength = _cohesion(model, world, particle) * _contact_area(model, world, particle)
+    unborne = wp.min(push, 2.0 * push - DEEP_PUNCH * strength)
+    loose = law_of(model, world, particle).kind == GRANULAR and state.memory[world, particle] > 0.0
+    if unborne > 0.0 and not loose:  # grains that are apart have no pressure to balance
         arm = wp.min(state.radius[world, particle], 0.5 * model.spacing)
         slope = wp.outer(outward, outward) * (-4.0 * unborne * model.substep * arm / model.cell_size)
         nodes = nodes_of(grid.momentum, world, grid.tile[world, particle])

@@ -13,7 +13,10 @@ import warp as wp
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.fracture.strain_damage import green_strain
 from stc_mpm_sim.materials.crushing import safe_stress_squared
+from stc_mpm_sim.materials.granular import damped
+from stc_mpm_sim.materials.laws import NEO_HOOKEAN, return_sand, sand_response
 from stc_mpm_sim.materials.neo_hookean import kirchhoff_stress, volume_change
+from stc_mpm_sim.materials.stretches import SMALL, slightly_stretched_by, small_hencky_strain, squared_stretch
 from stc_mpm_sim.mpm.batches import (
     BATCH,
     MATERIAL,
@@ -37,14 +40,15 @@ from stc_mpm_sim.mpm.batches import (
 )
 from stc_mpm_sim.mpm.crushing import can_be_crushed, crush
 from stc_mpm_sim.mpm.grid import NONE, Grid
-from stc_mpm_sim.mpm.inelastic import inelastic_stress, is_plainly_elastic
-from stc_mpm_sim.mpm.model import DIVERGED, TOO_FAST, Material, Model, State, stop_world
+from stc_mpm_sim.mpm.inelastic import inelastic_stress, is_plainly_elastic, keep_flow
+from stc_mpm_sim.mpm.model import DIVERGED, TOO_FAST, Material, Model, State, law_of, stop_world
 from stc_mpm_sim.mpm.particle import deform, momentum_slope, settle, velocity_gradient
 from stc_mpm_sim.mpm.stencil import nodes_of
 
 _MATERIAL_BYTES = wp.constant(wp.types.type_size_in_bytes(Material))
 _WIDTH = wp.constant(4 if platform.machine() in ("aarch64", "arm64") else 8)  # floats in a vector
 _SPARE = wp.constant(STRESS + 3)  # a row for what one loop tells the next
+_SLIP, _PACKING = wp.constant(STRESS + 7), wp.constant(STRESS + 11)  # and two more, for sand
 
 
 @wp.func(inline=True)
@@ -140,6 +144,14 @@ def _safe_stress_squared(model: Model, world: int) -> float:
 
 
 @wp.func
+def _has_neo_hookean(model: Model, world: int) -> bool:
+    count = int(0)
+    for index in range(model.laws.shape[1]):
+        count += wp.where(model.laws[world, index].kind == NEO_HOOKEAN, 1, 0)
+    return count > 0
+
+
+@wp.func
 def _crush_batch(model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int, safe: float) -> None:
     """Take the stress that crushing relieves back out of the slopes."""
     for member in range(count):
@@ -152,13 +164,46 @@ def _crush_batch(model: Model, state: State, grid: Grid, world: int, batch: wp.u
             set_matrix_entry(batch, MOMENTS, member, matrix_entry(batch, MOMENTS, member) + change)
 
 
+@wp.func
+def _is_one_sand(model: Model, world: int, particle: int) -> bool:
+    """Whether all of this particle's body, and so all of its tile, is of one granular material."""
+    body = int(model.body[world, particle])
+    return model.granular[body] and model.bodies[world, body].regions == 0
+
+
+@wp.func(inline=True)
+def _find_sands_stress(model: Model, state: State, world: int, batch: wp.uint64, count: int) -> None:
+    """Also fills STRAIN and the spare rows with the response. _SPARE is negative where the strain is too large."""
+    law, substep = law_of(model, world, particle_in(batch, 0)), float(model.substep)
+    shear, bulk, gaps = entry(batch, MATERIAL, 0), entry(batch, MATERIAL + 1, 0), state.memory[world]
+    for index in range(count):
+        set_entry(batch, _PACKING, index, gaps[particle_in(batch, index)])
+    member = int(0)
+    while member < _padded(count):
+        strain = strain_entry(batch, member)
+        squared = squared_stretch(strain)
+        gap = entry(batch, _PACKING, member)
+        change, stress, flow = return_sand(law, shear, bulk, small_hencky_strain(squared), gap, substep)
+        set_matrix_entry(batch, STRESS, member, stress)
+        set_strain_entry(batch, member, slightly_stretched_by(strain, change))
+        set_entry(batch, _SPARE, member, wp.where(wp.ddot(squared, squared) <= SMALL, flow[0], -1.0))
+        set_entry(batch, _SLIP, member, flow[1])
+        set_entry(batch, _PACKING, member, flow[2])
+        member += 1
+
+
 @wp.func(inline=True)
 def _correct_stress(
-    model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int, safe: float
+    model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int, safe: float, sand: bool
 ) -> None:
     for member in range(count):
         particle = particle_in(batch, member)
-        if not is_plainly_elastic(model, state, world, particle, entry(batch, _SPARE, member)):
+        if sand and entry(batch, _SPARE, member) >= 0.0:
+            flow = wp.vec3(entry(batch, _SPARE, member), entry(batch, _SLIP, member), entry(batch, _PACKING, member))
+            response = sand_response(strain_entry(batch, member), wp.mat33(), flow, state.memory[world, particle])
+            if response.flowed:
+                keep_flow(model, state, grid, world, particle, response, 1.0)
+        elif not is_plainly_elastic(model, state, world, particle, entry(batch, _SPARE, member)):
             set_matrix_entry(batch, STRESS, member, inelastic_stress(model, state, grid, world, particle))
             if grid.tile[world, particle] == NONE:  # it has just eroded
                 set_entry(batch, MATERIAL + 3, member, 0.0)
@@ -167,9 +212,13 @@ def _correct_stress(
             if wp.ddot(stress, stress) > safe:
                 set_matrix_entry(batch, STRESS, member, crush(model, state, grid, world, particle, stress))
     cell_size, substep = float(model.cell_size), float(model.substep)
+    granular = model.granular[int(model.body[world, particle_in(batch, 0)])]  # as is all of its tile
     index = int(0)
     while index < _padded(count):
-        _set_slope(batch, index, matrix_entry(batch, STRESS, index), cell_size, substep)
+        total = matrix_entry(batch, STRESS, index)
+        if granular:
+            total = damped(total, matrix_entry(batch, MOMENTS, index), entry(batch, MATERIAL + 1, index), substep)
+        _set_slope(batch, index, total, cell_size, substep)
         index += 1
 
 
@@ -188,7 +237,7 @@ def cpu_transfer(inelastic: bool) -> wp.Kernel:
     def transfer_batches(model: Model, state: State, grid: Grid, gathers: bool, scatters: bool) -> None:
         world = wp.tid()
         batch = grid.batches[model.worker].ptr
-        safe = _safe_stress_squared(model, world)
+        safe, neo_hookean = _safe_stress_squared(model, world), _has_neo_hookean(model, world)
         last = grid.shares[world, model.worker + 1][0] - 1
         for rank in range(grid.shares[world, model.worker][0], last + 1):
             tile, coming = grid.tile_order[world, rank], grid.tile_order[world, wp.min(rank + 1, last)]
@@ -212,11 +261,17 @@ def cpu_transfer(inelastic: bool) -> wp.Kernel:
                 if not scatters:
                     _settle(model, state, grid, world, batch, count)
                 elif count > 0:
-                    _find_elastic_stress(model, batch, count, wp.static(not inelastic))
                     if wp.static(inelastic):
-                        _correct_stress(model, state, grid, world, batch, count, safe)
-                    elif any_over(batch, _SPARE, count, safe):
-                        _crush_batch(model, state, grid, world, batch, count, safe)
+                        sand = _is_one_sand(model, world, particle_in(batch, 0))
+                        if sand:
+                            _find_sands_stress(model, state, world, batch, count)
+                        elif neo_hookean:
+                            _find_elastic_stress(model, batch, count, False)
+                        _correct_stress(model, state, grid, world, batch, count, safe, sand)
+                    else:
+                        _find_elastic_stress(model, batch, count, True)
+                        if any_over(batch, _SPARE, count, safe):
+                            _crush_batch(model, state, grid, world, batch, count, safe)
                     _deposit(state, grid, world, tile, batch, count)
 
     return transfer_batches

@@ -9,6 +9,7 @@ from functools import cache
 import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.materials.granular import damped
 from stc_mpm_sim.materials.neo_hookean import kirchhoff_stress, volume_change
 from stc_mpm_sim.mpm.crushing import crush
 from stc_mpm_sim.mpm.grid import NONE, Grid
@@ -117,6 +118,8 @@ def cuda_transfer(inelastic: bool) -> wp.Kernel:
                 continue
             if wp.static(inelastic):
                 stress = inelastic_stress(model, state, grid, world, particle)
+                if model.granular[int(model.body[world, particle])]:
+                    stress = damped(stress, affine, material_of(model, world, particle).bulk, model.substep)
             else:
                 material = material_of(model, world, particle)
                 stress = kirchhoff_stress(state.strain[world, particle], material.shear, material.bulk)

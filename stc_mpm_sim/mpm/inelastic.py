@@ -5,7 +5,7 @@ import warp as wp
 from stc_mpm_sim.fracture.degradation import damage_law_of, degradation, degrade, forget_shredding
 from stc_mpm_sim.fracture.phase_drive import update_drive
 from stc_mpm_sim.fracture.strain_damage import advance_strain_damage
-from stc_mpm_sim.materials.laws import NEO_HOOKEAN, respond
+from stc_mpm_sim.materials.laws import NEO_HOOKEAN, Response, respond
 from stc_mpm_sim.mpm.grid import Grid
 from stc_mpm_sim.mpm.model import PHASE_FIELD, STRAIN_DAMAGE, Model, State, law_of, material_of
 from stc_mpm_sim.mpm.pressure_sharing import offer_volume
@@ -25,7 +25,19 @@ def is_plainly_elastic(model: Model, state: State, world: int, particle: int, st
     return True
 
 
-@wp.func
+@wp.func(inline=True)
+def keep_flow(
+    model: Model, state: State, grid: Grid, world: int, particle: int, response: Response, share: float
+) -> None:
+    """Store a response in which a particle flowed. `share` is that of its stiffness which damage has left."""
+    state.strain[world, particle] = response.strain
+    state.memory[world, particle] = response.memory
+    state.dissipated[world, particle] = state.dissipated[world, particle] + share * response.dissipated
+    if share == 1.0 and response.slip > 0.0:
+        offer_volume(model, grid, world, particle, response)
+
+
+@wp.func(inline=True)
 def inelastic_stress(model: Model, state: State, grid: Grid, world: int, particle: int) -> wp.mat33:
     """Once per substep, since it advances flow and damage. The particle may erode."""
     damage_law, material = damage_law_of(model, world, particle), material_of(model, world, particle)
@@ -46,11 +58,7 @@ def inelastic_stress(model: Model, state: State, grid: Grid, world: int, particl
     damage = float(state.damage[world, particle])
     share = wp.where(damage > 0.0, degradation(damage_law, damage), 1.0)
     if response.flowed:
-        state.strain[world, particle] = response.strain
-        state.memory[world, particle] = response.memory
-        state.dissipated[world, particle] = state.dissipated[world, particle] + share * response.dissipated
-        if damage == 0.0 and response.slip > 0.0:
-            offer_volume(model, grid, world, particle, response)
+        keep_flow(model, state, grid, world, particle, response, share)
     if damage > 0.0:
         return degrade(response.stress, share)
     return response.stress

@@ -8,7 +8,6 @@ import warp as wp
 
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.materials.laws import GRANULAR, VISCOPLASTIC, Response
-from stc_mpm_sim.materials.neo_hookean import volume_change, volume_terms
 from stc_mpm_sim.materials.stretches import isotropic
 from stc_mpm_sim.mpm.grid import NONE, TILE_CELLS, Grid, own_slots
 from stc_mpm_sim.mpm.model import Model, State, law_of, material_of
@@ -26,7 +25,7 @@ def _cell_of(grid: Grid, world: int, particle: int) -> int:
     return (cell[0] << 4) | (cell[1] << 2) | cell[2]
 
 
-@wp.func
+@wp.func(inline=True)
 def offer_volume(model: Model, grid: Grid, world: int, particle: int, response: Response) -> None:
     """Enter a particle that has just flowed in its cell's sums.
 
@@ -39,10 +38,9 @@ def offer_volume(model: Model, grid: Grid, world: int, particle: int, response: 
         + material.density * wp.length(model.gravity) * model.cell_size
     )
     mobility = material.bulk * response.slip / wp.max(kept, material.bulk * response.slip)
-    dilation = volume_terms(volume_change(response.strain))[0] + wp.where(kind == GRANULAR, response.memory, 0.0)
     swelling = wp.where(kind == VISCOPLASTIC, response.memory * model.substep, 0.0)  # see mpm.packing
-    grid.flow[world, particle] = wp.vec3(mobility, dilation, swelling)
-    sums = wp.vec2(dilation, 1.0 / material.bulk) * (mobility * model.volume[world, particle])
+    grid.flow[world, particle] = wp.vec3(mobility, response.dilation, swelling)
+    sums = wp.vec2(response.dilation, 1.0 / material.bulk) * (mobility * model.volume[world, particle])
     wp.atomic_add(grid.cell_sums, world, grid.tile[world, particle], _cell_of(grid, world, particle), sums)
 
 

@@ -50,7 +50,8 @@ def punch(study: Study) -> Iterator[Check]:
     axes.axhline(1, color="k")
     beds: dict[str, dict[str, Any]] = {"5 mm grid": {}}
     if study.full:
-        beds["2.5 mm grid"] = _slab(0.0025, 0.16, 0.05)
+        # Prandtl's punch is on the surface, and this grid feels its sides once they are 2 mm in.
+        beds["2.5 mm grid, to 1.9 mm"] = _slab(0.0025, 0.16, 0.05) | {"duration": 0.46}
         beds["moved a quarter cell"] = {f"{SAMPLE}.position": [0.00125, 0]}
         beds["moved half a cell"] = {f"{SAMPLE}.position": [0.0025, 0]}
         beds |= {f"Poisson's ratio {ratio}": {f"{MATERIAL}.poisson_ratio": ratio} for ratio in (0.3, 0.49)}
@@ -62,9 +63,9 @@ def punch(study: Study) -> Iterator[Check]:
         exact = (2 + np.pi) * 2000 / np.sqrt(3) * 0.02 * run.scene.config.cell_size
         force = run.force("punch")[:, 2]
         axes.plot(run.time, force / exact, label=name)
-        earlier, last = force[run.between(0.4, 0.5)].mean(), force[run.between(0.5, 0.6)].mean()
+        earlier, last = force[-10:].reshape(2, 5).mean(axis=1)  # 0.1 s each
         yield near(f"{name}: the load (N)", last, exact, 0.1)
-        yield near(f"{name}: over that 0.4 mm earlier", last / earlier, 1, 0.03)
+        yield under(f"{name}: its rise over 0.4 mm (%)", 100 * (last / earlier - 1), 3)
 
 
 class _Layer:

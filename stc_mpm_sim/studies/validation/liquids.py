@@ -40,11 +40,12 @@ def still_liquid(study: Study) -> Iterator[Check]:
         yield within(f"{name}: the level's worst change (%)", max(changes, key=abs), 0, 1)
 
 
-def _floating_height(density: float) -> float:
-    """Of the ball's centre, by Archimedes, in m. The level rises by what the ball displaces."""
+def _floating_height(density: float, bulk: float) -> float:
+    """Of the ball's centre, by Archimedes, in m. The level rises by what the ball displaces, less its own squeeze."""
     displaced = 4 / 3 * np.pi * RADIUS**3 * density / DENSITY
     draught = brentq(lambda depth: np.pi * depth**2 * (RADIUS - depth / 3) - displaced, 0, 2 * RADIUS)
-    return float(DEPTH + displaced / WIDTH**2 - draught + RADIUS)
+    level = DEPTH + displaced / WIDTH**2 - DENSITY * 9.81 * DEPTH**2 / (2 * bulk)
+    return float(level - draught + RADIUS)
 
 
 def buoyancy(study: Study) -> Iterator[Check]:
@@ -62,5 +63,5 @@ def buoyancy(study: Study) -> Iterator[Check]:
         if density > DENSITY:
             yield within(f"{name}: it sinks to (mm)", heights[-1], 1000 * RADIUS, 0.1)
         else:  # within a quarter of the particles' spacing
-            exact = 1000 * _floating_height(density)
+            exact = 1000 * _floating_height(density, run.scene.config.materials[0].bulk_modulus)
             yield within(f"{name}: it floats at (mm)", heights[-25:].mean(), exact, 1000 * cell_size / 8)
