@@ -15,6 +15,8 @@ def shapes(folder):
     trimesh.creation.cone(0.004, 0.03).export(folder / "spike.stl")
     return dict(
         needle=(dict(cylinder=[0.0002, 0.04]), 0.02, (0, 0, 0)),
+        rod=(dict(cylinder=[0.0035, 0.04]), 0.02, (0, 0, 0)),
+        finger=(dict(box=[0.1, 0.01, 0.03]), 0.015, (0, 0, 0)),
         wire=(dict(cylinder=[0.0002, 0.1]), 0.0002, ALONG_X),
         plate=(dict(box=[0.1, 0.0005, 0.03]), 0.015, (0, 0, 0.4)),
         bead=(dict(sphere=0.001), 0.001, (0, 0, 0)),
@@ -22,7 +24,7 @@ def shapes(folder):
     )
 
 
-@pytest.mark.parametrize("name", ["needle", "wire", "plate", "bead", "spike"])
+@pytest.mark.parametrize("name", ["needle", "rod", "finger", "wire", "plate", "bead", "spike"])
 def test_a_thin_tool_touches_at_the_surface_with_one_force_wherever_it_stands(name, tmp_path):
     shape, height, angles = shapes(tmp_path)[name]
     forces = []
@@ -32,7 +34,7 @@ def test_a_thin_tool_touches_at_the_surface_with_one_force_wherever_it_stands(na
         scene = make_scene(bodies=dict(a=food), tools=dict(tool=dict(shape=shape, path=stroke)), gravity=[0, 0, 0])
         force = wrenches(scene, "tool", 0.08, every=0.004)[:, 2]
         assert (force[7:] > 0).all()  # from 0.4 mm under the top
-        assert force[:4].max() <= (0.05 * force[-1] if name == "spike" else 0)  # a mesh's point lies between samples
+        assert force[:4].max() < 0.05 * force[-1]  # until 0.2 mm above it
         forces.append(force[-1])
     assert max(forces) < 1.2 * min(forces)
 
@@ -68,6 +70,16 @@ def test_a_thin_rod_drags_its_share_of_paste():
         paste = block((0.04, 0.04, 0.02), material=dict(preset="ice_cream"), fixed_below=0)
         forces.append(-wrenches(make_scene(bodies=dict(a=paste), tools=dict(rod=rod)), "rod", 0.2)[8:, 1].mean())
     assert 0 < max(forces) < 1.2 * min(forces)
+
+
+@pytest.mark.parametrize("height", [0.008, 0.0095, 0.011, 0.0122])
+def test_a_strip_that_would_fit_between_rows_pushes_with_its_flat(height):
+    stroke = (0, (0, -0.022, height)), (0.1, (0, -0.016, height))
+    strip = knife(*stroke, length=0.1, thickness=0.0005, bevel=0.001, height=0.003)
+    food = block((0.04, 0.04, 0.03), fixed_below=0)
+    force = -wrenches(make_scene(bodies=dict(a=food), tools=dict(strip=strip), gravity=[0, 0, 0]), "strip", 0.1)[:, 1]
+    assert not force[:2].any() and (force[3:] > 0).all()
+    assert force[-1] > 0.5 * 2e5 * 0.04 * 0.004 / 3  # a line load dents by about three times itself over the stiffness
 
 
 def test_a_spine_crushes_tofu():

@@ -5,7 +5,7 @@ import warp as wp
 from stc_mpm_sim.device import KERNEL_OPTIONS
 from stc_mpm_sim.fracture.blade import BY_SPINE, passed_share, place_on_blade
 from stc_mpm_sim.fracture.edge import Edges
-from stc_mpm_sim.fracture.flanks import flank_contact, flank_depth, is_narrow, narrow_softening, wedge_drag
+from stc_mpm_sim.fracture.flanks import flank_contact, flank_depth, is_narrow, narrow_softening, over_flank, wedge_drag
 from stc_mpm_sim.fracture.onset import (
     STARTING,
     has_started,
@@ -120,7 +120,11 @@ def list_blade_contacts(model: Model, state: State, grid: Grid, contacts: Contac
         place = place_on_blade(model, blade, point)
         margin = listing_margin(model, velocity)
         aside = wp.abs(point[1]) - blade.half_thickness - model.spacing
-        beside = aside < margin and flank_depth(model, blade, place) > -margin and place.above < model.spacing + margin
+        beside = (
+            aside < margin
+            and flank_depth(model, blade, place) > -margin
+            and over_flank(model, blade, place) < model.spacing + margin
+        )
         bitten = wp.length_sq(edges.bite[world, index, particle]) > 0.0
         if beside or bitten:
             list_contact(

@@ -21,7 +21,7 @@ from stc_mpm_sim.fracture.blade import (
 )
 from stc_mpm_sim.fracture.degradation import is_retained, note_first
 from stc_mpm_sim.fracture.edge import Edges
-from stc_mpm_sim.fracture.flanks import is_beside_narrow
+from stc_mpm_sim.fracture.flanks import is_beside_narrow, over_flank
 from stc_mpm_sim.mpm.contact import Frame, frame_of
 from stc_mpm_sim.mpm.model import KILL, TOO_MANY_CUTS, Model, State, Stroke, own_part, stop_world
 
@@ -114,12 +114,13 @@ def _update_route(
     route = state.route[world, index, particle]
     radius = state.radius[world, particle]
     aside = wp.abs(y) - model.blades[world, index].half_thickness
+    over = over_flank(model, model.blades[world, index], place)
     if place.depth < wp.where(route == BY_EDGE, 0.0, -0.5 * model.spacing):
         route = BY_EDGE
-    elif place.above > radius and not in_cut:
+    elif over > radius and not in_cut:
         route = BY_SPINE
     elif route == BY_EDGE:
-        route = wp.where(place.above > 0.0, BY_SPINE, BY_FLANK)
+        route = wp.where(place.above > 0.0 and aside < radius, BY_SPINE, BY_FLANK)
         if in_cut:  # its face is now a surface
             state.radius[world, particle] = wp.min(radius, wp.abs(state.standoff[world, index, particle]))
         elif route == BY_FLANK and wp.abs(y) < radius - 0.1 * model.spacing:
@@ -127,7 +128,7 @@ def _update_route(
     elif aside > wp.where(route == BY_SPINE, 1.0, 2.0) * model.spacing:
         route = BY_FLANK
         state.standoff[world, index, particle] = standoff_at(model, y, radius)
-    elif place.above > 0.0 and not in_cut:  # free to cross over the spine
+    elif over > 0.0 and not in_cut:  # free to cross over the spine
         state.standoff[world, index, particle] = standoff_at(model, y, radius)
     state.route[world, index, particle] = route
 

@@ -1,7 +1,7 @@
 """A blade's flanks, as the particles meet them.
 
 Rows of particles cannot follow a shape that is finer than they are. So a steep bevel is drawn out, and the push that it
-would have needed in addition is added as a drag. A narrow blade is widened, and made softer to match.
+would have needed in addition is added as a drag. A narrow or low blade is widened to span two rows.
 """
 
 import warp as wp
@@ -40,12 +40,18 @@ def flank_depth(model: Model, blade: Blade, place: Place) -> float:
 
 
 @wp.func
+def over_flank(model: Model, blade: Blade, place: Place) -> float:
+    """As `Place.above`, for a flank that is at least two spacings high."""
+    return place.above - wp.max(2.0 * model.spacing - blade.height, 0.0)
+
+
+@wp.func
 def is_beside_narrow(model: Model, blade: Blade, point: wp.vec3) -> bool:
     """Whether a narrow blade's flanks press on a point, which then keeps its standoff although the edge may come."""
     if not is_narrow(model, blade) or wp.abs(point[1]) > blade.half_thickness + 2.0 * model.spacing:
         return False
     place = place_on_blade(model, blade, point)
-    return flank_depth(model, blade, place) > 0.0 and place.above < 0.0
+    return flank_depth(model, blade, place) > 0.0 and over_flank(model, blade, place) < 0.0
 
 
 @wp.func
@@ -89,7 +95,7 @@ def flank_contact(model: Model, blade: Blade, point: wp.vec3, standoff: float) -
     profile = _flank_profile(model, blade, place, point[0])
     normal = wp.normalize(wp.vec3(-profile[0], side, -profile[2]))
     overlap = (profile[1] + side * (standoff - point[1])) * wp.abs(normal[1])
-    covered = wp.min(flank_depth(model, blade, place), -place.above)
+    covered = wp.min(flank_depth(model, blade, place), -over_flank(model, blade, place))
     return overlap, normal, wp.clamp(covered / model.spacing, 0.0, 1.0)
 
 

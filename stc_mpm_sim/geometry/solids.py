@@ -16,7 +16,7 @@ from stc_mpm_sim.geometry.meshes import enclosed_volume, read_mesh
 from stc_mpm_sim.geometry.shovel import last_hole, shovel_surface
 from stc_mpm_sim.geometry.spoon import spoon_rim, spoon_surface
 
-THICKNESS_PROBES = 8  # along the inward normal of a face
+THICKNESS_PROBES = 16  # along the inward normal of a face
 
 
 @dataclass
@@ -35,12 +35,12 @@ class Solid:
 
     @cached_property
     def thickness(self) -> float:
-        """Of its thinnest part, in m; infinite where that is over two particle spacings."""
+        """Of its thinnest part, in m; infinite where that is over four particle spacings."""
         if self.kind == distance.PLANE:
             return np.inf
         if self.kind in (distance.BOX, distance.SPHERE, distance.CYLINDER):
             return float(self.surface.extents.min())
-        depths = np.linspace(0, 2 * self.particle_spacing, THICKNESS_PROBES + 1)[1:]
+        depths = np.linspace(0, 4 * self.particle_spacing, THICKNESS_PROBES + 1)[1:]
         faces = np.unique(np.linspace(0, len(self.surface.faces) - 1, 1000).astype(int))
         corners = self.surface.triangles[faces]  # a point is thin near its corner, and not at its faces' middles
         starts = 0.9 * corners + 0.1 * corners.mean(axis=1, keepdims=True)

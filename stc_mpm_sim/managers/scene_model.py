@@ -23,7 +23,8 @@ from stc_mpm_sim.rigid.edge_config import EDGE_MODELS, EdgeConfig
 from stc_mpm_sim.rigid.parts import RigidPart, backed_by_wrist
 
 MAX_FALL, MAX_WANDER = 1.0, 10.0  # m from the bodies, beyond which material is lost
-OVERHANG = 1.5  # spacings, of a shape with no thickness: the shares of a lattice then sum to within 3% of their mean
+# (thickness, overhang), in particle spacings. A lattice's shares then have one sum, wherever a shape stands on it.
+OVERHANGS = ((0, 1.5), (2 / 3, 1), (2.75, 1), (3.5, 0))
 
 
 def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Timing) -> Model:
@@ -135,11 +136,11 @@ def _body_rows(layout: Layout, origin: np.ndarray, solids: list[Solid]) -> dict[
 
 
 def _overhang(solid: Solid, layout: Layout) -> float:
-    """Enough for a shape of any thickness to press on two rows of particles."""
-    spacing = layout.config.spacing
-    if solid.kind in (SPOON, SHOVEL) and any(material.flows for material in layout.config.materials):
+    """See mpm.thin_tools. It tapers off with thickness, since it also widens the tool."""
+    spacing, flows = layout.config.spacing, any(material.flows for material in layout.config.materials)
+    if solid.kind in (SPOON, SHOVEL) and flows:
         return 0.0  # it parts the flow at its true rim and holes
-    return OVERHANG * max(0.0, spacing - solid.thickness / 2)
+    return spacing * float(np.interp(solid.thickness / spacing, *zip(*OVERHANGS, strict=True)))
 
 
 def _rigid_rows(layout: Layout, solids: list[Solid], profiles: list[np.ndarray]) -> dict[str, np.ndarray]:

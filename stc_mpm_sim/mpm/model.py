@@ -117,7 +117,7 @@ class Collider:
     shape: int
     offset: wp.vec3  # from the body's centre of mass
     friction: float
-    overhang: float  # m beyond its sides over which a thin shape presses; zero for one that is a cell thick
+    overhang: float  # m beyond its sides over which a thin shape presses; zero for a thick one
 
 
 @wp.struct

@@ -1,4 +1,4 @@
-"""Contact with a tool that is thinner than a cell, and would fit between the particles' balls.
+"""Contact with a tool that is thinner than two cells, and would meet more or fewer of the particles' balls, or none.
 
 Such a tool meets the material's surface instead. At each binning, the centroid of the particles about the tool's
 nearest point tells which way that surface faces. The tool's tangent plane on that side then presses on every particle
@@ -16,6 +16,7 @@ from stc_mpm_sim.mpm.model import Model, State, has_thin_tools
 
 wp.set_module_options(KERNEL_OPTIONS)
 
+UNLISTED = wp.constant(-2)
 RADIUS = wp.constant(2.0)  # particle spacings over which the centroid is taken
 
 
@@ -52,20 +53,21 @@ def _bucket_of(neighbours: Neighbours, cube: wp.vec3i) -> int:
 @wp.kernel
 def _list_neighbours(model: Model, state: State, neighbours: Neighbours, lanes: int) -> None:
     world, lane = wp.tid()
-    for particle in range(lane, state.lost.shape[1], lanes):
-        near = bool(False)
-        for index in range(model.colliders.shape[1]):
-            collider = model.colliders[world, index]
-            if collider.overhang > 0.0 and not state.lost[world, particle]:
-                rigid, shape = state.rigids[world, collider.rigid], model.shapes[world, collider.shape]
-                point = wp.quat_rotate_inv(rigid.rotation, wp.vec3(state.position[world, particle] - rigid.position))
-                near = (
-                    near
-                    or shape_distance(shape, model.shape_samples, point - collider.offset)[3] < RADIUS * model.spacing
-                )
-        if near:
-            bucket = _bucket_of(neighbours, _cube_of(model, state.position[world, particle]))
-            neighbours.next[world, particle] = wp.atomic_exch(neighbours.first, world, bucket, particle)
+    positions, reach = state.position[world], RADIUS * model.spacing
+    for index in range(model.colliders.shape[1]):
+        collider = model.colliders[world, index]
+        if collider.overhang == 0.0:
+            continue
+        shape, frame = model.shapes[world, collider.shape], frame_of(state.rigids[world, collider.rigid])
+        centre, bound = frame.position + wp.vec3d(frame.axes * collider.offset), wp.float64(shape.radius + reach)
+        for particle in range(lane, positions.shape[0], lanes):
+            offset = positions[particle] - centre
+            if wp.length_sq(offset) > bound * bound or neighbours.next[world, particle] != UNLISTED:
+                continue
+            distance = shape_distance(shape, model.shape_samples, wp.vec3(offset) * frame.axes)[3]
+            if distance < reach and not state.lost[world, particle]:
+                bucket = _bucket_of(neighbours, _cube_of(model, positions[particle]))
+                neighbours.next[world, particle] = wp.atomic_exch(neighbours.first, world, bucket, particle)
 
 
 @wp.func
@@ -95,10 +97,13 @@ def _towards_material(
 @wp.func
 def _surface_facing(model: Model, shape: Shape, start: wp.vec3, direction: wp.vec3) -> tuple[wp.vec3, wp.vec3]:
     """The point of a shape near `start` that lies furthest out in a direction, and its normal."""
-    probe = start + wp.normalize(direction) * model.spacing
-    surface = shape_distance(shape, model.shape_samples, probe)
-    normal = wp.vec3(surface[0], surface[1], surface[2])
-    return probe - normal * surface[3], normal
+    through, normal = wp.vec3(start), wp.vec3()
+    for _ in range(3):
+        probe = through + wp.normalize(direction) * model.spacing
+        surface = shape_distance(shape, model.shape_samples, probe)
+        normal = wp.vec3(surface[0], surface[1], surface[2])
+        through = probe - normal * surface[3]
+    return through, normal
 
 
 @wp.func
@@ -148,4 +153,5 @@ def find_facets(model: Model, state: State, grid: Grid, contacts: Contacts, neig
 
 def list_neighbours(model: Model, state: State, neighbours: Neighbours, lanes: int) -> None:
     neighbours.first.fill_(NONE)
+    neighbours.next.fill_(UNLISTED)
     wp.launch(_list_neighbours, (len(neighbours.first), lanes), [model, state, neighbours, lanes])
