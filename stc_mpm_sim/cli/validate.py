@@ -1,7 +1,7 @@
 """stc-mpm validate"""
 
 import time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,27 @@ from stc_mpm_sim.cli.compiling import showing_compiles
 from stc_mpm_sim.cli.folders import ResultsFolder
 from stc_mpm_sim.errors import SimulationError, require_choice
 from stc_mpm_sim.files import write_whole
+
+if TYPE_CHECKING:
+    from stc_mpm_sim.studies.validation.study import Report
+
+
+def _tally(reports: "dict[str, Report]") -> str:
+    """Count the rows by their verdicts, and name the cases of all but the plain passes."""
+    counts: dict[str, dict[str, int]] = {
+        "missed": {name: report.misses for name, report in reports.items()},
+        "known misses": {name: sum(check.is_known_miss for check in report.checks) for name, report in reports.items()},
+        "listed as known misses, but now ok": {
+            name: sum(check.passed and check.bound is not None for check in report.checks)
+            for name, report in reports.items()
+        },
+        "cases skipped": {name: bool(report.skipped) for name, report in reports.items()},
+    }
+    parts = [f"ok: {sum(check.passed for report in reports.values() for check in report.checks)}"]
+    for label, by_case in counts.items():
+        if cases := [name for name, count in by_case.items() if count]:
+            parts.append(f"{label}: {sum(by_case.values())} ({', '.join(cases)})")
+    return "; ".join(parts)
 
 
 def validate(
@@ -20,7 +41,7 @@ def validate(
     device: Device = None,
     threads: Threads = None,
 ) -> None:
-    """Check the physics against independent references. Exits 1 on a miss."""
+    """Check the physics against independent references. Exits 1 on a miss, but for a known one within its bound."""
     from stc_mpm_sim.device import find_device, usable_cores
     from stc_mpm_sim.studies.validation import CASES, LONG_CASES, STUDIES
     from stc_mpm_sim.studies.validation.study import TABLE_HEAD, run_case
@@ -32,7 +53,7 @@ def validate(
     find_device(device)
     outputs, figures = ["results.md", *(f"{name}.png" for name in names)], [f"{name}_*.png" for name in names]
     results = ResultsFolder(out, "validation", outputs, overwrite=overwrite, extras=figures)
-    start, missed, table = time.monotonic(), [], []
+    start, reports, table = time.monotonic(), {}, []
     with results.writing() as folder:
 
         def write(line: str) -> None:
@@ -43,12 +64,12 @@ def validate(
         write(TABLE_HEAD)
         for name in names:
             with showing_compiles(f"Running {name}"):
-                checks = run_case(
+                reports[name] = run_case(
                     known[name], folder / f"{name}.png", full=full, device=device, threads=threads or usable_cores()
                 )
-            for check in checks:
-                write(check.row(name))
-            missed += [name] * any(check.missed for check in checks)
-    print(f"\nThat took {time.monotonic() - start:.0f} s. The table and plots are in {results.path}")
-    if missed:
-        raise SimulationError(f"missed: {', '.join(missed)}")
+            for row in reports[name].rows(name):
+                write(row)
+    print(f"\nThat took {time.monotonic() - start:.0f} s. The table and plots are in {results.path}", flush=True)
+    if any(report.misses for report in reports.values()):
+        raise SimulationError(_tally(reports))
+    print(_tally(reports))

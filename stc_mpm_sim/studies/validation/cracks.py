@@ -7,6 +7,7 @@ import numpy as np
 
 from stc_mpm_sim.envs.sections import take_section
 from stc_mpm_sim.materials.config import PRESETS
+from stc_mpm_sim.studies.validation.damage_solver import PATCH_ERROR
 from stc_mpm_sim.studies.validation.forces import WIDTH, depth, steady_force
 from stc_mpm_sim.studies.validation.study import (
     KNIFE,
@@ -15,7 +16,7 @@ from stc_mpm_sim.studies.validation.study import (
     Check,
     NoDataError,
     Study,
-    beside,
+    at_most,
     equal,
     near,
     over,
@@ -25,6 +26,7 @@ from stc_mpm_sim.viz.fields import draw_section
 
 DAMAGE = f"{SAMPLE}.material.damage"
 MIEHE_PEAK = 0.701  # kN per mm of thickness, from PhaseFieldX
+CUT_ITERATIONS = 8  # of a solve in the MG-CD-MPM paper's cut of tofu
 
 
 def tension(study: Study) -> Iterator[Check]:
@@ -36,7 +38,7 @@ def tension(study: Study) -> Iterator[Check]:
         run = study.run({"scene.cell_size": cell}, "bar")
         stress = run.force("left")[:, 0] / 0.016**2
         axes.plot(run.time, stress / 1000, label=f"{1000 * cell:g} mm grid")
-        yield near(f"peak stress on a {1000 * cell:g} mm grid (Pa)", stress.max(), strength, 0.15)
+        yield near(f"peak stress on a {1000 * cell:g} mm grid (Pa)", stress.max(), strength, 0.05)
         yield equal("  pieces", len(run.scene.piece_masses()), 2)
         yield under("  mean stress once parted, over the peak", abs(stress[-25:].mean()) / stress.max(), 0.01)
 
@@ -53,7 +55,7 @@ def notched_plate(study: Study) -> Iterator[Check]:
         reference = np.loadtxt(study.data("phase_field/miehe_solution.csv"))
         curve.plot(1000 * reference[:, 0], reference[:, 1], "k:", label="PhaseFieldX")
     draw_section(picture, take_section(run.scene, azimuth=-np.pi / 2, thickness=1), "damage", run.scene.config.spacing)
-    yield near("peak load (kN per mm)", load.max(), MIEHE_PEAK, 0.1)
+    yield near("peak load (kN per mm)", load.max(), MIEHE_PEAK, 0.06)
     yield equal("pieces", len(run.scene.piece_masses()), 2)
 
 
@@ -64,7 +66,7 @@ def charged_once(study: Study) -> Iterator[Check]:
         keys = {f"{SAMPLE}.material.preset": preset, f"{DAMAGE}.model": "phase_field"}
         run = study.run(RAZOR | keys | {f"{KNIFE}.shape.blade.thickness": 2e-5})
         axes.plot(depth(run), run.force()[:, 2], label=preset)
-        yield near(f"{preset} (N)", steady_force(run)[2], PRESETS[preset]["toughness"] * WIDTH, 0.15)
+        yield near(f"{preset} (N)", steady_force(run)[2], PRESETS[preset]["toughness"] * WIDTH, 0.01)
 
 
 def slab_cut(study: Study) -> Iterator[Check]:
@@ -80,16 +82,15 @@ def slab_cut(study: Study) -> Iterator[Check]:
     for key, (name, run) in zip("ab", runs.items(), strict=True):
         section = take_section(run.scene, azimuth=-np.pi / 2, thickness=1)
         draw_section(panels[key], section, "damage", run.scene.config.spacing)
-        panels[key].set_title(name)
+        panels[key].set_title(f"{name}: up to {run.episode.records['most_iterations'][-1]:.0f} iterations")
         panels["f"].plot(run.time, run.force()[:, 2] / run.scene.config.cell_size, label=name)
     panels["f"].set(xlabel="time (s)", ylabel="force (N per m of edge)")
     whole, patch = runs.values()
     yield over("the most damage", patch.scene.damage.max(), 0.9)
-    yield near("mean force with the patch (N)", patch.force()[:, 2].mean(), whole.force()[:, 2].mean(), 0.1)
+    yield near("mean force with the patch (N)", patch.force()[:, 2].mean(), whole.force()[:, 2].mean(), 0.01)
     difference = np.linalg.norm(patch.scene.damage - whole.scene.damage) / np.linalg.norm(whole.scene.damage)
-    yield beside("difference of the final damage (%)", 100 * difference)
-    yield beside("most iterations: Jacobi-PCG", whole.episode.records["most_iterations"][-1])
-    yield under("most iterations: multigrid", patch.episode.records["most_iterations"][-1], 8.5)
+    yield under("difference of the final damage (%)", 100 * difference, PATCH_ERROR)
+    yield at_most("most iterations: multigrid", patch.episode.records["most_iterations"][-1], CUT_ITERATIONS)
 
 
 def brittle_cut(study: Study) -> Iterator[Check]:
@@ -97,5 +98,5 @@ def brittle_cut(study: Study) -> Iterator[Check]:
     episode = study.run({}, "cut_peanut_brittle", records=True).episode
     study.plot("time (s)", "solves so far").plot(episode.times, episode.records["phase_field_solves"])
     yield over("solves", episode.records["phase_field_solves"][-1], 0)
-    yield under("most iterations", episode.records["most_iterations"][-1], 8.5)
+    yield at_most("most iterations", episode.records["most_iterations"][-1], CUT_ITERATIONS)
     yield under("worst relative residual", episode.records["worst_residual"][-1], 1e-5)

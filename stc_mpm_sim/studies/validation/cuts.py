@@ -58,12 +58,12 @@ def dicing(study: Study) -> Iterator[Check]:
     _draw_pieces(study, run, (0, 1))
     masses = 1000 * run.scene.piece_masses()
     yield equal("pieces", len(masses), 9)
-    yield near("the heaviest (g)", masses[0], 24**3 / 1000, 0.15)
-    yield near("the lightest (g)", masses[-1], 24**3 / 1000, 0.15)
+    yield near("the heaviest (g)", masses[0], 24**3 / 1000, 0.01)
+    yield near("the lightest (g)", masses[-1], 24**3 / 1000, 0.01)
     travel = 1000 * (run.scene.positions[0] - run.episode.initial_positions)[:, 0]
     middle = np.abs(run.episode.initial_positions[:, 1]) < 0.012
-    yield near("the middle row's travel, against the rod's (mm)", travel[middle].mean(), 31, 0.1)
-    yield under("the outer rows' travel (mm)", abs(travel[~middle].mean()), 2)
+    yield near("the middle row's travel, against the rod's (mm)", travel[middle].mean(), 31, 0.02)
+    yield under("the outer rows' travel (mm)", abs(travel[~middle].mean()), 0.3)
 
 
 def ligament(study: Study) -> Iterator[Check]:
@@ -86,7 +86,7 @@ def ligament(study: Study) -> Iterator[Check]:
     # A bar of the ligament's section all along would be softer, and the uncut strip stiffer.
     yield over("the ligament's pull, against a bar of its section (N)", pulls[0], 2e5 * 0.024 * 0.008 * 0.002 / 0.064)
     yield under("the ligament's pull, against the uncut strip (N)", pulls[0], 2e5 * 0.024 * 0.04 * 0.002 / 0.064)
-    yield under("the pull after cutting through (N)", abs(pulls[1]), 0.02)
+    yield under("the pull after cutting through (N)", abs(pulls[1]), 0.005)
 
 
 def reentry(study: Study) -> Iterator[Check]:
@@ -100,9 +100,9 @@ def reentry(study: Study) -> Iterator[Check]:
     yield under(
         "a razor in its own cut, over toughness × width",
         np.abs(thin.force()[thin.between(0.9, 1.36), 2]).max() / TOFU_EDGE,
-        0.05,
+        0.01,
     )
-    yield near("a razor beyond the front (N)", thin.force()[thin.between(1.44, 1.56), 2].mean(), TOFU_EDGE, 0.1)
+    yield near("a razor beyond the front (N)", thin.force()[thin.between(1.44, 1.56), 2].mean(), TOFU_EDGE, 0.01)
     first, again = (real.force()[real.between(start, start + 0.16), 2].mean() for start in (0.2, 1.1))
     yield under("a 2 mm blade again, against first time less the edge (N)", again, first - TOFU_EDGE)
 
@@ -126,10 +126,10 @@ def curved(study: Study) -> Iterator[Check]:
     yield equal("pieces", len(run.scene.piece_masses()), 2)
     heights = np.linspace(-size / 2, size / 2, 1000)
     inner = np.mean(np.sqrt(radius**2 - heights**2) + 0.008) * size * 0.024 * 1e6
-    yield near("the piece inside the circle (g)", 1000 * run.scene.piece_masses()[0], inner, 0.05)
+    yield near("the piece inside the circle (g)", 1000 * run.scene.piece_masses()[0], inner, 0.01)
     work = -np.sum(run.force()[1:] * np.diff(run.position(), axis=0))
     area = 0.024 * 2 * radius * np.arcsin(size / 2 / radius)
-    yield near("work, against toughness × area (mJ)", 1000 * work, 1000 * 20 * area, 0.15)
+    yield near("work, against toughness × area (mJ)", 1000 * work, 1000 * 20 * area, 0.01)
 
 
 def short_blade(study: Study) -> Iterator[Check]:
@@ -138,7 +138,7 @@ def short_blade(study: Study) -> Iterator[Check]:
     keys = RAZOR | {f"{SAMPLE}.shape.box": [0.08, 0.048, 0.024], f"{KNIFE}.shape.blade.length": 0.03}
     slot = study.run(keys | {f"{KNIFE}.path": path(*down), "duration": 0.5})
     yield near(
-        "plunging, against toughness × its length (N)", slot.force()[slot.between(0.1, 0.4), 2].mean(), 20 * 0.03, 0.1
+        "plunging, against toughness × its length (N)", slot.force()[slot.between(0.1, 0.4), 2].mean(), 20 * 0.03, 0.03
     )
     yield equal("pieces after the plunge", len(slot.scene.piece_masses()), 1)
     sweeps = path(*down, (0.9, (0.04, 0, 0)), (1.7, (-0.04, 0, 0)))
@@ -147,7 +147,7 @@ def short_blade(study: Study) -> Iterator[Check]:
     axes.plot(run.time, run.force()[:, 2], label="z")
     axes.plot(run.time, run.force()[:, 0], label="x")
     yield near(
-        "sweeping, against toughness × height (N)", -run.force()[run.between(0.55, 0.7), 0].mean(), 20 * 0.024, 0.15
+        "sweeping, against toughness × height (N)", -run.force()[run.between(0.55, 0.7), 0].mean(), 20 * 0.024, 0.01
     )
     yield equal("pieces after sweeping to both ends", len(run.scene.piece_masses()), 2)
 
@@ -165,5 +165,5 @@ def many_cuts(study: Study) -> Iterator[Check]:
     _draw_pieces(study, run, (1, 2))
     masses = 1000 * run.scene.piece_masses()
     yield equal(f"pieces after {cuts} cuts", len(masses), cuts + 1)
-    yield near("the heaviest (g)", masses[0], 4, 0.15)
-    yield near("the lightest (g)", masses[-1], 4, 0.15)
+    yield near("the heaviest (g)", masses[0], 4, 0.01)
+    yield near("the lightest (g)", masses[-1], 4, 0.01)

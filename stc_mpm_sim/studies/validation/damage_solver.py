@@ -14,7 +14,7 @@ from scipy import ndimage
 
 from stc_mpm_sim.device import capture, find_device
 from stc_mpm_sim.fracture.phase_patch import TOLERANCE, PatchSolver, Voxels
-from stc_mpm_sim.studies.validation.study import Check, Study, over, under
+from stc_mpm_sim.studies.validation.study import Check, Study, at_most, known_miss, near, over, under
 
 LENGTH = 0.01  # ℓ, m
 MARGIN = 5.0  # how far the default patch reaches, in ℓ
@@ -27,8 +27,12 @@ TABLE_2 = {
     256: ((694.36, 199), (53.90, 195), (73.96, 15), (35.98, 4)),
     320: ((1741.15, 249), (115.57, 246), (105.61, 19), (38.60, 4)),
 }
-LEAST_SPEEDUP = {192: 3.9, 256: 19.0}
-PAPER_PATCH_ERRORS = {3.75: 1.61, 5.0: 0.65, 7.5: 0.074}  # %. The paper does not give its default's size.
+# The paper's errors on a patch, in %, by its half-width. It does not give its default's, which is taken as ours.
+PAPER_PATCH_ERRORS = {3.75: 1.61, MARGIN: 0.65, 7.5: 0.074}
+PATCH_ERROR = PAPER_PATCH_ERRORS[MARGIN]
+PATCH_MISSES = {3.75: 1.15, MARGIN: 0.37}  # the bounds on how far ours are over those
+TABLE_5 = 0.235, 1.285  # %: the paper's greatest errors of the field and of the fracture energy
+ITERATIONS = 5  # that multigrid may take from no damage, which is one more than in Table 2
 
 # Stiffness (Pa) and strength over stiffness are the paper's jelly, tofu and brittle. Toughness (J/m²) is a guess.
 MATERIALS = {"soft": (6e4, 0.2, 10.0), "medium": (2e5, 0.15, 20.0), "brittle": (1e6, 0.015, 3.0)}
@@ -99,10 +103,6 @@ class Cube:
         return float(np.square(damage).sum(dtype=float) + self.cells_per_length**2 * slopes)
 
 
-def _at_most(name: str, result: float, limit: float) -> Check:
-    return Check(name, result, limit, "at most", "ok" if result <= limit else "MISS")
-
-
 def _field_error(local: Solution, full: Solution) -> float:
     """Relative L2 over the whole grid, in %."""
     return float(
@@ -120,31 +120,29 @@ def _edge(cube: Cube, toughness: float) -> tuple[np.ndarray, np.ndarray]:
 
 def solver_speed(study: Study) -> Iterator[Check]:
     """Four solvers on one system, as in the MG-CD-MPM paper's Table 2. ℓ is a 48th of the grid."""
-    axes = study.plot("cells along the grid", "time for one solve (ms)")
+    study.figure.set_size_inches(12, 5)
+    panels = study.figure.subplots(1, 2)
     grids, toughness = [192, 256, 320][: 3 if study.full else 2], 20.0
-    times: dict[str, list[float]] = {name: [] for name in SOLVERS}
+    costs: dict[str, list[tuple[float, int]]] = {name: [] for name in SOLVERS}  # as in TABLE_2
     for cells in grids:
         cube = Cube(study, cells, cells / 48)
         history, line = _edge(cube, toughness)
         solutions = {}
-        for (name, method), (paper_time, paper_iterations) in zip(SOLVERS.items(), TABLE_2[cells], strict=True):
+        for name, method in SOLVERS.items():
             half_sides, repeats = (None, 2) if name == "full Jacobi" else (line + MARGIN, 5)
             solutions[name] = solution = cube.solve(history, toughness, method, half_sides, repeats)
-            times[name].append(1000 * solution.seconds)
-            yield Check(f"{cells}³, {name}: time (ms; the paper's on a GPU)", times[name][-1], paper_time, verdict="")
-            yield Check(f"{cells}³, {name}: iterations", solution.iterations, paper_iterations, verdict="")
-        full, local = solutions["full Jacobi"], solutions["multigrid"]
-        yield _at_most(f"{cells}³, multigrid: iterations to 1e-5", local.iterations, 8)
-        yield under(f"{cells}³, multigrid: residual, in float64", cube.residual(local, history, toughness), TOLERANCE)
-        yield under(f"{cells}³, multigrid: field error (%)", _field_error(local, full), 1)
-        name, speedup = f"{cells}³, multigrid: speed over full Jacobi", full.seconds / local.seconds
-        if cells in LEAST_SPEEDUP:
-            yield over(name, speedup, LEAST_SPEEDUP[cells])
-        else:
-            yield Check(name, speedup, TABLE_2[cells][0][0] / TABLE_2[cells][-1][0], verdict="")
-    for name, milliseconds in times.items():
-        axes.semilogy(grids, milliseconds, "o-", label=name)
-    axes.set_xticks(grids)
+            costs[name].append((1000 * solution.seconds, solution.iterations))
+        full, local, row = solutions["full Jacobi"], solutions["multigrid"], f"{cells}³, multigrid"
+        (paper_full_time, _), *_, (paper_time, paper_iterations) = TABLE_2[cells]
+        yield known_miss(at_most(f"{row}: iterations to 1e-5", local.iterations, paper_iterations), 0.25)
+        yield under(f"{row}: residual, in float64", cube.residual(local, history, toughness), TOLERANCE)
+        yield known_miss(under(f"{row}: field error (%)", _field_error(local, full), PATCH_ERROR), PATCH_MISSES[MARGIN])
+        yield over(f"{row}: speed over full Jacobi", full.seconds / local.seconds, paper_full_time / paper_time)
+    for column, (axes, label) in enumerate(zip(panels, ("time for one solve (ms)", "iterations"), strict=True)):
+        for index, (name, ours) in enumerate(costs.items()):
+            axes.semilogy(grids, np.array(ours)[:, column], f"C{index}o-", label=name)
+            axes.semilogy(grids, [TABLE_2[cells][index][column] for cells in grids], f"C{index}s:")
+        axes.set(xlabel="cells along the grid", ylabel=label, xticks=grids, title="dotted: the paper's, on a GPU")
 
 
 def patch_size(study: Study) -> Iterator[Check]:
@@ -157,11 +155,13 @@ def patch_size(study: Study) -> Iterator[Check]:
     for margin in margins:
         local = cube.solve(history, toughness, "multigrid", line + margin)
         errors.append(_field_error(local, full))
-        yield Check(f"half-width {margin:g} ℓ: field error (%)", errors[-1], PAPER_PATCH_ERRORS.get(margin), verdict="")
+        if margin in PAPER_PATCH_ERRORS:
+            check = under(f"half-width {margin:g} ℓ: field error (%)", errors[-1], PAPER_PATCH_ERRORS[margin])
+            yield known_miss(check, PATCH_MISSES.get(margin))
         if margin == MARGIN:
-            yield under("default patch: field error (%)", errors[-1], 1)
-            yield _at_most("default patch: iterations to 1e-5", local.iterations, 8)
+            yield at_most("default patch: iterations to 1e-5", local.iterations, ITERATIONS)
             yield under("default patch: residual, in float64", cube.residual(local, history, toughness), TOLERANCE)
+    yield near("the error's e-foldings per ℓ of half-width", -np.polyfit(margins, np.log(errors), 1)[0], 1, 0.1)
     everywhere = cube.solve(history, toughness, "multigrid")
     yield under("multigrid on the whole grid: field error (%)", _field_error(everywhere, full), 0.01)
     axes.semilogy(margins, errors, "o-", label="multigrid on the patch")
@@ -192,7 +192,7 @@ def _crack_distance(first: Solution, second: Solution) -> float:
 def crack_matrix(study: Study) -> Iterator[Check]:
     """Three tools in three materials, on a patch and on the whole grid, as in the MG-CD-MPM paper's Table 5.
 
-    The patch reaches 5 ℓ beyond all that the tool strains. One measured from the tool's surface is reported too.
+    The patch reaches 5 ℓ beyond all that the tool strains.
     """
     cube = Cube(study, 156, 6) if study.full else Cube(study, 78, 3)
     panels = study.figure.subplots(3, 3, sharex=True, sharey=True)
@@ -203,22 +203,17 @@ def crack_matrix(study: Study) -> Iterator[Check]:
             history = stiffness / 2 * np.maximum(strain**2 - failure_strain**2, 0)
             full = cube.solve(history, toughness, "jacobi")
             local = cube.solve(history, toughness, "multigrid", blade + STRAINED_REACH + MARGIN)
-            tight = cube.solve(history, toughness, "multigrid", blade + MARGIN)
             name, field_error = f"{material}, {tool}", _field_error(local, full)
             energy_error = 100 * abs(cube.fracture_energy(local.damage) / cube.fracture_energy(full.damage) - 1)
-            errors.append((field_error, energy_error, _field_error(tight, full)))
-            yield under(f"{name}: field error (%)", field_error, 0.5)
-            yield under(f"{name}: fracture energy error (%)", energy_error, 2)
-            yield _at_most(f"{name}: distance between the cracks (cells)", _crack_distance(local, full), 1)
-            yield _at_most(f"{name}: iterations to 1e-5", local.iterations, 8)
+            errors.append(field_error)
+            yield under(f"{name}: fracture energy error (%)", energy_error, TABLE_5[1])
+            yield at_most(f"{name}: distance between the cracks (cells)", _crack_distance(local, full), 1)
+            yield at_most(f"{name}: iterations to 1e-5", local.iterations, ITERATIONS)
             sections = [solution.damage[:, cube.cells // 2].T for solution in (local, full)]
             image = axes.pcolormesh(across, across, sections[0], vmin=0, vmax=1, cmap="Blues")
             axes.contour(across, across, sections[1], [CRACKED], colors="red", linewidths=0.8)
-            axes.set(title=name, xlim=(-8, 8), ylim=(-5, 5), aspect="equal")
+            axes.set(title=f"{name}: {field_error:.2f}%", xlim=(-8, 8), ylim=(-5, 5), aspect="equal")
     study.figure.colorbar(image, ax=panels, label=f"damage on the patch; in red, {CRACKED} on the whole grid")
     study.figure.supxlabel("x (ℓ)")
     study.figure.supylabel("z (ℓ)")
-    worst_field, worst_energy, worst_tight = np.max(errors, axis=0)
-    yield Check("greatest field error, and the paper's (%)", worst_field, 0.235, verdict="")
-    yield Check("greatest fracture energy error, and the paper's (%)", worst_energy, 1.285, verdict="")
-    yield Check("greatest field error, 5 ℓ from the tool's surface (%)", worst_tight, verdict="")
+    yield known_miss(under("the greatest field error of the nine (%)", max(errors), TABLE_5[0]), 0.9)

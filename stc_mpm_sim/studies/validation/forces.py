@@ -53,9 +53,9 @@ def razor(study: Study) -> Iterator[Check]:
     for cell in (0.01, 0.005):
         run = study.run(RAZOR | approach | {"scene.cell_size": cell})
         axes.plot(depth(run), run.force()[:, 2], label=f"{1000 * cell:g} mm grid")
-        yield near(f"force on a {1000 * cell:g} mm grid (N)", run.force()[depth(run) > 2, 2].mean(), TOFU_EDGE, 0.1)
+        yield near(f"force on a {1000 * cell:g} mm grid (N)", run.force()[depth(run) > 2, 2].mean(), TOFU_EDGE, 0.01)
         touch = depth(run)[run.force().any(axis=1).argmax()]
-        yield under("  first force, from the surface (mm)", abs(touch), 1)
+        yield under("  first force, from the surface (mm)", abs(touch), 0.25)
 
 
 def grids(study: Study) -> Iterator[Check]:
@@ -68,8 +68,8 @@ def grids(study: Study) -> Iterator[Check]:
         mean = np.mean([steady_force(run)[2] for run in runs])
         for cell, run in zip(cells, runs, strict=True):
             axes.plot(depth(run)[3:], run.force()[3:, 2], label=f"{food}, {hold}, {cell} mm")
-            yield near(f"{food}, {hold}, {cell} mm, against the grids' mean (N)", steady_force(run)[2], mean, 0.15)
-        yield under("  the worst ripple", max(map(ripple, runs)), 0.1)
+            yield near(f"{food}, {hold}, {cell} mm, against the grids' mean (N)", steady_force(run)[2], mean, 0.015)
+        yield under("  the worst ripple", max(map(ripple, runs)), 0.06)
 
 
 def angles(study: Study) -> Iterator[Check]:
@@ -83,7 +83,7 @@ def angles(study: Study) -> Iterator[Check]:
             square = square or steady_force(run) @ up
             axes.plot(run.time, run.force() @ up / square, label=f"{food}, {motion} {degrees}°")
             if degrees:
-                yield near(f"{food}, {motion} {degrees}°, against 0° (N)", steady_force(run) @ up, square, 0.1)
+                yield near(f"{food}, {motion} {degrees}°, against 0° (N)", steady_force(run) @ up, square, 0.015)
 
 
 def _turned(angle: float) -> tuple[dict[str, Any], np.ndarray]:
@@ -123,9 +123,9 @@ def atkins(study: Study) -> Iterator[Check]:
         stroke = path((0, (0.0165 * ratio, 0, 0.041)), (0.66, (-0.0165 * ratio, 0, 0.008)))
         slicing, _, push = steady_force(study.run(RAZOR | fine | {f"{KNIFE}.path": stroke}))
         axes.plot(ratio, push, "C0o", ratio, slicing, "C1o")
-        yield near(f"push at ratio {ratio} (N)", push, TOFU_EDGE / (1 + ratio**2), 0.1)
+        yield near(f"push at ratio {ratio} (N)", push, TOFU_EDGE / (1 + ratio**2), 0.01)
         if ratio:
-            yield near(f"slice at ratio {ratio} (N)", slicing, TOFU_EDGE * ratio / (1 + ratio**2), 0.1)
+            yield near(f"slice at ratio {ratio} (N)", slicing, TOFU_EDGE * ratio / (1 + ratio**2), 0.01)
 
 
 def mass_scaling(study: Study) -> Iterator[Check]:
@@ -136,7 +136,7 @@ def mass_scaling(study: Study) -> Iterator[Check]:
         axes.plot(depth(run), run.force()[:, 2], label=f"inertia × {scale}")
         if run.episode.inertia_ratio is not None:
             yield near(
-                f"potato with inertia × {scale}, against × 1 (N)", steady_force(run)[2], steady_force(runs[1])[2], 0.05
+                f"potato with inertia × {scale}, against × 1 (N)", steady_force(run)[2], steady_force(runs[1])[2], 0.025
             )
             yield under("  inertia over the cutting force", run.episode.inertia_ratio, 0.1)
 
@@ -165,4 +165,4 @@ def regions(study: Study) -> Iterator[Check]:
         ("a tough core", 0.016, 0.024),
     ):
         within = (below > start) & (below < end)
-        yield near(f"through {name} (N)", run.force()[within, 2].mean(), exact[within].mean(), 0.1)
+        yield near(f"through {name} (N)", run.force()[within, 2].mean(), exact[within].mean(), 0.025)

@@ -29,7 +29,7 @@ def recovery(study: Study) -> Iterator[Check]:
     axes.plot(fit.time, fit.measured, ".", label="with noise of 2% of the peak")
     axes.plot(fit.time, fit.fitted, label="fitted")
     for key, value in truth.items():
-        yield near(f"{key.rpartition('.')[2]}, from {fit.start[key]:g}", fit.values[key], value, 0.05)
+        yield near(f"{key.rpartition('.')[2]}, from {fit.start[key]:g}", fit.values[key], value, 0.03)
 
 
 def published_curves(study: Study) -> Iterator[Check]:
@@ -41,7 +41,7 @@ def published_curves(study: Study) -> Iterator[Check]:
         fit = calibrate(study.load({}, name), curves[name], keys, threads=THREADS, device=study.device)
         axes.plot(fit.time, fit.measured, f"C{index}.", label=name)
         axes.plot(fit.time, fit.fitted, f"C{index}")
-        yield under(f"{name}: mean error over the peak", fit.error, 0.1)
+        yield under(f"{name}: mean error over the peak", fit.error, 0.09)
         yield under("  minutes to fit", (time.monotonic() - start) / 60, 10)
 
 
@@ -54,6 +54,6 @@ def scans(study: Study) -> Iterator[Check]:
     run = study.run(keys | tool | {"duration": 1.6, "scene.mass_scale": 25})
     study.plot("the edge's height (mm)", "force (N)").plot(1000 * run.position()[:, 2], run.force()[:, 2])
     masses = 1000 * run.scene.piece_masses()
-    yield near("the apple's mass, against its published volume (g)", masses.sum(), 246.6 * 0.8, 0.03)
+    yield near("the apple's mass, against its published volume (g)", masses.sum(), 246.6 * 0.8, 0.01)
     yield equal("pieces", len(masses), 2)
-    yield near("the larger half (g)", masses[0], masses.sum() / 2, 0.15)
+    yield near("the larger half (g)", masses[0], masses.sum() / 2, 0.08)

@@ -8,7 +8,23 @@ import numpy as np
 
 from stc_mpm_sim.managers.scene import Scene
 from stc_mpm_sim.studies.validation.forces import steady_force
-from stc_mpm_sim.studies.validation.study import KNIFE, SAMPLE, WEIGHTLESS, Check, Run, Study, near, over, path, under
+from stc_mpm_sim.studies.validation.study import (
+    KNIFE,
+    SAMPLE,
+    WEIGHTLESS,
+    Check,
+    Run,
+    Study,
+    known_miss,
+    near,
+    over,
+    path,
+    under,
+)
+
+# The greatest errors of the MG-CD-MPM paper's Table 3, and the bounds on our misses of them. They are float32's
+# rounding, so the bounds leave room for another processor's.
+TABLE_3 = {"e_P": (1.53e-6, 2.0), "e_L": (1.33e-6, 2.5), "step P": (6.5e-7, None), "step L": (5.69e-7, None)}
 
 
 def particle_momenta(scene: Scene) -> np.ndarray:
@@ -67,8 +83,8 @@ def momentum(study: Study) -> Iterator[Check]:
             axes.plot(1000 * step * np.arange(len(given)), given, color, label=None if worst.any() else name)
             worst = np.maximum(worst, errors.max(axis=0))
         yield over(f"{name}: momentum given to the box (kg m/s)", given[-1], 0.04**3 * 1000 * 1.5)
-        for error, value in zip(("e_P", "e_L", "step P", "step L"), worst, strict=True):
-            yield under(f"  {error}, the worst of six runs", value, 1e-5)
+        for (error, (paper, bound)), value in zip(TABLE_3.items(), worst, strict=True):
+            yield known_miss(under(f"  {error}, the worst of six runs", value, paper), bound)
 
 
 def precision(study: Study) -> Iterator[Check]:
@@ -80,11 +96,11 @@ def precision(study: Study) -> Iterator[Check]:
     for run, style, name in zip(runs, ("-", "--"), ("at the origin", "moved by (1, 1, 1) m"), strict=True):
         axes.plot(run.time, run.force()[:, 2], style, label=name)
     yield near(
-        "force with the scene moved 1 m on each axis (N)", steady_force(runs[1])[2], steady_force(runs[0])[2], 0.01
+        "force with the scene moved 1 m on each axis (N)", steady_force(runs[1])[2], steady_force(runs[0])[2], 0.002
     )
     run = study.run(far | WEIGHTLESS | {f"{SAMPLE}.velocity": [1e-4, 0, 0]})
     speed = (run.scene.positions[0] - run.episode.initial_positions)[:, 0].mean() / run.time[-1]
-    yield near("a drift of 0.1 mm/s, there (mm/s)", 1000 * speed, 0.1, 0.01)
+    yield near("a drift of 0.1 mm/s, there (mm/s)", 1000 * speed, 0.1, 0.002)
 
 
 def _mean_over_depth(run: Run) -> float:
@@ -104,4 +120,6 @@ def coupling(study: Study) -> Iterator[Check]:
         for name, run in runs.items():
             axes.plot(1000 * run.position()[:, 2], run.force()[:, 2], label=f"{food}{name and ', half the '}{name}")
             if name:
-                yield near(f"{food}, with half the {name} (N)", _mean_over_depth(run), _mean_over_depth(runs[""]), 0.05)
+                yield near(
+                    f"{food}, with half the {name} (N)", _mean_over_depth(run), _mean_over_depth(runs[""]), 0.015
+                )

@@ -1,16 +1,17 @@
 """The STC-MPM paper's scalpel study. Its figures are from the paper's Section V and Table III."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from stc_mpm_sim.envs.capture import Capture
 from stc_mpm_sim.envs.episode import Episode, run_episode
 from stc_mpm_sim.envs.sections import take_section
 from stc_mpm_sim.managers.records import SINKS
 from stc_mpm_sim.managers.scene import Scene
-from stc_mpm_sim.studies.validation.study import Check, Study, beside, over, under, within
+from stc_mpm_sim.studies.validation.study import Check, Study, known_miss, near, over, under, within
 from stc_mpm_sim.viz.scalpel_figures import COMPARISON, SEQUENCE, Stills, draw_comparison, draw_sequence
 
 DEEPEST = 0.6  # s
@@ -22,10 +23,19 @@ TABLE_III = {
     (27, 10): (0.02558, 0.3078, 0.10785),
     (27, 1): (0.07218, 0.5738, 0.33996),
 }
-
+SAMPLING = 0.0038  # s between the paper's samples
+Bounds = Sequence[float | None]
+# The bounds on our misses of that table, as shares of its figures; None where we meet it.
+COARSE_MISSES = {10: (None, None, 0.56), 1: (0.38, 0.17, 0.76)}  # by rate limit, on the task's own grid
+FINE_MISSES: dict[int, dict[int, Bounds]] = {
+    8: {10: (-0.32, 0.16, 1.1), 1: (0.4, 0.24, 1.18)},
+    27: {10: (-0.38, 0.16, 0.31), 1: (None, 0.12, 1.0)},
+}
+ONSET_MISSES = {8: (None, None), 27: (-0.05, -0.04)}  # likewise, of the first damage and removal on the paper's grid
 
 # The paper gives only its cohort's size. These strips of the top all have it; by half-width and depth in m.
 STRIPS = {"±0.23 mm": (7e-4 / 3, 4e-4 / 3), "±0.47 mm": (14e-4 / 3, 2e-4 / 3), "±0.93 mm": (28e-4 / 3, 1e-4 / 3)}
+COHORT = "±0.93 mm"  # the task's
 COHORT_REMOVED = 4110 / 6720  # at the deepest, at rate 10 and 27 particles per cell
 
 
@@ -84,38 +94,53 @@ def _compare(study: Study, keys: dict[str, float], figure: str) -> tuple[Scene, 
     return scene, {10: fast, 1: slow}
 
 
-def _table_rows(per_cell: int, outcomes: dict[int, Outcome]) -> Iterator[Check]:
+def _table_rows(
+    per_cell: int, outcomes: dict[int, Outcome], misses: Mapping[int, Bounds], onset_misses: Bounds = (None, None)
+) -> Iterator[Check]:
+    # The paper's own two samplings differ by 9% in their nearest peaks.
     for rate in (10, 1):
         ours, row = outcomes[rate], f"{per_cell} per cell, rate {rate}"
         peak, peak_time, u50 = TABLE_III[per_cell, rate]
-        yield beside(f"{row}: peak Fz, N", ours.peak, peak)
-        yield beside(f"{row}: its time, s", ours.peak_time, peak_time)
-        yield beside(f"{row}: U50 at {DEEPEST} s, mm", ours.u50, u50)
+        checks = (
+            near(f"{row}: peak Fz, N", ours.peak, peak, 0.1),
+            within(f"{row}: its time, s", ours.peak_time, peak_time, 0.02),
+            near(f"{row}: U50 at {DEEPEST} s, mm", ours.u50, u50, 0.1),
+        )
+        yield from map(known_miss, checks, misses[rate])
     fast, slow = outcomes[10], outcomes[1]
-    yield within(f"{per_cell} per cell, rate 10: first damage, s", fast.first_damage, FIRST_DAMAGE, 0.02)
-    yield within(f"{per_cell} per cell, rate 10: first removal, s", fast.first_removal, FIRST_REMOVAL[10], 0.02)
+    onsets = (
+        within(f"{per_cell} per cell, rate 10: first damage, s", fast.first_damage, FIRST_DAMAGE, SAMPLING),
+        within(f"{per_cell} per cell, rate 10: first removal, s", fast.first_removal, FIRST_REMOVAL[10], SAMPLING),
+    )
+    yield from map(known_miss, onsets, onset_misses)
     yield within("rate 1 leaves the onset unchanged, s", slow.first_damage, fast.first_damage, 1e-3)
     yield over("rate 1 peaks later, s", slow.peak_time, fast.peak_time)
     yield over("rate 1 moves the cohort further, mm", slow.u50, fast.u50)
 
 
-def _energy_rows(outcome: Outcome) -> Iterator[Check]:
-    work = outcome.at_deepest("tool_work")
-    yield beside(f"rate 10 at {DEEPEST} s: tool work, µJ", 1e6 * work)
-    for name in (*SINKS, "unexplained_energy", "nominal_fracture_energy"):
-        yield beside(f"{name.replace('_', ' ')} / tool work", outcome.at_deepest(name) / work)
-    yield under("energy accounted for / tool work", sum(map(outcome.at_deepest, SINKS)) / work, 1)
+def _energy_rows(outcome: Outcome, bound: float | None = None) -> Iterator[Check]:
+    accounted = sum(map(outcome.at_deepest, SINKS)) / outcome.at_deepest("tool_work")
+    yield known_miss(near(f"rate 10 at {DEEPEST} s: energy accounted for / tool work", accounted, 1, 0.05), bound)
+    yield under("  none is created", accounted, 1)
+
+
+def _draw_cohorts(figure: Figure, outcomes: dict[int, Outcome]) -> None:
+    figure.set_size_inches(12, 4)
+    columns = (("U50 at rate 10 (mm)", 10, 0), ("U50 at rate 1 (mm)", 1, 0), ("share removed at rate 10", 10, 1))
+    papers = TABLE_III[27, 10][2], TABLE_III[27, 1][2], COHORT_REMOVED
+    for axes, (label, rate, column), paper in zip(figure.subplots(1, 3), columns, papers, strict=True):
+        axes.bar_label(axes.bar(list(STRIPS), [outcomes[rate].strips[name][column] for name in STRIPS]), fmt="%.3f")
+        axes.axhline(paper, color="k", ls=":", label="the paper")
+        axes.set(xlabel="the strip's half-width", ylabel=label)
 
 
 def scalpel(study: Study) -> Iterator[Check]:
-    """On the task's own grid, which is twice as coarse as the paper's."""
+    """On the task's own grid, which is twice as coarse as the paper's, with 8 particles per cell."""
     scene, outcomes = _compare(study, {}, "rates")
     draw_sequence(study.another_figure("sequence"), scene, outcomes[10].episode, outcomes[10].stills)
-    yield from _table_rows(8, outcomes)
-    yield beside("rate 1: first removal, s", outcomes[1].first_removal, FIRST_REMOVAL[1])
-    yield within("rate 10: peak Fz, N", outcomes[10].peak, TABLE_III[8, 10][0], 0.3 * TABLE_III[8, 10][0])
-    yield within("rate 1: peak Fz, N", outcomes[1].peak, 0.065, 0.02)
-    yield from _energy_rows(outcomes[10])
+    yield from _table_rows(8, outcomes, COARSE_MISSES)
+    yield near("rate 1: first removal, s", outcomes[1].first_removal, FIRST_REMOVAL[1], 0.01)
+    yield from _energy_rows(outcomes[10], -0.11)
 
 
 def scalpel_table(study: Study) -> Iterator[Check]:
@@ -123,11 +148,8 @@ def scalpel_table(study: Study) -> Iterator[Check]:
     for per_cell in (8, 27):
         keys = {"scene.cell_size": 1e-4, "scene.particles_per_cell": per_cell, "duration": 0.64}
         outcomes = _compare(study, keys, f"{per_cell}_per_cell")[1]
-        yield from _table_rows(per_cell, outcomes)
-        for name in STRIPS:
-            for rate, outcome in outcomes.items():
-                yield beside(
-                    f"  strip of {name}, rate {rate}: U50, mm", outcome.strips[name][0], TABLE_III[per_cell, rate][2]
-                )
-            yield beside(f"  strip of {name}, rate 10: share removed", outcomes[10].strips[name][1], COHORT_REMOVED)
+        yield from _table_rows(per_cell, outcomes, FINE_MISSES[per_cell], ONSET_MISSES[per_cell])
+    _draw_cohorts(study.another_figure("cohorts"), outcomes)
+    removed = outcomes[10].strips[COHORT][1]
+    yield known_miss(near("27 per cell, rate 10: share of the cohort removed", removed, COHORT_REMOVED, 0.1), -0.85)
     yield from _energy_rows(outcomes[10])

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,23 +31,43 @@ WEIGHTLESS = {"scene.gravity": [0, 0, 0], "scene.table": None, f"{SAMPLE}.fixed_
 
 @dataclass(frozen=True)
 class Check:
+    """A result, judged against its reference."""
+
     name: str
-    result: float | None = None
-    reference: float | None = None
-    tolerance: str = ""
-    verdict: str = "MISS"
+    result: float
+    reference: float
+    tolerance: str
+    passed: bool
+    bound: float | None = None  # of a known miss: the greatest size that it may have
+
+    @property
+    def size(self) -> float:
+        """The share of the reference by which the result is above it."""
+        return self.result / self.reference - 1
+
+    @property
+    def is_known_miss(self) -> bool:
+        return not self.passed and self.bound is not None and 0 <= self.size / self.bound <= 1
 
     @property
     def missed(self) -> bool:
-        return self.verdict == "MISS"
+        return not (self.passed or self.is_known_miss)
+
+    @property
+    def verdict(self) -> str:
+        if self.bound is None:
+            return "ok" if self.passed else "MISS"
+        if self.passed:
+            return "ok, though listed as a known miss"
+        return f"{'MISS' if self.missed else 'known miss'}: {self.size:+.1%} (bound {self.bound:+.0%})"
 
     def row(self, case: str) -> str:
-        numbers = ("" if value is None else f"{value:.4g}" for value in (self.result, self.reference))
+        numbers = (f"{value:.4g}" for value in (self.result, self.reference))
         return _COLUMNS.format(case, self.name, *numbers, self.tolerance, self.verdict)
 
 
 def _check(name: str, result: float, reference: float, tolerance: str, passed: bool) -> Check:
-    return Check(name, float(result), float(reference), tolerance, "ok" if passed else "MISS")
+    return Check(name, float(result), float(reference), tolerance, bool(passed))
 
 
 def near(name: str, result: float, reference: float, share: float) -> Check:
@@ -58,11 +78,6 @@ def within(name: str, result: float, reference: float, margin: float) -> Check:
     return _check(name, result, reference, f"±{margin:.2g}", abs(result - reference) <= margin)
 
 
-def beside(name: str, result: float, reference: float | None = None) -> Check:
-    """A figure that is reported, and not judged."""
-    return Check(name, float(result), reference, verdict="")
-
-
 def equal(name: str, result: int, reference: int) -> Check:
     return _check(name, result, reference, "exact", result == reference)
 
@@ -71,8 +86,36 @@ def under(name: str, result: float, limit: float) -> Check:
     return _check(name, result, limit, "under", result < limit)
 
 
+def at_most(name: str, result: float, limit: float) -> Check:
+    return _check(name, result, limit, "at most", result <= limit)
+
+
 def over(name: str, result: float, limit: float) -> Check:
     return _check(name, result, limit, "over", result > limit)
+
+
+def known_miss(check: Check, bound: float | None) -> Check:
+    """Let a check miss by up to a signed share of its reference. With no bound it must pass."""
+    return replace(check, bound=bound)
+
+
+@dataclass
+class Report:
+    """A case's checks, and why it did not reach its end, if it did not."""
+
+    checks: list[Check] = field(default_factory=list)
+    skipped: str = ""
+    stopped: str = ""
+
+    @property
+    def misses(self) -> int:
+        return sum(check.missed for check in self.checks) + bool(self.stopped)
+
+    def rows(self, case: str) -> Iterator[str]:
+        yield from (check.row(case) for check in self.checks)
+        for reason, verdict in ((self.skipped, "skipped"), (self.stopped, "MISS")):
+            if reason:
+                yield _COLUMNS.format(case, reason, "", "", "", verdict)
 
 
 class NoDataError(Exception):
@@ -146,16 +189,16 @@ class Study:
 Case = Callable[[Study], Iterator[Check]]
 
 
-def run_case(case: Case, plot: Path, *, full: bool = False, device: str | None = None, threads: int = 1) -> list[Check]:
+def run_case(case: Case, plot: Path, *, full: bool = False, device: str | None = None, threads: int = 1) -> Report:
     """A run that diverges is a miss."""
-    study, checks = Study(full, device, threads), []
+    study, report = Study(full, device, threads), Report()
     try:
         for check in case(study):
-            checks.append(check)
+            report.checks.append(check)
     except NoDataError as error:
-        checks.append(Check(str(error), verdict="skipped"))
+        report.skipped = str(error)
     except SimulationError as error:
-        checks.append(Check(str(error)))
+        report.stopped = str(error)
     figures = {f"{plot.stem}_{suffix}": figure for suffix, figure in study.more_figures.items()}
     for name, figure in ({plot.stem: study.figure} | figures).items():
         for axes in figure.axes:
@@ -165,4 +208,4 @@ def run_case(case: Case, plot: Path, *, full: bool = False, device: str | None =
             figure.suptitle(name)
             with drafting(plot.with_stem(name)) as draft:
                 figure.savefig(draft, dpi=110)
-    return checks
+    return report
