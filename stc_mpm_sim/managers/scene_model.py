@@ -140,7 +140,8 @@ def _overhang(solid: Solid, layout: Layout) -> float:
     spacing, flows = layout.config.spacing, any(material.flows for material in layout.config.materials)
     if solid.kind in (SPOON, SHOVEL) and flows:
         return 0.0  # it parts the flow at its true rim and holes
-    return spacing * float(np.interp(solid.thickness / spacing, *zip(*OVERHANGS, strict=True)))
+    thicknesses, overhangs = zip(*OVERHANGS, strict=True)
+    return spacing * float(np.interp(solid.thickness / spacing, thicknesses, overhangs))
 
 
 def _rigid_rows(layout: Layout, solids: list[Solid], profiles: list[np.ndarray]) -> dict[str, np.ndarray]:
