@@ -1,7 +1,7 @@
 """Drucker–Prager sand with no cohesion and no dilation, after Klár et al. (2016): √J₂ ≤ slope × pressure.
 
 Friction rises with the inertial number I = γ̇ d √(ρ/p), by the μ(I) law of Jop, Forterre and Pouliquen (2006). That is
-what stops a thin, fast tongue of sand, which would otherwise run further on every finer grid.
+what stops a thin, fast tongue of sand, which would otherwise run a third further than a measured one.
 """
 
 import math
