@@ -44,7 +44,7 @@ FORMS = {
     "force first": table("force_N,time_ms", "{f:g},{ms:g}"),
     "six axes": table("timestamp,Fx,Fy,Fz,Tx,Ty,Tz", "{epoch:.4f},1,2,{f:g},0,0,0"),
     "columns of text": table("operator,time,food,force,note", "Zoë,{t:g},tofu,{f:g},first try"),
-    "a title with numbers": table("Cut,3,Speed,50\ntime,force", "{t:g},{f:g}"),
+    "a title with numbers": table("Cut,3,Speed,50\ntime_s,force_N", "{t:g},{f:g}"),
     "units in their own cells": table("time,unit,force,unit", "{ms:g},ms,{kn:g},kN"),
     "savetxt's header": table("# time_ms force_kN", "{ms:g},{kn:g}"),
     "a header with other separators": table("time (ms), force (N)", "{ms:g}\t{f:g}"),
@@ -55,10 +55,10 @@ FORMS = {
     "spaces and a row of units": table("Time Force\nms kN", "{ms:g} {kn:g}"),
     "a unit under the force alone": table("Time,Force\n,kN", "{t:g},{kn:g}"),
     "a unit under the time alone": table("Time,Force\nms,", "{ms:g},{f:g}"),
-    "quantities in a title": table("Load cell 5 kN\nInterval,10,ms\nTime,Force"),
+    "quantities in a title": table("Load cell 5 kN\nInterval,10,ms\nTime (s),Force (N)"),
     "another column's unit": table("time,force,grip (kN)", "{t:g},{f:g},1"),
     "a counter": table("sample,t (s),F (N)", "7,{t:g},{f:g}"),
-    "a title that names no unit": table("Tofu, second batch\nOperator: Dan\ntime,force"),
+    "a title that is understood": table("Cutting force in N over time\ntime,force"),
     "a table of results first": table(
         'Results\n,Time at Break,Peak Force,Travel\n,(min),(kN),(mm)\n"1","0.2","3","4"\n\n,Time,Force\n,(ms),(N)',
         ',"{ms}","{f:g}"',
@@ -111,6 +111,13 @@ def test_curves_as_people_save_them(form, tmp_path):
             (table(f"{title}\ntime (s),force"), "--force-unit")
             for title in ("Force: pond", "Werte in Gramm", "Scale 0.01", "All values [counts]", "s,pond", "力の単位")
         ),
+        *(
+            (table(f"{title}\ntime (s),force"), "--force-unit")
+            for title in ("Pond", "HX711 raw", "CPF: 1000", "F x 10")
+        ),
+        (table("time (s),force,Units = g"), "Units = g.*--force-unit"),
+        (table("time (s),force,status,unit", "{t:g},{f:g},ok,pond"), "pond.*--force-unit"),
+        (table("time (s),force,note", "{t:g},{f:g},").replace("0,0,", "0,0,grams", 1), "grams.*--force-unit"),
         (table("", "{t:g},{f:g},pond"), "--force-unit"),
         (table("time,force", "{sec},{f:g}"), "--rate"),
         (table("time;travel;force", "{t:g};1;1,234.5"), "force holds '1,234.5'.*thousands"),
@@ -173,6 +180,10 @@ INSTRUMENTS = {  # the log, and the options that it needs
     "two clocks": (table("Total Time (s),Cycle Time (s),Load (N)", "{t:g},0,{f:g}"), "--time-column total"),
     "a unit in the title": (table("Force in g\nForce\tTime", "{g:.9g}\t{t:g}"), "--force-unit g"),
     "units above the names": (table("g\tms\nForce\tTime", "{g:.9g}\t{ms}"), "--force-unit g --time-unit ms"),
+    "a title that is not understood": (table("Tofu, second batch\ntime,force"), "--time-unit s --force-unit N"),
+    "milliseconds from zero": (table("time,force", "{ms},{f:g}"), "--time-unit ms"),
+    "nanoseconds from zero": (table("timestamp,fz", "{ms}000000,{f:g}"), "--time-unit ns"),
+    "grams with no word of them": (table("", "{t:g},{g:.9g}"), "--force-unit g"),
     "another language": (table("czas;siła", "{ms};{f:g}"), "--time-column 1 --column si --time-unit ms --force-unit N"),
     "the force alone": (table("", "{f:g}"), "--rate 40"),
 }

@@ -106,7 +106,7 @@ def _read_text(path: Path, given: LogFormat) -> tuple[np.ndarray, np.ndarray]:
     doubts: list[str] = []  # gathered, so that one message asks for all that is missing
     seconds = _unit(table, TIME, clock[0], time, given.time_unit, doubts) if len(clock) == 1 else 1.0
     newtons = _unit(table, FORCE, column, force / (given.counts_per_unit or 1), given.force_unit, doubts)
-    counted = [text for text in (table.names[column], *table.titles) if "counts" in words(text)]
+    counted = [text for text in (table.names[column], *table.notes) if "counts" in words(text)]
     if counted and not doubts and not given.counts_per_unit:
         doubts.append(f"it says {_quoted(counted)}; give --counts-per-unit, which is 1 if the force is not in counts")
     if doubts:
@@ -170,9 +170,9 @@ def _unit(
     name = table.names[column]
     if size := _given_unit(quantity, given) if given else named_unit(quantity, name):
         return size
-    texts, largest = doubts_about_si(quantity, name, table.titles), np.abs(values).max()
-    if texts or largest > quantity.plausible:
-        cause = f"the file says {_quoted(texts)}" if texts else f"its numbers reach {largest:.3g}"
+    texts, span = doubts_about_si(quantity, name, table.notes), np.ptp(values)
+    if texts or span > quantity.plausible:
+        cause = f"the file says {_quoted(texts)}" if texts else f"its numbers span {span:.3g}"
         remedy = "s, ms, us, ns or min" if quantity is TIME else "N, kN, mN, g, kg, lbf or oz"
         remedy += ", with --counts-per-unit if the numbers are counts or volts" * (quantity is FORCE)
         doubts.append(f"the unit of {quantity.name} is unclear, since {cause}; give --{quantity.name}-unit {remedy}")
@@ -180,7 +180,7 @@ def _unit(
 
 
 def _quoted(texts: list[str]) -> str:
-    return " and ".join(repr(" ".join(text.split())[:120]) for text in texts[:4])
+    return " and ".join(repr(" ".join(text.split())[:120]) for text in texts[:8])
 
 
 def _given_unit(quantity: Quantity, unit: str) -> float:

@@ -1,4 +1,4 @@
-"""Split a logger's text file into its titles, its columns' names and its rows."""
+"""Split a logger's text file into its notes, its columns' names and its rows."""
 
 import csv
 import re
@@ -24,7 +24,7 @@ _HEADER_BREAKS = (r"\s*[;\t|,]\s*", r" +(?![ (\[])", rf"(?i) +(?![ (\[]|(?:in|{'
 class LogTable:
     path: Path
     has_header: bool
-    titles: list[str]  # the lines above the rows, but for the header
+    notes: list[str]  # any other text that may give a unit: titles, settings after the names, and units in the rows
     names: list[str]  # of the columns, each with any unit that is under it or beside its numbers; "" if it has none
     numeric: list[int]  # the columns that hold numbers
     rows: dict[int, list[str]]  # by line number
@@ -84,7 +84,20 @@ def read_table(path: Path) -> LogTable:
     units = [line for line in heading if all(len(words(cell)) <= 1 for cell in headers[line])]
     titles = [lines[line] for line in rows if line < start and line not in (header, *units)]
     body = {line: cells for line, cells in rows.items() if line >= start}
-    return LogTable(path, bool(header), titles, names, numeric, body)
+    settings = list(filter(None, headers[header][len(typical) :])) if header else []
+    return LogTable(
+        path, bool(header), [*titles, *settings, *_units_in_rows(names, numeric, body)], names, numeric, body
+    )
+
+
+def _units_in_rows(names: list[str], numeric: list[int], rows: dict[int, list[str]]) -> list[str]:
+    """The different cells of a column of units, and those of any other column of text that name a unit."""
+    found = []
+    for column in sorted(set(range(len(names))) - set(numeric)):
+        cells = dict.fromkeys(row[column] for row in rows.values() if column < len(row))
+        of_units = words(names[column]) & {"unit", "units"}
+        found += [cell for cell in cells if of_units or words(cell) & UNITS]
+    return found
 
 
 def _rows(path: Path, lines: dict[int, str], delimiter: str) -> dict[int, list[str]]:

@@ -9,7 +9,7 @@ class Quantity:
     name: str
     names: list[set[str]]  # words in its column's name, from the surest to the least sure
     units: dict[str, float]  # in lower case, with their sizes in SI
-    plausible: float  # with no stated unit, a larger number is not taken as SI
+    plausible: float  # with no stated unit, numbers that span more are not taken as SI
 
 
 def _spelled(sizes: dict[str, float]) -> dict[str, float]:
@@ -21,14 +21,14 @@ TIME = Quantity(
     [{"time", "zeit", "temps", "tiempo"}, {"timestamp", "stamp", "elapsed"}, {"t"}],
     _spelled({"s sec secs seconds": 1, "ms msec millis milliseconds": 1e-3, "us μs usec micros microseconds": 1e-6})
     | _spelled({"ns nsec nanosec nanoseconds": 1e-9, "min minutes": 60}),
-    plausible=1e10,  # past any Unix time in seconds
+    plausible=100,  # longer than a cut in seconds, and shorter than one in milliseconds
 )
 FORCE = Quantity(
     "force",
     [{"fz"}, {"force", "f", "load", "kraft", "fuerza"}],
     _spelled({"n newton newtons": 1, "kn": 1e3, "mn": 1e-3, "cn": 1e-2, "dan": 10, "g gf grams": 0.00980665})
     | _spelled({"kg kgf": 9.80665, "lb lbs lbf": 4.448222, "oz ozf": 0.2780139}),
-    plausible=1e4,
+    plausible=1e3,
 )
 _OTHER_UNITS = {"v", "mv", "volts", "counts", "raw", "adc", "mm", "cm", "m", "nm", "pa", "kpa", "h"}
 UNITS = {*TIME.units, *FORCE.units, *_OTHER_UNITS}
@@ -37,13 +37,7 @@ _QUANTITY_NAMES = set().union(*TIME.names, *FORCE.names)
 # Words that are known to say nothing of a unit.
 _PLAIN = _QUANTITY_NAMES | {"in", "over", "vs", "x", "y", "z", "fx", "fy", "normal", "cutting", "knife", "measured"}
 _PLAIN |= {"total", "header", "field"}
-_EVERYDAY = {"us", "dan", "min", "minutes", "h", "m"}  # in a title, more likely not units
 _SCALED = re.compile(r"milli|micro|mikro|nano|centi|deca|kilo|mega|(?<![a-z])[x×*/] ?\d|\d ?[x×*^]|\de-?\d")
-_ON_UNITS = re.compile(
-    r"\b(units?|einheit|unidad|unité|scale|factor|gain|per|in|en)\b|gram|pound|ounce|[(\[]\D"
-    r"|[^\W\0-\u024f]"  # a script in which no unit would be recognised
-)
-_AMOUNT = re.compile(r"\d[\s,;]*[^\W\d_]+")  # such as a load cell's 5 kN, which is no column's unit
 
 
 def words(text: str) -> set[str]:
@@ -78,18 +72,11 @@ def named_unit(quantity: Quantity, name: str) -> float | None:
     return sizes.pop() if len(sizes) == 1 and not _SCALED.search(unspelled) else None
 
 
-def doubts_about_si(quantity: Quantity, name: str, titles: list[str]) -> list[str]:
-    """The texts that may give another unit than SI to a column that states none: its name, or some titles."""
+def doubts_about_si(quantity: Quantity, name: str, notes: list[str]) -> list[str]:
+    """The texts that may give another unit than SI to a column that states none: any that is not wholly understood."""
     # A ROS topic's name may hold any words, and a wrench is in SI.
     if words(re.sub(r"^[\w/.]*\bwrench[/.]", "", name)) - _PLAIN or _SCALED.search(name.lower()):
         return [name]
-    other, doubts = FORCE if quantity is TIME else TIME, []
-    for title in titles:
-        own = words(_AMOUNT.sub("", title)) - _EVERYDAY
-        if own & set().union(*other.names) and not own & set().union(*quantity.names, quantity.units):
-            continue  # it speaks of the other column
-        unknown = own - _PLAIN - {unit for unit, size in quantity.units.items() if size == 1}
-        captions = own & _QUANTITY_NAMES and not re.search(r"\d", title)
-        if unknown and (unknown & UNITS or captions or _ON_UNITS.search(title.lower())):
-            doubts.append(title)
-    return doubts
+    other = FORCE if quantity is TIME else TIME
+    harmless = _PLAIN | {"mm", *other.units} | {unit for unit, size in quantity.units.items() if size == 1}
+    return [note for note in notes if words(note) - harmless or (words(note) and re.search(r"\d", note))]
