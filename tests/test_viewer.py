@@ -1,5 +1,6 @@
 """The viewer, with a real browser's mouse."""
 
+import asyncio
 import io
 import json
 import os
@@ -9,19 +10,23 @@ import signal
 import socket
 import subprocess
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import viser
 import websockets
-from commands import COMMAND, STORED_RECORDING
+from commands import COMMAND, QUICK, STORED_RECORDING
 from PIL import Image
 from websockets.sync.client import connect
 
+from stc_mpm_sim.api import Task, load_task
 from stc_mpm_sim.cli.run_folder import RunFolder
+from stc_mpm_sim.envs.capture import Capture
 from stc_mpm_sim.envs.recording import Recording
 from stc_mpm_sim.viz.looks import LOOKS, recording_top_stress
 from stc_mpm_sim.viz.viewer.legend import legend_html
+from stc_mpm_sim.viz.viewer.live import LivePage
 from stc_mpm_sim.viz.viewer.player import Player
 from stc_mpm_sim.viz.viewer.playhead import Playhead
 from stc_mpm_sim.viz.viewer.server import LoopbackServer
@@ -258,6 +263,25 @@ def test_a_live_run_waits_for_a_slow_page_and_its_knife_is_dragged_through_the_f
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["pieces"] == pytest.approx([0.096, 0.096]) and "by hand" in summary["warnings"][-1]
     assert Recording(tmp_path).forces()["knife"][:, 3].max() > 30 * 0.06 and Recording(tmp_path / "by_hand_1").times
+
+
+def test_a_run_by_hand_that_diverges_stays_on_the_page_until_the_next_click(monkeypatch):
+    """Such a run ends with no click on Finish, so the click that started it is still the last."""
+    task, recording = Task(load_task(QUICK[0], QUICK[1:])), Recording(STORED_RECORDING)
+    page = LivePage(task, Capture(task.scene, "rig"), recording, free_port())
+
+    def click_again(done):
+        assert not done()
+        asyncio.run(page._press(SimpleNamespace(target=page._again)))
+        assert done()
+
+    monkeypatch.setattr(page.player, "play_until", click_again)
+    try:
+        page.replay(recording, "Saved.")
+        page.take_tool()
+        page.replay(recording, "The simulation diverged.")
+    finally:
+        page.player.server.stop()
 
 
 def test_the_server_is_for_this_machines_own_pages_alone(monkeypatch):

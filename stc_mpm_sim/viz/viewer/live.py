@@ -75,7 +75,7 @@ class LivePage:
         """The run that has ended, until the user asks to start again."""
         if self._steering:
             self._steering.release()
-        self._steering, self.taken_at, self._handle.visible = None, None, False
+        self._steering, self.taken_at, self._pressed, self._handle.visible = None, None, None, False
         self._finish.disabled, self._again.disabled = True, False
         self._say(note)
         self.player.follow(recording)
