@@ -28,8 +28,9 @@ FIXED = ["events.toughness=null"]
         ("cut_tofu", [*TOUGH, *FIXED, "scene.cell_size=0.006"]),
         ("cut_tofu", [*TOUGH, *FIXED, "control_period=0.004"]),
         ("paper/cut_tofu", [*TOUGH, "duration=2.4"]),
+        ("cut_tofu", [*SLAB, "scene.tools.knife.shape.blade={length: 0.12, height: 0.017}"]),
     ],
-    ids=["fast", "tough", "short periods", "in joint space"],
+    ids=["fast", "tough", "short periods", "in joint space", "a handle that hangs below the edge"],
 )
 def test_a_script_cuts_through_without_ramming_the_board(name, keys):
     score = score_episode(Task(load_task(name, keys)), seed=4)

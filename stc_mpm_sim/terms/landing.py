@@ -6,6 +6,9 @@ the pose at which the tool would settle under its present load, and keeps that p
 as it lands, presses as hard as the food needs, and the target comes back up in the period after the food lets go.
 """
 
+import numpy as np
+from trimesh.transformations import euler_matrix
+
 from stc_mpm_sim.arrays import Array
 from stc_mpm_sim.geometry.poses import cross, inverse_poses, pose_errors
 from stc_mpm_sim.managers.context import Context
@@ -15,6 +18,7 @@ _TAKES_TENSORS = True
 
 # The most that a script lets the arm and the grip give, in m and rad. Beyond it, the food has stopped the tool.
 MOST_GIVE = (0.015, 0.015, 0.015, 0.15, 0.15, 0.15)
+MOST_DIP = 0.15  # rad by which a tip is lowered, to lift a handle or the fingers off the board
 
 
 class Landing:
@@ -24,6 +28,13 @@ class Landing:
         self._context, self._arm = context, context.scene.require_arm()
         self.most_give = context.arrays.take(MOST_GIVE)
         self._corners = [context.arrays.take(corners) for corners in self._arm.corners]
+
+    def resting_tilt(self) -> Array:
+        """(4, 4): the pitch that brings the tool's origin nearest the board. It is none unless its handle is lower."""
+        x, _, z = np.vstack(self._arm.corners).T
+        dips = np.linspace(0, MOST_DIP, 301)
+        heights = (np.outer(np.sin(dips), x) - np.outer(np.cos(dips), z)).max(axis=1)
+        return self._context.arrays.take(euler_matrix(0, dips[heights.argmin()], 0))
 
     def sense(self) -> None:
         """Poses are (worlds, 4, 4), of the tool's origin. A tool that has been dropped is not followed."""

@@ -17,7 +17,7 @@ _TAKES_TENSORS = True
 ALIGN, CUT, LIFT = range(3)
 HOVER, CLEAR = 0.005, 0.02  # m above the body
 ON_BOARD = 0.0003  # m, or a quarter of the particles' spacing if that is less
-REACH = 0.1  # m of the edge that must be level to within that, so that a heel on the board ends no cut
+REACH = 0.1  # m of the edge that must lie as planned to within that, so that a heel on the board ends no cut
 
 
 class StraightCuts:
@@ -38,7 +38,7 @@ class StraightCuts:
         self._drive, self._scale = find_cartesian_drive(context, "StraightCuts")
         self._offsets, self._turns = context.arrays.take(np.array(cuts, float).T)
         self._landing, self._on_board = Landing(context), min(ON_BOARD, context.scene.config.spacing / 4)
-        worlds = context.scene.worlds
+        self._tilt, worlds = self._landing.resting_tilt(), context.scene.worlds
         self._worlds = context.arrays.take(np.arange(worlds))
         self._phase, self._cut = context.arrays.zeros(2, worlds, dtype="int64")
         self._hovers = context.arrays.zeros(worlds, len(cuts), 4, 4)
@@ -48,7 +48,7 @@ class StraightCuts:
         normal = context.scene.body_start_pose(self._body)[:, :3, 1]
         yaws = xp.arctan2(-normal[:, :1], normal[:, 1:2]) + self._turns
         across = xp.stack([-xp.sin(yaws), xp.cos(yaws)], axis=2) * self._offsets[:, None]
-        hovers = yaw_turns((yaws + np.pi / 2) % np.pi - np.pi / 2)  # a blade has two faces
+        hovers = yaw_turns((yaws + np.pi / 2) % np.pi - np.pi / 2) @ self._tilt  # a blade has two faces
         hovers[..., :2, 3] = centroid(context, body=self._body)[:, None, :2] + across
         hovers[..., 2, 3] = top_height(context, body=self._body)[:, None] + HOVER
         self._hovers[chosen] = hovers[chosen]
