@@ -87,6 +87,14 @@ def test_a_path_through_a_clamp_is_no_success(stc_mpm, tmp_path):
     assert "into the clamp" in json.loads((tmp_path / "summary.json").read_text())["warnings"][0]
 
 
+@pytest.mark.parametrize(("end", "warned"), [(0.01, False), (0.005, True)])
+def test_a_path_through_a_board_that_is_a_tool_is_reported(end, warned):
+    on_board = [*BOARD, f"{SAMPLE}.position=[0, 0.1, 0.03]", path([0, 0.1, 0.052], [0, 0.1, end])]
+    task = Task(load_task(QUICK[0], [*QUICK[1:], *on_board]))
+    summary = summarise(task, run_episode(task))
+    assert [text.split(" at ")[0] for text in summary["warnings"]] == ["knife went into board"] * warned
+
+
 def test_a_run_that_diverges_in_a_clamp_says_that_too(stc_mpm, tmp_path):
     press = ["scene.tools.press={shape: {box: [1, 1, 0.2]}}", path([0, 0, 0.14], [0, 0, 0], tool="scene.tools.press")]
     code, output = stc_mpm("run", *QUICK, *press, f"{SAMPLE}.fixed_below=0.035", "--out", tmp_path)

@@ -1,7 +1,8 @@
-"""Find paths through the table, a clamp or a grip. None of these gives way, so the forces there mean nothing."""
+"""Find paths through the table, a clamp, a grip or a fixed tool. None gives way, so the forces there mean nothing."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 
 import numpy as np
 from trimesh import transform_points
@@ -26,6 +27,21 @@ def find_trespasses(scene: Scene, tracker: Tracker) -> list[str]:
         for track in tracks.values()
         for period, where, remedy in sorted(_entries(scene, track, tracks))
     ]
+
+
+def find_overlaps(scene: Scene, tracker: Tracker) -> list[str]:
+    """A sentence for each tool that moved into a fixed one, such as a board. A guide with no slot may mean it to."""
+    tools = [track for name, track in tracker.tracks().items() if name in scene.config.tools]
+    fixtures = [track for track in tools if track.part.mass is None and track.part.solids and not track.has_moved]
+    overlaps = []
+    for track, fixture in product([track for track in tools if track.has_moved], fixtures):
+        holds = partial(_in_tool, fixture, GRAZE * scene.config.spacing)
+        if period := _first_entry(track, np.zeros((1, 3)), fixture.bounds[0], holds):  # and not from the start
+            overlaps.append(
+                f"{track.name} went into {fixture.name} at {tracker.times[period]:.3g} s; tools pass through each "
+                "other, so no force between them is reported"
+            )
+    return overlaps
 
 
 def _entries(scene: Scene, track: Track, tracks: dict[str, Track]) -> Iterator[tuple[int, str, str]]:
@@ -75,6 +91,11 @@ def _in_body(body: PlacedBody, start: np.ndarray, floor: float, graze: float, po
     """Points under `floor` are raised to it, since a clamp at the body's very base holds it too."""
     raised = np.maximum(points, [-np.inf, -np.inf, floor])
     return body.solid.distance(transform_points(raised, np.linalg.inv(start))) < -graze
+
+
+def _in_tool(tool: Track, graze: float, points: np.ndarray) -> np.ndarray:
+    local = transform_points(points, np.linalg.inv(tool.poses[0]))
+    return np.min([solid.distance(local - offset) for solid, offset in tool.part.solids], axis=0) < -graze
 
 
 def _in_grip(

@@ -6,7 +6,7 @@ import numpy as np
 
 from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.envs.tracks import Track, Tracker, start_bounds
-from stc_mpm_sim.envs.trespass import find_trespasses
+from stc_mpm_sim.envs.trespass import find_overlaps, find_trespasses
 from stc_mpm_sim.managers.scene import Scene
 from stc_mpm_sim.rigid.parts import HAND_BODIES
 
@@ -15,7 +15,7 @@ from stc_mpm_sim.rigid.parts import HAND_BODIES
 class Verdict:
     success: bool
     objections: list[str]  # why the episode cannot count as a success, whatever else it did
-    remarks: list[str]  # misses that do not decide it
+    remarks: list[str]  # misses and overlaps that do not decide it
 
 
 def judge(task: Task, tracker: Tracker, succeeded: bool) -> Verdict:
@@ -24,7 +24,7 @@ def judge(task: Task, tracker: Tracker, succeeded: bool) -> Verdict:
     tools = [track for name, track in tracker.tracks().items() if name in scene.config.tools]
     actors = [track for track in tools if track.is_driven] or tools  # a board under the food always touches it
     idle = [track for track in actors if not _has_touched(scene, track.name)]
-    objections, remarks = find_trespasses(scene, tracker), []
+    objections, remarks = find_trespasses(scene, tracker), find_overlaps(scene, tracker)
     if idle and len(idle) == len(actors) and not (succeeded and task.config.success):
         objections.append(_describe_miss(scene, idle))
     elif driven := [track for track in idle if track.is_driven]:
