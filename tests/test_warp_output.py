@@ -1,5 +1,6 @@
 """What a user sees of Warp."""
 
+import importlib.util
 import io
 import os
 import subprocess
@@ -41,6 +42,14 @@ def test_the_python_api_prints_nothing_and_a_programs_own_kernels_are_logged_as_
     (tmp_path / "program.py").write_text(PROGRAM)
     result = subprocess.run([sys.executable, tmp_path / "program.py"], capture_output=True, text=True, check=True)
     assert [line.split()[:2] for line in result.stdout.splitlines()] == [["Module", "__main__"]]
+    assert "Warp" not in result.stderr or warp_log._has_nvidia_card()
+
+
+def test_training_starts_warp_as_quietly():
+    if not importlib.util.find_spec("skrl"):
+        pytest.skip("needs the train extra")
+    result = subprocess.run([sys.executable, "-c", "import stc_mpm_sim.learning"], capture_output=True, text=True)
+    assert result.returncode == 0 and not result.stdout
     assert "Warp" not in result.stderr or warp_log._has_nvidia_card()
 
 
