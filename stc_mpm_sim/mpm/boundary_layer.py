@@ -6,9 +6,10 @@ from stc_mpm_sim.materials.laws import GRANULAR, VISCOPLASTIC, flow_stress
 from stc_mpm_sim.materials.neo_hookean import volume_change, volume_terms
 from stc_mpm_sim.mpm.grid import Grid
 from stc_mpm_sim.mpm.model import Model, State, law_of, material_of
-from stc_mpm_sim.mpm.particle import tile_position
-from stc_mpm_sim.mpm.stencil import nodes_of, scatter
+from stc_mpm_sim.mpm.particle import tile_position, velocity_gradient
+from stc_mpm_sim.mpm.stencil import gather, nodes_of, scatter
 
+MOST_SWELLING = wp.constant(1.2)  # of a radius; with no room to grow, tremor would wear it down
 DEEP_PUNCH = wp.constant(2.0 + 3.0 * wp.pi)  # the most pressure that any punch raises, over the yield stress in shear
 
 
@@ -71,8 +72,18 @@ def squeeze_out(
 
 
 @wp.func
+def _velocity_gradient(model: Model, state: State, grid: Grid, world: int, particle: int) -> wp.mat33:
+    if wp.length_sq(grid.travel[world, particle]) == 0.0:  # the grid has just been rebuilt
+        return state.affine[world, particle]
+    last_step = state.velocity[world, particle] * (model.substep / model.cell_size)
+    nodes = nodes_of(grid.velocity, world, grid.tile[world, particle])
+    _, moments = gather(nodes, tile_position(model, grid, world, particle) - last_step)
+    return velocity_gradient(moments, model.cell_size)
+
+
+@wp.func
 def push_from_surface(
-    model: Model, state: State, grid: Grid, world: int, particle: int, push: float, outward: wp.vec3
+    model: Model, state: State, grid: Grid, world: int, particle: int, push: float, outward: wp.vec3, slides: bool
 ) -> None:
     """Move a push of so many newtons from a particle's centre to where it touches, unless its strength outweighs it.
 
@@ -88,3 +99,9 @@ def push_from_surface(
         slope = wp.outer(outward, outward) * (-4.0 * unborne * model.substep * arm / model.cell_size)
         nodes = nodes_of(grid.momentum, world, grid.tile[world, particle])
         scatter(nodes, tile_position(model, grid, world, particle), wp.vec3(), slope, 0.0)
+        # That push works as the particle flattens. Its radius follows, so that what sinks after it pays for the work.
+        # Grains that a rough surface grips cannot spread, whatever the grid shows, and keep their radius.
+        if slides or law_of(model, world, particle).kind != GRANULAR:
+            rate = wp.dot(outward, _velocity_gradient(model, state, grid, world, particle) * outward)
+            room = wp.max(MOST_SWELLING * model.rest_radius[world, particle] - state.radius[world, particle], 0.0)
+            wp.atomic_add(state.radius, world, particle, wp.min(arm * rate * model.substep * unborne / push, room))
