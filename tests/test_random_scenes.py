@@ -39,7 +39,7 @@ def check(seed, folder):
         given = scene.tool_impulse("knife")[0, :3] + scene.tool_impulse("table")[0, :3] + [0, 0, weight * time]
         assert momentum == pytest.approx(-given, abs=1e-4 * weight * time + force * scene.timing.substep)
     supplied = sum(np.abs(episode.records[name]).max() for name in ("tool_work", "gravity_work"))
-    assert min(episode.records["unexplained_energy"]) > -0.5 * supplied - 0.01 * weight * scene.config.cell_size
+    assert min(episode.records["unexplained_energy"]) > -0.05 * supplied - 0.01 * weight * scene.config.cell_size
 
     parted = len(summary["pieces"]) > len(scene.bodies) or scene.state.faces.numpy().any()
     happened = dict(touched=force > 0, cut=parted, damaged=scene.damage.any(), removed=summary["mass_lost"] > 0)
@@ -78,3 +78,8 @@ def test_a_skin_that_shatters_at_once_fits_the_grid(tmp_path):
 
 def test_failed_material_that_is_drawn_out_fifty_times_gives_no_nan(tmp_path):
     assert {"cut", "damaged"} <= check(2949, tmp_path)
+
+
+@pytest.mark.parametrize("seed", [2073, 2129, 2135, 2192, 2369])
+def test_hard_blows_and_sand_that_spreads_thin_make_no_energy(seed, tmp_path):
+    check(seed, tmp_path)

@@ -69,7 +69,7 @@ def test_the_hidden_inclusion_resists_the_full_damage_model_alone():
         materials = task.scene.model.materials.numpy()["toughness"]
         assert (np.sort(materials) == [20] * 6 + [200]).all() and len(set(materials.argmax(axis=1))) > 1
         materials[-1] = 20
-        for _ in range(42):
+        for _ in range(36):  # to 1 cm over the board, where the script slows down
             task.step(task.scripted_action())
         return task.scene.tool_impulse("knife")[:, 2]
 

@@ -197,7 +197,8 @@ def press_blades(model: Model, state: State, grid: Grid, contacts: Contacts, edg
         else:
             spring[0] = edge_stiffness(model, world, particle, wp.length(bite)) * softness
             drag, stuck = edge_force(bite, advance, before, spring, model.substep)
-            if wp.length(wp.vec2(stuck[0], stuck[1])) > 2.0 * spring[0] * model.spacing:
+            overstretched = wp.length(wp.vec2(stuck[0], stuck[1])) > 2.0 * spring[0] * model.spacing
+            if overstretched and place_on_blade(model, blade, arm - blade.offset).depth > 0.5 * model.spacing:
                 stop_world(state, world, CRUSHED)  # it was driven through something too tough to cut
         state.edge_spring[world, index, particle] = stuck
         force = push + wp.vec3(drag[0], 0.0, drag[1])

@@ -32,7 +32,7 @@ def layer_friction(model: Model, world: int, particle: int, push: float, slip: f
     A grid cannot shear a layer thinner than a cell, so with all of a rough surface's friction it would drag a cell.
     """
     pressure = wp.max(push / _contact_area(model, world, particle), 1.0e-12)
-    return wp.min(friction, flow_stress(law_of(model, world, particle), pressure, slip / model.spacing) / pressure)
+    return wp.min(friction, flow_stress(law_of(model, world, particle), pressure, slip / model.cell_size) / pressure)
 
 
 @wp.func
@@ -83,7 +83,7 @@ def _velocity_gradient(model: Model, state: State, grid: Grid, world: int, parti
 
 @wp.func
 def push_from_surface(
-    model: Model, state: State, grid: Grid, world: int, particle: int, push: float, outward: wp.vec3, slides: bool
+    model: Model, state: State, grid: Grid, world: int, particle: int, push: float, outward: wp.vec3
 ) -> None:
     """Move a push of so many newtons from a particle's centre to where it touches, unless its strength outweighs it.
 
@@ -93,15 +93,12 @@ def push_from_surface(
     """
     strength = _cohesion(model, world, particle) * _contact_area(model, world, particle)
     unborne = wp.min(push, 2.0 * push - DEEP_PUNCH * strength)
-    loose = law_of(model, world, particle).kind == GRANULAR and state.memory[world, particle] > 0.0
-    if unborne > 0.0 and not loose:  # grains that are apart have no pressure to balance
+    if unborne > 0.0 and law_of(model, world, particle).kind != GRANULAR:  # whose friction bears it
         arm = wp.min(state.radius[world, particle], 0.5 * model.spacing)
         slope = wp.outer(outward, outward) * (-4.0 * unborne * model.substep * arm / model.cell_size)
         nodes = nodes_of(grid.momentum, world, grid.tile[world, particle])
         scatter(nodes, tile_position(model, grid, world, particle), wp.vec3(), slope, 0.0)
         # That push works as the particle flattens. Its radius follows, so that what sinks after it pays for the work.
-        # Grains that a rough surface grips cannot spread, whatever the grid shows, and keep their radius.
-        if slides or law_of(model, world, particle).kind != GRANULAR:
-            rate = wp.dot(outward, _velocity_gradient(model, state, grid, world, particle) * outward)
-            room = wp.max(MOST_SWELLING * model.rest_radius[world, particle] - state.radius[world, particle], 0.0)
-            wp.atomic_add(state.radius, world, particle, wp.min(arm * rate * model.substep * unborne / push, room))
+        rate = wp.dot(outward, _velocity_gradient(model, state, grid, world, particle) * outward)
+        room = wp.max(MOST_SWELLING * model.rest_radius[world, particle] - state.radius[world, particle], 0.0)
+        wp.atomic_add(state.radius, world, particle, wp.min(arm * rate * model.substep * unborne / push, room))

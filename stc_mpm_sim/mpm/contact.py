@@ -320,15 +320,6 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
         if wp.length_sq(force) > 0.0:
             push_particle(model, grid, frame, world, particle, force)
             if flows:
-                push_from_surface(
-                    model,
-                    state,
-                    grid,
-                    world,
-                    particle,
-                    wp.dot(force, normal),
-                    frame.axes * normal,
-                    friction == collider.friction,
-                )
+                push_from_surface(model, state, grid, world, particle, wp.dot(force, normal), frame.axes * normal)
             load += reaction_to(force, arm, velocity)
     load_rigid(model, contacts, world, collider.rigid, load)
