@@ -6,6 +6,11 @@ import pytest
 from stc_mpm_sim.api import InputError, Scene, Snapshot, Task, load_task
 
 RIG = ["scene.cell_size=0.01", "scene.bodies.sample.shape.box=[0.03,0.04,0.04]"]
+DENTED = [
+    "scene.cell_size=0.01",
+    "scene.bodies.sample.shape.box=[0.02,0.02,0.04]",
+    "scene.bodies.sample.regions.skin={skin: 0.0005, material: {toughness: 500}}",
+]
 
 
 def outcome(scene):
@@ -101,3 +106,13 @@ def test_a_snapshot_keeps_each_joints_kind_of_command():
     scene.restore(snapshot)
     scene.step(50)
     np.testing.assert_array_equal(scene.arm.positions, expected)
+
+
+def test_a_stored_snapshot_of_version_4_keeps_its_dent():
+    scene = Scene(load_task("knife_test", DENTED).scene)
+    scene.restore(Snapshot.load(Path(__file__).parent / "stored/snapshot_v4.npz"))
+    afresh = Scene(load_task("knife_test", DENTED).scene)
+    afresh.step(80)
+    scene.step(10)
+    assert scene.time[0] == pytest.approx(0.16) and scene.tool_impulse("knife")[0, 2] > 0.05
+    assert scene.tool_impulse("knife")[0, 2] == pytest.approx(afresh.tool_impulse("knife")[0, 2], rel=0.01)

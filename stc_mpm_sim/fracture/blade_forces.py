@@ -183,7 +183,9 @@ def press_blades(model: Model, state: State, grid: Grid, contacts: Contacts, edg
             state.wedge_drag[world, index, particle] = wedge
             bite += wedge
         before = state.edge_spring[world, index, particle]
-        if blade.edge == HOLDING:
+        if wp.length_sq(bite) == 0.0:  # as for most that are listed
+            drag, stuck = wp.vec2(), wp.vec3()
+        elif blade.edge == HOLDING:
             most = spring[0] * PINCH * model.spacing
             drag, stuck = holding_force(bite, advance, before, spring, blade.friction, most, model.substep)
         elif starting:

@@ -29,7 +29,8 @@ def _cohesion(model: Model, world: int, particle: int) -> float:
 def layer_friction(model: Model, world: int, particle: int, push: float, slip: float, friction: float) -> float:
     """The coefficient of friction, which is no more than it takes to shear the layer itself at this slip, in m/s.
 
-    A grid cannot shear a layer thinner than a cell, so with all of a rough surface's friction it would drag a cell.
+    A grid cannot shear a layer thinner than a cell, so with all of a rough surface's friction it would drag a cell. The
+    slip is the grid's, and so a mean over that cell.
     """
     pressure = wp.max(push / _contact_area(model, world, particle), 1.0e-12)
     return wp.min(friction, flow_stress(law_of(model, world, particle), pressure, slip / model.cell_size) / pressure)

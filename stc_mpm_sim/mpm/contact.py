@@ -288,6 +288,8 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
         if surface[3] < -model.spacing:
             stop_world(state, world, CRUSHED)
         depth, normal = state.radius[world, particle] - surface[3], wp.vec3(surface[0], surface[1], surface[2])
+        if depth <= 0.0 and collider.overhang == 0.0 and wp.length_sq(state.last_push[world, index, particle]) == 0.0:
+            continue
         share = float(softness)
         if collider.overhang > 0.0:
             facet = contacts.facets[world, index, entry]
