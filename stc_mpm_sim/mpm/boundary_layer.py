@@ -26,6 +26,12 @@ def _cohesion(model: Model, world: int, particle: int) -> float:
 
 
 @wp.func
+def _cell_weight(model: Model, world: int, particle: int) -> float:
+    """The pressure under one cell's depth of it, in Pa. Material with less cohesion is a liquid."""
+    return material_of(model, world, particle).density * wp.length(model.gravity) * model.cell_size
+
+
+@wp.func
 def layer_friction(model: Model, world: int, particle: int, push: float, slip: float, friction: float) -> float:
     """The coefficient of friction, which is no more than it takes to shear the layer itself at this slip, in m/s.
 
@@ -44,7 +50,7 @@ def wetting_depth(model: Model, state: State, world: int, particle: int) -> floa
     and a gap of the whole radius would buoy the tool up. Material whose strength outweighs a cell of it keeps the gap.
     """
     law = law_of(model, world, particle)
-    weight = material_of(model, world, particle).density * wp.length(model.gravity) * model.cell_size
+    weight = _cell_weight(model, world, particle)
     if law.kind != VISCOPLASTIC or law.yield_shear >= weight:
         return 0.0
     return 0.5 * state.radius[world, particle] * (1.0 - law.yield_shear / weight)
@@ -100,6 +106,8 @@ def push_from_surface(
         nodes = nodes_of(grid.momentum, world, grid.tile[world, particle])
         scatter(nodes, tile_position(model, grid, world, particle), wp.vec3(), slope, 0.0)
         # That push works as the particle flattens. Its radius follows, so that what sinks after it pays for the work.
-        rate = wp.dot(outward, _velocity_gradient(model, state, grid, world, particle) * outward)
-        room = wp.max(MOST_SWELLING * model.rest_radius[world, particle] - state.radius[world, particle], 0.0)
-        wp.atomic_add(state.radius, world, particle, wp.min(arm * rate * model.substep * unborne / push, room))
+        # A liquid's would wear away as it mixes, and mpm.packing holds its volume instead.
+        if _cohesion(model, world, particle) > _cell_weight(model, world, particle):
+            rate = wp.dot(outward, _velocity_gradient(model, state, grid, world, particle) * outward)
+            room = wp.max(MOST_SWELLING * model.rest_radius[world, particle] - state.radius[world, particle], 0.0)
+            wp.atomic_add(state.radius, world, particle, wp.min(arm * rate * model.substep * unborne / push, room))
