@@ -50,5 +50,5 @@ def test_the_lock_holds_exact_versions_alone_and_leaves_torch_free():
 
 @pytest.mark.skipif(not os.environ.get("CI"), reason="only CI must have installed exactly the lock")
 def test_ci_runs_the_locked_versions():
-    installed = {canonicalize_name(found.name): found.version for found in metadata.distributions()}
-    assert {name: installed.get(name) for name in pins()} == pins()
+    """By name, since setuptools puts its own copies of some packages at the end of the path."""
+    assert {name: metadata.version(name) for name in pins()} == pins()

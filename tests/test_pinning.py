@@ -36,7 +36,12 @@ def started(config):
         scene.body_start_pose(next(iter(config.scene.bodies)))[0],
         host(scene.model.materials)["toughness"],
     )
-    return {"x": pose[0, 3], "sine of yaw": pose[1, 0], "toughness": toughness[0, 0], "peel": toughness[0, -1]}
+    return {
+        "x": pose[0, 3],
+        "sine of yaw": pose[1, 0],
+        "toughness": toughness[0, 0],
+        "peel": toughness[0, len(config.scene.materials) - 1],
+    }
 
 
 def pinned(*overrides):

@@ -273,8 +273,8 @@ class Arm:
 
     def begin_step(self, model: Model, state: State, motion: Motion) -> None:
         """Before the material's substeps."""
+        wp.launch(coupling.check_grip, self.data.nworld, [state, self.coupling, self._stiction.anchors])
         self.drive()
-        wp.launch(coupling.check_grip, self.data.nworld, [state, self.coupling])
         wp.launch(coupling.steer_proxies, self.coupling.last_twist.shape, [model, state, motion, self.coupling])
 
     def end_step(self, state: State, motion: Motion) -> None:

@@ -66,13 +66,17 @@ def place_proxies(state: State, coupling: Coupling, chosen: wp.array[wp.bool]) -
 
 
 @wp.kernel
-def check_grip(state: State, coupling: Coupling) -> None:
-    """The first two proxies are the tool's and the hand's."""
+def check_grip(state: State, coupling: Coupling, anchors: wp.array[wp.transform]) -> None:
+    """The first two proxies are the tool's and the hand's. Stiction has no anchor near the limit of friction.
+
+    There the tool answers any further force alone, and a heavier proxy would knock it out of the hand.
+    """
     world = wp.tid()
     tool, hand = _mujoco_body(coupling, world, 0), _mujoco_body(coupling, world, 1)
     shift = wp.vec3(tool.velocity - hand.velocity) - wp.cross(hand.spin, wp.vec3(tool.position - hand.position))
     slip = wp.length(shift) + TOOL_RADIUS * wp.length(tool.spin - hand.spin)
-    state.gripped[world] = coupling.holding[world] > 0 and slip < SLIPPING
+    anchored = wp.length_sq(wp.transform_get_rotation(anchors[world])) > 0.0
+    state.gripped[world] = coupling.holding[world] > 0 and anchored and slip < SLIPPING
 
 
 @wp.kernel
