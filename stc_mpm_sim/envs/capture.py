@@ -8,8 +8,8 @@ import warp as wp
 
 from stc_mpm_sim.device import host
 from stc_mpm_sim.envs.frames import MAX_PARTICLES, Frame, Shape, Stage, StageBody
+from stc_mpm_sim.geometry.filling import lattice_cell
 from stc_mpm_sim.managers.scene import Scene
-from stc_mpm_sim.managers.scene_layout import PlacedBody
 from stc_mpm_sim.mpm.stress import measure_von_mises
 from stc_mpm_sim.rigid.fr3_links import link_poses, primitive_surface
 from stc_mpm_sim.rigid.fr3_shapes import load_fr3_shapes
@@ -23,7 +23,7 @@ class Capture:
     def __init__(self, scene: Scene, name: str, *, limit: int = MAX_PARTICLES) -> None:
         self._scene = scene
         rest, volume, body = (host(array)[0] for array in (scene.model.rest, scene.model.volume, scene.model.body))
-        cells = np.array([_lattice_cell(placed, scene.config.spacing) for placed in scene.bodies])
+        cells = np.array([lattice_cell(placed.solid) for placed in scene.bodies])
         corners = np.array([placed.solid.surface.bounds[0] for placed in scene.bodies])
         stride, blocks = _blocks((rest - corners[body]) / cells[body], body, limit)
         volumes = np.bincount(blocks, volume)
@@ -75,12 +75,6 @@ class Capture:
         )
 
 
-def _lattice_cell(body: PlacedBody, spacing: float) -> np.ndarray:
-    """Filling stretches its lattice to the shape's bounds."""
-    extents = body.solid.surface.extents
-    return extents / np.round(extents / spacing)
-
-
 def _blocks(lattice: np.ndarray, body: np.ndarray, limit: int) -> tuple[int, np.ndarray]:
     """The least stride that leaves at most `limit` blocks, and each particle's block."""
     if len(body) <= limit:
@@ -100,11 +94,9 @@ def _shape(link: int, color: list[float], surfaces: list[trimesh.Trimesh]) -> Sh
 
 def _given_materials(scene: Scene) -> np.ndarray:
     """Each particle's place in `config.materials`, by where its centre lies."""
-    first, numbers = len(scene.bodies), []
-    for index, body in enumerate(scene.bodies):
-        regions = body.regions_of_particles()
-        numbers.append(np.where(regions < 0, index, first + regions))
-        first += len(body.config.regions)
+    numbers = [
+        np.take(scene.config.material_numbers(body.name), body.regions_of_particles() + 1) for body in scene.bodies
+    ]
     return np.concatenate(numbers).astype(np.uint8)
 
 

@@ -7,6 +7,7 @@ from trimesh.transformations import compose_matrix, euler_from_matrix
 from stc_mpm_sim.device import host
 from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.managers.scene_config import SceneConfig
+from stc_mpm_sim.terms.by_hand import set_stroke
 
 MAX_SPEED = 0.1  # m/s, of the tool's furthest point
 SHARE_OF_GRID_SPEED = 0.1  # of the speed that the scene's binning allows, if that is less
@@ -67,7 +68,8 @@ class Steering:
             turn, shift, self.obstacle = np.zeros(3), np.zeros(3), OVERSTRETCHED
         is_moving = bool(np.linalg.norm(shift) + self._reach * np.abs(turn).sum() > 0.01 * self._stride)
         if not self._scene.arm:
-            self._command_path(pose[:3, 3], angles, shift, turn)
+            begin, end = (pose[:3, 3], angles), (pose[:3, 3] + shift, angles + turn)
+            set_stroke(self._scene, self._index, begin, end, self._task.config.control_period)
         elif is_moving:
             wanted = compose_matrix(angles=angles + turn, translate=pose[:3, 3] + shift)
             if refusal := self._command_arm(pose, wanted):
@@ -87,15 +89,6 @@ class Steering:
         if arm := self._scene.arm:
             return arm.commanded_pose[0]
         return self._scene.tool_pose(self._tool)[0]
-
-    def _command_path(self, position: np.ndarray, angles: np.ndarray, shift: np.ndarray, turn: np.ndarray) -> None:
-        scene = self._scene
-        movers, keyframes, now = host(scene.motion.movers), host(scene.motion.keyframes), scene.time[0]
-        first, movers["keyframes"][self._index] = movers["first_keyframe"][self._index], 2
-        keyframes[first] = now, position, angles
-        keyframes[first + 1] = now + self._task.config.control_period, position + shift, angles + turn
-        scene.motion.movers.assign(movers)
-        scene.motion.keyframes.assign(keyframes)
 
     def _command_arm(self, start: np.ndarray, wanted: np.ndarray) -> str | None:
         """Send the arm a step on, or return why it cannot go. The nearest pose that it can reach may be anywhere."""

@@ -22,18 +22,21 @@ class Filling:
     radius: np.ndarray  # (n,) m: the depth under the surface, up to one spacing, so contact is at the true surface
 
 
+def lattice_cell(solid: Solid) -> np.ndarray:
+    """(3,) m: the particles' spacing along each axis, stretched a little so that a box fills exactly."""
+    return solid.surface.extents / _lattice_counts(solid)
+
+
 def fill(solid: Solid) -> Filling:
     """One particle per lattice cell, at the centroid of the cell's part that is inside."""
-    spacing = solid.particle_spacing
-    counts = np.round(solid.surface.extents / spacing).astype(int)
+    spacing, counts = solid.particle_spacing, _lattice_counts(solid)
     too_coarse = InputError(
         f"{solid.key} is under two particles ({2 * spacing:g} m) thick; lower scene.cell_size or check its units"
     )
     # A mesh's bounds do not show a thin wall, or a plate that lies at a slant.
     if counts.min() < 2 or (solid.kind == FIELD and -solid.field.samples.min() < LEAST_DEPTH * spacing):
         raise too_coarse
-    cell = solid.surface.extents / counts  # stretched a little, so that a box fills exactly
-    position = solid.surface.bounds[0] + _lattice(counts) * cell
+    cell, position = lattice_cell(solid), _cell_centres(solid)
     share = np.ones(len(position))
     if solid.kind != BOX:
         position, share = _clip_cells(solid, position, cell)
@@ -52,12 +55,10 @@ def contact_radii(solid: Solid, positions: np.ndarray) -> np.ndarray:
 
 def shares_within(solid: Solid, filling: Filling, depths: np.ndarray) -> np.ndarray:
     """(particles, depths): how much of each particle's volume lies within so many metres of the surface."""
-    counts = np.round(solid.surface.extents / solid.particle_spacing).astype(int)
-    cell = solid.surface.extents / counts
-    centres = solid.surface.bounds[0] + _lattice(counts) * cell
+    cell, centres = lattice_cell(solid), _cell_centres(solid)
     distance, reach = solid.distance(centres), np.linalg.norm(cell) / 2
     centres = centres[(distance < reach) & (distance > -depths.max() - reach)]
-    offsets = (_lattice(np.full(3, SUBDIVISIONS)) / SUBDIVISIONS - 0.5) * cell
+    offsets = _subcell_offsets(cell)
     volumes, particles = np.zeros((len(filling.volume), len(depths))), KDTree(filling.position)
     for some in np.split(centres, range(CELLS_AT_ONCE, len(centres), CELLS_AT_ONCE)):
         depth = -solid.distance((some[:, None] + offsets).reshape(-1, 3)).reshape(len(some), -1, 1)
@@ -70,11 +71,23 @@ def _lattice(counts: np.ndarray) -> np.ndarray:
     return np.indices(counts.tolist()).reshape(3, -1).T + 0.5
 
 
+def _lattice_counts(solid: Solid) -> np.ndarray:
+    return np.round(solid.surface.extents / solid.particle_spacing).astype(int)
+
+
+def _cell_centres(solid: Solid) -> np.ndarray:
+    return solid.surface.bounds[0] + _lattice(_lattice_counts(solid)) * lattice_cell(solid)
+
+
+def _subcell_offsets(cell: np.ndarray) -> np.ndarray:
+    return (_lattice(np.full(3, SUBDIVISIONS)) / SUBDIVISIONS - 0.5) * cell
+
+
 def _clip_cells(solid: Solid, centres: np.ndarray, cell: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     distance = solid.distance(centres)
     share = (distance < 0).astype(float)
     crossed = np.flatnonzero(np.abs(distance) < np.linalg.norm(cell) / 2)
-    offsets = (_lattice(np.full(3, SUBDIVISIONS)) / SUBDIVISIONS - 0.5) * cell
+    offsets = _subcell_offsets(cell)
     for some in np.split(crossed, range(CELLS_AT_ONCE, len(crossed), CELLS_AT_ONCE)):
         points = (centres[some, None] + offsets).reshape(-1, 3)
         inside = np.clip(0.5 - solid.distance(points) * SUBDIVISIONS / cell.mean(), 0, 1).reshape(-1, len(offsets))

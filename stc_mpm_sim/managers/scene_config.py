@@ -60,6 +60,13 @@ class SceneConfig:
         regions = [region for body in self.bodies.values() for region in body.regions.values()]
         return [body.material for body in self.bodies.values()] + [region.material for region in regions]
 
+    def material_numbers(self, body: str) -> list[int]:
+        """The places in `materials` of a body's own material, and then of its regions'."""
+        index = list(self.bodies).index(body)
+        counts = [len(one.regions) for one in self.bodies.values()]
+        first = len(counts) + sum(counts[:index])
+        return [index, *range(first, first + counts[index])]
+
     @property
     def has_damage(self) -> bool:
         return any(material.damage.model != "none" for material in self.materials)

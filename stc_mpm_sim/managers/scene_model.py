@@ -113,12 +113,12 @@ def _body_rows(layout: Layout, origin: np.ndarray, solids: list[Solid]) -> dict[
         bodies.append((*start, layer, len(regions), len(body.config.regions)))
         numbers = body.regions_of_particles()
         owners.append(np.full(len(numbers), index))
-        own = np.array([index, *(len(layout.bodies) + len(regions) + np.arange(len(body.config.regions)))])
+        own = np.array(config.material_numbers(body.name))
         grades, graded = grade_particles(body, grade_count(config, body.config))
         materials.append(np.where(grades < 0, own[numbers + 1], len(mixtures) + grades))
         mixtures = np.concatenate([mixtures, graded @ mixtures[own]])
-        for name, region in body.config.regions.items():
-            regions.append((len(layout.bodies) + len(regions), region.skin or 0, len(solids), _from_body(region)))
+        for number, (name, region) in zip(own[1:], body.config.regions.items(), strict=True):
+            regions.append((number, region.skin or 0, len(solids), _from_body(region)))
             if region.shape:
                 solids.append(body.region_solids[name])
     fillings = [body.filling for body in layout.bodies]

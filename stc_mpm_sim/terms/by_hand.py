@@ -1,11 +1,22 @@
 """Repeat what a hand did to a tool. `run --view` writes this term into the task.yaml of such a run."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from stc_mpm_sim.device import host
 from stc_mpm_sim.errors import InputError
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.managers.scene import Scene
+
+
+def set_stroke(scene: Scene, part: int, begin: Iterable[np.ndarray], end: Iterable[np.ndarray], seconds: float) -> None:
+    """Replace a prescribed part's path with one straight stroke from now. Each end is a position and its angles."""
+    movers, keyframes, now = host(scene.motion.movers), host(scene.motion.keyframes), scene.time[0]
+    first, movers["keyframes"][part] = movers["first_keyframe"][part], 2
+    keyframes[first], keyframes[first + 1] = (now, *begin), (now + seconds, *end)
+    scene.motion.movers.assign(movers)
+    scene.motion.keyframes.assign(keyframes)
 
 
 def next_command(scene: Scene, tool: str) -> str:
@@ -50,15 +61,9 @@ class Repeat:
             if (taken := periods >= 0).any():
                 scene.arm.targets = np.where(taken[:, None], self._commands[periods.clip(0, last)], scene.arm.targets)
         elif 0 <= periods[0] <= last:
-            movers, keyframes, now = host(scene.motion.movers), host(scene.motion.keyframes), scene.time[0]
-            first, movers["keyframes"][self._index] = movers["first_keyframe"][self._index], 2
             begin, end = self._commands[periods[0]].reshape(2, 2, 3)
-            keyframes[first], keyframes[first + 1] = (now, *begin), (now + self._period, *end)
-            self._set_path(movers, keyframes)
+            set_stroke(scene, self._index, begin, end, self._period)
 
     def reset(self, _: np.ndarray) -> None:
-        self._set_path(*self._path)
-
-    def _set_path(self, movers: np.ndarray, keyframes: np.ndarray) -> None:
-        self._scene.motion.movers.assign(movers)
-        self._scene.motion.keyframes.assign(keyframes)
+        self._scene.motion.movers.assign(self._path[0])
+        self._scene.motion.keyframes.assign(self._path[1])
