@@ -8,7 +8,7 @@ from std_msgs.msg import Header
 
 from stc_mpm_ros.description import WORLD
 from stc_mpm_ros.outbox import Outbox
-from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.scene.scene import Scene
 from stc_mpm_sim.viz.colors import piece_colors
 
 FIELDS = ("x", "y", "z", "damage", "piece", "rgb")

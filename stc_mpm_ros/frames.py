@@ -12,10 +12,10 @@ from tf2_msgs.msg import TFMessage
 
 from stc_mpm_ros.description import TCP, WORLD, Joint, make_urdf, robot_joints
 from stc_mpm_ros.outbox import Outbox
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.geometry.poses import pose_matrices, quaternions_of, yaw_turns
-from stc_mpm_sim.managers.scene import Scene
 from stc_mpm_sim.rigid.parts import HAND_BODIES
+from stc_mpm_sim.scene.scene import Scene
 
 
 def _origins(joints: list[Joint]) -> np.ndarray:

@@ -9,7 +9,7 @@ from rclpy.task import Future
 
 from stc_mpm_ros.inbox import Inbox
 from stc_mpm_ros.process import STOP
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 
 RESULT_TIMEOUT = 60  # s that a result is kept, which bounds the memory of a long run
 FEEDBACK_PERIOD = 0.05  # s

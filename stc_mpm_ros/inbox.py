@@ -20,7 +20,7 @@ from rclpy.time import Time
 from rclpy.time_source import TimeSource
 
 from stc_mpm_ros.simulation import Simulation
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 
 DEPTH = 10
 WARNING_PERIOD = 1.0  # s between warnings on one subject

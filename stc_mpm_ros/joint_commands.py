@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stc_mpm_ros.settings import Settings
-from stc_mpm_sim.errors import InputError, require_choice
+from stc_mpm_sim.core.errors import InputError, require_choice
 from stc_mpm_sim.rigid.arm import Arm
 from stc_mpm_sim.rigid.fr3 import FINGER_JOINTS
 

@@ -24,7 +24,7 @@ from stc_mpm_ros.robot import Robot
 from stc_mpm_ros.settings import CHANGEABLE, Settings
 from stc_mpm_ros.simulation import Simulation, load_config
 from stc_mpm_ros.state_topics import add_state_topics
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 
 COUNT_PERIOD = 0.05  # s between counts of the subscribers and publishers
 

@@ -8,7 +8,7 @@ from std_msgs.msg import Float32MultiArray, MultiArrayDimension, String
 from stc_mpm_ros.inbox import Inbox
 from stc_mpm_ros.outbox import Outbox
 from stc_mpm_ros.simulation import Simulation
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 
 
 def add_policy_topics(simulation: Simulation, inbox: Inbox, outbox: Outbox, take_over: Callable[[], None]) -> None:

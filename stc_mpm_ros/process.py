@@ -35,7 +35,7 @@ def run(main: str) -> None:
         signal.signal(number, _on_signal)
     import rclpy
 
-    from stc_mpm_sim.errors import InputError, SimulationError
+    from stc_mpm_sim.core.errors import InputError, SimulationError
 
     try:
         # rclpy's own handler would close the context in the middle of a publish.

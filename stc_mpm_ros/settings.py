@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
-from stc_mpm_sim.errors import InputError, require_within
+from stc_mpm_sim.core.errors import InputError, require_within
 
 NOISES = ("position_noise", "velocity_noise", "effort_noise", "force_noise", "torque_noise")
 CHANGEABLE = ("seed", "real_time_factor", "lockstep", "lockstep_timeout", "command_timeout", *NOISES)

@@ -5,11 +5,11 @@ import shlex
 import numpy as np
 
 from stc_mpm_ros.settings import Settings
-from stc_mpm_sim.device import usable_cores
+from stc_mpm_sim.core.device import usable_cores
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.envs.task import Task
-from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.managers.task_config import TaskConfig
-from stc_mpm_sim.managers.task_files import load_task
+from stc_mpm_sim.envs.task_files import load_task
+from stc_mpm_sim.managers.config import TaskConfig
 from stc_mpm_sim.terms.pinning import pin_overridden_values
 
 RUNNING, SUCCEEDED, FAILED = "running", "succeeded", "failed"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stc_mpm_sim.errors import InputError, require_choice
+from stc_mpm_sim.core.errors import InputError, require_choice
 from stc_mpm_sim.rigid.fr3 import load_fr3
 
 STOPPED_SPEED = 0.01  # rad/s, the default goal tolerance on velocity

@@ -2,7 +2,7 @@
 
 import gymnasium
 
-from stc_mpm_sim.catalog import environment_id, shipped_tasks
+from stc_mpm_sim.core.catalog import environment_id, shipped_tasks
 
 for _name in shipped_tasks():
     gymnasium.register(

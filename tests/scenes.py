@@ -3,8 +3,8 @@
 import numpy as np
 from omegaconf import OmegaConf
 
-from stc_mpm_sim.managers.scene import Scene
-from stc_mpm_sim.managers.scene_config import SceneConfig
+from stc_mpm_sim.scene.config import SceneConfig
+from stc_mpm_sim.scene.scene import Scene
 
 WEIGHTLESS = dict(gravity=[0, 0, 0], table=None)
 

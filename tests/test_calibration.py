@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.studies.calibration.curve_files import Curve
 from stc_mpm_sim.studies.calibration.fitting import calibrate
 from stc_mpm_sim.studies.calibration.onset import onset_time, tare

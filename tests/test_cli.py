@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from commands import QUICK, stc_mpm
 
-from stc_mpm_sim.envs.recording import Recording
+from stc_mpm_sim.recording.recording import Recording
 
 
 def summary_of(*arguments, out):

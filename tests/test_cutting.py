@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scenes import block, knife, make_scene, mean_wrench, path, piece_centroids, run, wrenches
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.envs.cautions import cuts_too_thin
+from stc_mpm_sim.recording.cautions import cuts_too_thin
 
 RAZOR = dict(thickness=1e-4, friction=0)
 WIDTH, TOUGHNESS = 0.03, 30

@@ -11,10 +11,10 @@ import typer
 from commands import call
 
 from stc_mpm_sim.api import Task, load_task
-from stc_mpm_sim.catalog import shipped_tasks
 from stc_mpm_sim.cli.main import app
-from stc_mpm_sim.envs.episode import run_episode
+from stc_mpm_sim.core.catalog import shipped_tasks
 from stc_mpm_sim.materials.config import COMMON_VALUES, PRESET_LAWS, PRESETS
+from stc_mpm_sim.recording.episode import run_episode
 from stc_mpm_sim.studies.validation import CASES, LONG_CASES, STUDIES
 
 ROOT = Path(__file__).parents[1]

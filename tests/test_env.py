@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 
 
 @pytest.fixture(scope="module")

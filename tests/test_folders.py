@@ -7,7 +7,7 @@ import pytest
 
 from stc_mpm_sim.cli import folders, run_folder
 from stc_mpm_sim.cli.folders import ResultsFolder
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 
 OUTPUTS = ("task.yaml", "summary.json", "frame_*.npz")
 TRAINING = ("task.yaml", "train.yaml", "summary.json", "*.pt")

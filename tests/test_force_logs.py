@@ -9,7 +9,7 @@ from commands import call
 from rosbags import rosbag2
 from rosbags.typesys import Stores, get_typestore
 
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.studies.calibration import fitting
 from stc_mpm_sim.studies.calibration.curve_files import read_curve
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.geometry import poses
 from stc_mpm_sim.geometry.config import ShapeConfig
 from stc_mpm_sim.geometry.filling import fill

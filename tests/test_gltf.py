@@ -6,9 +6,9 @@ import trimesh
 import yaml
 from commands import STORED_RECORDING, call
 
-from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.managers.scene_layout import lay_out
-from stc_mpm_sim.managers.task_files import dump_task, load_task
+from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.envs.task_files import dump_task, load_task
+from stc_mpm_sim.scene.layout import lay_out
 
 BODY = "scene.bodies.sample"
 BRICK = trimesh.creation.box(bounds=[[0, 0, 0], [0.02, 0.04, 0.03]])

@@ -15,8 +15,8 @@ import pytest
 from commands import COMMAND, QUICK, STORED_RECORDING, call, contents
 
 from stc_mpm_sim.cli import interrupts
-from stc_mpm_sim.envs.recording import Recording
 from stc_mpm_sim.envs.steering import Steering
+from stc_mpm_sim.recording.recording import Recording
 from stc_mpm_sim.studies import validation
 from stc_mpm_sim.studies.calibration import fitting
 from stc_mpm_sim.studies.validation.study import equal

@@ -6,7 +6,7 @@ import trimesh
 from scenes import block, make_scene, path, wrenches
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.geometry.knife import STATIONS, Knife
 from stc_mpm_sim.geometry.knife_fitting import fit_knife
 

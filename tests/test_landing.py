@@ -6,7 +6,7 @@ from stc_mpm_ros.description import make_urdf
 from stc_mpm_ros.examples.chain import Chain
 from stc_mpm_ros.examples.slicer import Slicer
 from stc_mpm_sim.api import Task, load_task
-from stc_mpm_sim.catalog import shipped_tasks
+from stc_mpm_sim.core.catalog import shipped_tasks
 from stc_mpm_sim.envs.evaluation import score_episode
 
 FOOD, GENTLE = "scene.bodies.tofu", 20  # N

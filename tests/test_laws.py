@@ -8,7 +8,7 @@ import warp as wp
 from scipy.optimize import brentq
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, records
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, records
 from stc_mpm_sim.materials.config import MaterialConfig
 from stc_mpm_sim.materials.laws import Law, Response, elastic_energy, respond
 

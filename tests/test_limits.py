@@ -9,12 +9,13 @@ import pytest
 import trimesh
 
 from stc_mpm_sim.api import Scene, load_task
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core import yaml_files
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.geometry import meshes
-from stc_mpm_sim.managers import scene_limits, yaml_files
-from stc_mpm_sim.managers.scene_layout import lay_out
-from stc_mpm_sim.managers.variations import draw_worlds
 from stc_mpm_sim.mpm.timing import MAX_SUBSTEPS
+from stc_mpm_sim.scene import limits
+from stc_mpm_sim.scene.layout import lay_out
+from stc_mpm_sim.scene.variations import draw_worlds
 from stc_mpm_sim.studies.calibration import curve_files
 
 BODY = "scene.bodies.sample"
@@ -129,6 +130,6 @@ def test_the_manual_states_each_limit():
     table = (Path(__file__).parents[1] / "docs/tasks.md").read_text().partition("## Limits")[2].partition("\n## ")[0]
     scale = {"": 1, "MB": 1e6, "million": 1e6, "billion": 1e9}
     stated = [float(n.replace(",", "")) * scale[unit] for n, unit in re.findall(r"(\d[\d,]*) ?(MB|[mb]illion|)", table)]
-    modules = (scene_limits, yaml_files, meshes, curve_files)
-    limits = [value for module in modules for name, value in vars(module).items() if name.startswith("MAX_")]
-    assert not np.setdiff1d([*limits, MAX_SUBSTEPS], stated).size
+    modules = (limits, yaml_files, meshes, curve_files)
+    caps = [value for module in modules for name, value in vars(module).items() if name.startswith("MAX_")]
+    assert not np.setdiff1d([*caps, MAX_SUBSTEPS], stated).size

@@ -7,8 +7,8 @@ import pytest
 import yaml
 from scenes import WEIGHTLESS, block, make_scene, path, run
 
-from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.managers.task_files import dump_task, load_task
+from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.envs.task_files import dump_task, load_task
 from stc_mpm_sim.materials.config import LAW_VALUES, PRESETS
 
 KEY = "scene.bodies.sample.material"

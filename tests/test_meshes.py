@@ -5,7 +5,7 @@ import pytest
 import trimesh
 from scenes import block, make_scene, path, run
 
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.geometry import meshes
 from stc_mpm_sim.geometry.config import ShapeConfig
 from stc_mpm_sim.geometry.filling import fill

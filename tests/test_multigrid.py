@@ -6,8 +6,8 @@ import warp as wp
 from scipy import ndimage, sparse
 from scipy.sparse.linalg import spsolve
 
-from stc_mpm_sim.device import capture
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.device import capture
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.fracture.phase_patch import METHODS, PatchSolver, Voxels
 
 CELL = (1.9e-3, 2e-3, 2.2e-3)

@@ -6,8 +6,8 @@ import pytest
 from scenes import block
 
 from stc_mpm_sim.api import InputError, Task, load_task
-from stc_mpm_sim.managers.rigid_only import RigidOnlyScene
 from stc_mpm_sim.rigid.fr3 import load_fr3
+from stc_mpm_sim.scene.rigid_only import RigidOnlyScene
 
 SMALL = ["scene.bodies.tofu.shape.box=[0.02,0.02,0.02]"]
 GRAVITY = 9.81

@@ -4,7 +4,7 @@ from scenes import WEIGHTLESS, block, knife, make_scene, mean_wrench, path, run,
 from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.api import InputError, Scene, load_task
-from stc_mpm_sim.catalog import DATA
+from stc_mpm_sim.core.catalog import DATA
 
 BAR, SLAB = (DATA / "tasks" / "rigs" / f"{name}.yaml" for name in ("bar", "slab"))
 DAMAGE = "scene.bodies.sample.material.damage"

@@ -5,9 +5,9 @@ import inspect
 import pytest
 from commands import call
 
-from stc_mpm_sim.device import host
+from stc_mpm_sim.core.device import host
 from stc_mpm_sim.envs.task import Task
-from stc_mpm_sim.managers.task_files import load_task
+from stc_mpm_sim.envs.task_files import load_task
 from stc_mpm_sim.terms import events
 from stc_mpm_sim.terms.pinning import SPREADS, pin_overridden_values
 

@@ -8,8 +8,8 @@ import pytest
 from random_scenes import MATERIALS, draw_case
 
 from stc_mpm_sim.api import Task, load_task
-from stc_mpm_sim.envs.episode import run_episode
-from stc_mpm_sim.envs.results import summarise
+from stc_mpm_sim.recording.episode import run_episode
+from stc_mpm_sim.recording.results import summarise
 
 SEEDS = range(*map(int, os.environ.get("STC_MPM_SEEDS", f"0:{3 * len(MATERIALS)}").split(":")))
 

@@ -14,11 +14,11 @@ from commands import COMMAND, QUICK, STORED_RECORDING, call, contents
 from scenes import WEIGHTLESS, block, make_scene
 
 from stc_mpm_sim.api import InputError, Scene, Task, load_task
-from stc_mpm_sim.envs import recorder
-from stc_mpm_sim.envs.capture import Capture
-from stc_mpm_sim.envs.episode import run_episode
-from stc_mpm_sim.envs.recording import Recording
 from stc_mpm_sim.materials.config import PRESETS
+from stc_mpm_sim.recording import recorder
+from stc_mpm_sim.recording.capture import Capture
+from stc_mpm_sim.recording.episode import run_episode
+from stc_mpm_sim.recording.recording import Recording
 from stc_mpm_sim.viz.surfaces import piece_surfaces
 
 TERMS = """

@@ -13,9 +13,9 @@ from PIL import Image, ImageSequence
 from scenes import WEIGHTLESS, block, make_scene
 
 from stc_mpm_sim.api import InputError
-from stc_mpm_sim.envs.capture import Capture
-from stc_mpm_sim.envs.frames import Shape
-from stc_mpm_sim.envs.recording import Recording
+from stc_mpm_sim.recording.capture import Capture
+from stc_mpm_sim.recording.frames import Shape
+from stc_mpm_sim.recording.recording import Recording
 from stc_mpm_sim.viz.camera import Camera
 from stc_mpm_sim.viz.props import rigid_props
 from stc_mpm_sim.viz.raster import draw

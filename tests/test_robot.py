@@ -4,9 +4,9 @@ import pytest
 import yaml
 from scenes import run
 
-from stc_mpm_sim.envs.episode import run_episode
 from stc_mpm_sim.envs.task import Task
-from stc_mpm_sim.managers.task_files import load_task
+from stc_mpm_sim.envs.task_files import load_task
+from stc_mpm_sim.recording.episode import run_episode
 from stc_mpm_sim.rigid.fr3 import load_fr3
 
 FOOD = "scene.bodies.tofu"

@@ -17,7 +17,7 @@ from stc_mpm_ros.settings import Settings
 from stc_mpm_ros.simulation import Simulation, load_config
 from stc_mpm_ros.trajectory import Tolerances, Trajectory, arm_joints, violation
 from stc_mpm_sim.api import InputError, load_task
-from stc_mpm_sim.catalog import shipped_tasks
+from stc_mpm_sim.core.catalog import shipped_tasks
 from stc_mpm_sim.rigid.arm_model import build_arm_model, tool_kinematics
 from stc_mpm_sim.rigid.fr3 import load_fr3
 from stc_mpm_sim.rigid.parts import tool_part

@@ -2,7 +2,7 @@ import gymnasium
 import numpy as np
 
 from stc_mpm_sim.envs.task import Task
-from stc_mpm_sim.managers.task_files import load_task
+from stc_mpm_sim.envs.task_files import load_task
 from stc_mpm_sim.terms.heaping import heap_mass, heaped
 
 GOAL = dict(body="sand", ahead=0.06, radius=0.07)

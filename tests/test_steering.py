@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.api import Task, load_task
-from stc_mpm_sim.envs.episode import run_episode
 from stc_mpm_sim.envs.steering import AT_TABLE, MAX_SPEED, OVERSTRETCHED, Steering
+from stc_mpm_sim.recording.episode import run_episode
 
 COARSE = ["scene.cell_size=0.01"]
 

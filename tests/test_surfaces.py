@@ -5,7 +5,7 @@ import pytest
 import trimesh
 from scenes import WEIGHTLESS, block, knife, make_scene, run
 
-from stc_mpm_sim.envs.capture import Capture
+from stc_mpm_sim.recording.capture import Capture
 from stc_mpm_sim.viz.surfaces import piece_surfaces
 
 SIZE = np.array([0.06, 0.08, 0.04])

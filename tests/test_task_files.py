@@ -7,11 +7,11 @@ import pytest
 import trimesh
 import yaml
 
-from stc_mpm_sim.catalog import shipped_tasks
+from stc_mpm_sim.core.catalog import shipped_tasks
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.envs.task import Task
-from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.managers.task_config import TaskConfig
-from stc_mpm_sim.managers.task_files import dump_task, load_task
+from stc_mpm_sim.envs.task_files import dump_task, load_task
+from stc_mpm_sim.managers.config import TaskConfig
 from stc_mpm_sim.materials.config import COMMON_VALUES, PRESETS
 
 BODY, TOOL = "scene.bodies.sample", "scene.tools.knife"

@@ -7,10 +7,10 @@ import gymnasium
 import numpy as np
 import pytest
 
-from stc_mpm_sim import device
 from stc_mpm_sim.api import InputError, Task, load_task
+from stc_mpm_sim.core import device
 from stc_mpm_sim.envs.vector_env import TaskVectorEnv
-from stc_mpm_sim.managers.rigid_only import RigidOnlyScene
+from stc_mpm_sim.scene.rigid_only import RigidOnlyScene
 from stc_mpm_sim.terms.actions import CartesianIncrements
 from stc_mpm_sim.terms.scripts import StraightCuts
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from stc_mpm_sim.api import Scene, Task, load_task
-from stc_mpm_sim.catalog import DATA
-from stc_mpm_sim.managers import scene_model, stepper
-from stc_mpm_sim.managers.contention import Contention
+from stc_mpm_sim.core.catalog import DATA
+from stc_mpm_sim.scene import solver_model, stepper
+from stc_mpm_sim.scene.contention import Contention
 
 BALL = "{shape: {sphere: 0.012}, mass: 0.01, position: [0.002, 0, 0.045]}"
 RIGS = {
@@ -64,7 +64,7 @@ def test_a_world_that_diverges_leaves_no_thread_waiting(many_cores):
 def test_cudas_division_of_work_agrees_when_it_runs_on_the_cpu(rig, monkeypatch):
     """One lane at a time, so this tries the indexing, and not shared memory or races."""
     batched, impulse = outcome(rig)
-    monkeypatch.setattr(scene_model, "device_lanes", lambda: 64)
+    monkeypatch.setattr(solver_model, "device_lanes", lambda: 64)
     laned, other = outcome(rig)
     assert laned.model.lanes == 64
     assert np.linalg.norm(other[0, :3] - impulse[0, :3]) < 0.01 * np.linalg.norm(impulse[0, :3])

@@ -8,13 +8,13 @@ import trimesh
 import warp as wp
 from scenes import block, make_scene, mean_wrench, path, run
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, records
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, records
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.envs.task import Task
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.envs.task_files import load_task
 from stc_mpm_sim.geometry.config import ShapeConfig, ShovelConfig, SpoonConfig
 from stc_mpm_sim.geometry.distance import Shape, shape_distance
 from stc_mpm_sim.geometry.solids import SamplePool, make_solid
-from stc_mpm_sim.managers.task_files import load_task
 
 wp.set_module_options(KERNEL_OPTIONS)
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from stc_mpm_sim.errors import SimulationError
+from stc_mpm_sim.core.errors import SimulationError
 from stc_mpm_sim.studies import validation
 from stc_mpm_sim.studies.validation.study import SAMPLE, at_most, equal, known_miss, near, over, run_case, under, within
 

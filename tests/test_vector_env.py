@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from stc_mpm_sim.api import InputError, Task, load_task
-from stc_mpm_sim.managers.rigid_only import NeedsPhysicsError, RigidOnlyScene
+from stc_mpm_sim.scene.rigid_only import NeedsPhysicsError, RigidOnlyScene
 
 FOOD = "scene.bodies.tofu"
 BRIEF = [f"{FOOD}.shape.box=[0.03,0.04,0.07]", "duration=0.3"]

@@ -7,11 +7,11 @@ import pytest
 from commands import QUICK
 
 from stc_mpm_sim.api import Task, load_task
-from stc_mpm_sim.catalog import DATA
-from stc_mpm_sim.envs.episode import run_episode
-from stc_mpm_sim.envs.results import summarise
+from stc_mpm_sim.core.catalog import DATA
 from stc_mpm_sim.envs.tracks import Tracker
 from stc_mpm_sim.envs.trespass import find_trespasses
+from stc_mpm_sim.recording.episode import run_episode
+from stc_mpm_sim.recording.results import summarise
 
 SAMPLE = "scene.bodies.sample"
 MISSING = f"{SAMPLE}.position=[0, 0.1]"

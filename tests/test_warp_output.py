@@ -11,10 +11,10 @@ import pytest
 import warp as wp
 from rich.console import Console
 
-from stc_mpm_sim import warp_log
 from stc_mpm_sim.cli import compiling
-from stc_mpm_sim.device import capture
-from stc_mpm_sim.warp_log import QuietLogger, install_quiet_logger
+from stc_mpm_sim.core import warp_log
+from stc_mpm_sim.core.device import capture
+from stc_mpm_sim.core.warp_log import QuietLogger, install_quiet_logger
 
 PROGRAM = """
 import gymnasium, warp as wp

@@ -6,7 +6,7 @@ import warp as wp
 from scenes import block, make_scene, run
 
 from stc_mpm_sim.envs.task import Task
-from stc_mpm_sim.managers.task_files import load_task
+from stc_mpm_sim.envs.task_files import load_task
 
 NO_EVENTS = ["events.placement=null", "events.toughness=null"]
 SMALL = ["scene.bodies.tofu.shape.box=[0.03,0.04,0.06]", *NO_EVENTS, "script.params.speed=0.2"]

@@ -17,7 +17,7 @@ from std_msgs.msg import String
 from stc_mpm_ros.examples.chain import Chain
 from stc_mpm_ros.examples.slicer import Slicer
 from stc_mpm_ros.process import LOOPING, STOP
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 
 
 class ForceSlice(Node):

@@ -14,7 +14,7 @@ from rclpy.node import Node
 from std_msgs.msg import Float32MultiArray, String
 
 from stc_mpm_ros.process import LOOPING, STOP
-from stc_mpm_sim.errors import InputError, SimulationError
+from stc_mpm_sim.core.errors import InputError, SimulationError
 
 
 def load_policy(path: Path) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from stc_mpm_ros.examples.chain import Chain
-from stc_mpm_sim.errors import SimulationError
+from stc_mpm_sim.core.errors import SimulationError
 
 SPEED, TRAVEL_SPEED = 0.03, 0.1  # m/s, in the food and above it
 STROKE, TURN_TIME = 0.04, 0.2  # m to each side, and s to reverse

@@ -8,7 +8,7 @@ import typer
 
 from stc_mpm_sim.cli.common import Device, Threads
 from stc_mpm_sim.cli.compiling import showing_compiles
-from stc_mpm_sim.errors import SimulationError, require_choice
+from stc_mpm_sim.core.errors import SimulationError, require_choice
 
 CASES = "block, cut, cut_tofu, phase_field, batch, many_cuts, scaling, startup or gpu."
 
@@ -20,7 +20,7 @@ def bench(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Measure the solver's speed."""
-    from stc_mpm_sim.device import find_device, usable_cores
+    from stc_mpm_sim.core.device import find_device, usable_cores
     from stc_mpm_sim.studies import benchmarks
 
     require_choice("the benchmark", case, benchmarks.CASES)

@@ -9,7 +9,7 @@ from stc_mpm_sim.cli.common import Device, Out, Overrides, Overwrite, TaskName, 
 from stc_mpm_sim.cli.compiling import showing_compiles
 from stc_mpm_sim.cli.folders import ResultsFolder
 from stc_mpm_sim.cli.interrupts import HeldInterrupts
-from stc_mpm_sim.files import drafting, write_whole
+from stc_mpm_sim.core.files import drafting, write_whole
 
 
 def calibrate(
@@ -36,12 +36,12 @@ def calibrate(
     threads: Threads = None,
 ) -> None:
     """Fit keys of a task to a measured force curve."""
-    from stc_mpm_sim.device import usable_cores
-    from stc_mpm_sim.envs.results import FORMAT_VERSION, write_json
-    from stc_mpm_sim.managers.task_files import dump_task, load_task
+    from stc_mpm_sim.core.device import usable_cores
+    from stc_mpm_sim.envs.task_files import dump_task, load_task
+    from stc_mpm_sim.recording.results import FORMAT_VERSION, write_json
     from stc_mpm_sim.studies.calibration import fitting
     from stc_mpm_sim.studies.calibration.curve_files import LogFormat, read_curve
-    from stc_mpm_sim.viz.fit_plot import write_fit_plot
+    from stc_mpm_sim.studies.calibration.fit_plot import write_fit_plot
 
     config = load_task(task, overrides or [])
     log_format = LogFormat(column, time_column, rate, time_unit, force_unit, counts_per_unit, topic)

@@ -15,7 +15,7 @@ def showing_compiles(doing: str) -> Iterator[None]:
     """One line: on a terminal it counts the compiled modules in place, and in a log it is written once."""
     import warp as wp
 
-    from stc_mpm_sim.warp_log import QuietLogger
+    from stc_mpm_sim.core.warp_log import QuietLogger
 
     compiled = count(1)
 

@@ -10,7 +10,7 @@ from rich.progress import Progress
 
 from stc_mpm_sim.cli.common import Device, Overrides, Policy, TaskName, Threads, console, warn
 from stc_mpm_sim.cli.simulation import build_simulation
-from stc_mpm_sim.errors import SimulationError
+from stc_mpm_sim.core.errors import SimulationError
 
 if TYPE_CHECKING:
     from stc_mpm_sim.envs.evaluation import Score
@@ -28,7 +28,7 @@ def evaluate(
 ) -> None:
     """Measure a policy's success rate and return. Exits 1 if an episode diverges."""
     from stc_mpm_sim.envs.evaluation import score_episode
-    from stc_mpm_sim.managers.task_files import load_task
+    from stc_mpm_sim.envs.task_files import load_task
     from stc_mpm_sim.terms.pinning import pin_overridden_values
 
     config = load_task(task, overrides or [])

@@ -8,7 +8,7 @@ from rich.progress import track
 
 from stc_mpm_sim.cli.common import console
 from stc_mpm_sim.cli.folders import ResultsFolder
-from stc_mpm_sim.errors import InputError, require_choice
+from stc_mpm_sim.core.errors import InputError, require_choice
 
 
 def export(

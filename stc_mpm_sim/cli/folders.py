@@ -10,8 +10,8 @@ from pathlib import Path
 
 from stc_mpm_sim.cli.common import console
 from stc_mpm_sim.cli.interrupts import HeldInterrupts
-from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.files import draft_of, writing
+from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.core.files import draft_of, writing
 
 RUNS = Path("runs")
 UNFINISHED = "unfinished"  # inside a folder of results, where those that are to replace them are written

@@ -2,7 +2,7 @@
 
 from omegaconf import OmegaConf
 
-from stc_mpm_sim.catalog import shipped_tasks
+from stc_mpm_sim.core.catalog import shipped_tasks
 
 
 def list_tasks() -> None:

@@ -8,7 +8,7 @@ import typer
 
 from stc_mpm_sim.cli import bench, calibrate, evaluate, export, list_tasks, render, run, train, validate, view
 from stc_mpm_sim.cli.interrupts import stopping_cleanly
-from stc_mpm_sim.errors import InputError, SimulationError
+from stc_mpm_sim.core.errors import InputError, SimulationError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

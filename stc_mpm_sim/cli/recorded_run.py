@@ -13,18 +13,18 @@ from stc_mpm_sim.cli.common import console, warn
 from stc_mpm_sim.cli.interrupts import HeldInterrupts
 from stc_mpm_sim.cli.run_folder import RunFolder
 from stc_mpm_sim.cli.run_outcome import print_outcome
-from stc_mpm_sim.envs import results
-from stc_mpm_sim.envs.capture import Capture
-from stc_mpm_sim.envs.episode import Episode, begin_episode, step_periods
-from stc_mpm_sim.envs.frames import Frame
-from stc_mpm_sim.envs.hand_log import HandLog
-from stc_mpm_sim.envs.recorder import Recorder
-from stc_mpm_sim.envs.recording import Recording
+from stc_mpm_sim.core.errors import SimulationError
+from stc_mpm_sim.core.files import drafting, write_whole
 from stc_mpm_sim.envs.task import Task
+from stc_mpm_sim.envs.task_files import dump_task
 from stc_mpm_sim.envs.trespass import find_trespasses
-from stc_mpm_sim.errors import SimulationError
-from stc_mpm_sim.files import drafting, write_whole
-from stc_mpm_sim.managers.task_files import dump_task
+from stc_mpm_sim.recording import results
+from stc_mpm_sim.recording.capture import Capture
+from stc_mpm_sim.recording.episode import Episode, begin_episode, step_periods
+from stc_mpm_sim.recording.frames import Frame
+from stc_mpm_sim.recording.hand_log import HandLog
+from stc_mpm_sim.recording.recorder import Recorder
+from stc_mpm_sim.recording.recording import Recording
 from stc_mpm_sim.viz.report import write_report
 
 if TYPE_CHECKING:

@@ -11,9 +11,9 @@ import typer
 from rich.progress import track
 
 from stc_mpm_sim.cli.common import Coloring, Results, Threads, console
-from stc_mpm_sim.errors import InputError, require_choice, require_within
-from stc_mpm_sim.extras import require_extra
-from stc_mpm_sim.files import writing
+from stc_mpm_sim.core.errors import InputError, require_choice, require_within
+from stc_mpm_sim.core.extras import require_extra
+from stc_mpm_sim.core.files import writing
 
 MOVIES, STILLS = (".gif", ".mp4"), (".png", ".jpg", ".jpeg")
 SIDES = (64, 4096)  # pixels
@@ -37,7 +37,7 @@ def render(
 ) -> None:
     """Draw a run's recording as a movie, or as a path-traced still. Neither needs a display or a GPU."""
     from stc_mpm_sim.cli.run_folder import open_recording
-    from stc_mpm_sim.device import usable_cores
+    from stc_mpm_sim.core.device import usable_cores
     from stc_mpm_sim.viz import movies, stills
     from stc_mpm_sim.viz.looks import COLORINGS
     from stc_mpm_sim.viz.shots import Shot

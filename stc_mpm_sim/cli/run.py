@@ -7,7 +7,7 @@ import typer
 
 from stc_mpm_sim.cli.common import Device, Out, Overrides, Overwrite, Policy, Port, TaskName, Threads
 from stc_mpm_sim.cli.simulation import build_simulation
-from stc_mpm_sim.extras import require_extra
+from stc_mpm_sim.core.extras import require_extra
 
 
 def run(
@@ -23,7 +23,7 @@ def run(
     port: Port = 8080,
 ) -> None:
     """Run one episode of a task, and write its forces, particles, recording and report."""
-    from stc_mpm_sim.managers.task_files import load_task
+    from stc_mpm_sim.envs.task_files import load_task
     from stc_mpm_sim.terms.pinning import pin_overridden_values
 
     config = load_task(task, overrides or [])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from stc_mpm_sim.cli.common import warn
 from stc_mpm_sim.cli.folders import UNFINISHED, ResultsFolder
-from stc_mpm_sim.envs import recorder, recording
+from stc_mpm_sim.recording import recorder, recording
 
 OUTPUTS = (
     "summary.json",

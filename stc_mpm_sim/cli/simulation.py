@@ -7,12 +7,12 @@ from stc_mpm_sim.cli.compiling import showing_compiles
 
 if TYPE_CHECKING:
     from stc_mpm_sim.envs.task import Task
-    from stc_mpm_sim.managers.task_config import TaskConfig
+    from stc_mpm_sim.managers.config import TaskConfig
 
 
 def build_simulation(config: "TaskConfig", device: str | None, threads: int | None) -> "Task":
     """A checkpoint's path is made absolute in `config`, so that the resolved task repeats from any folder."""
-    from stc_mpm_sim.device import usable_cores
+    from stc_mpm_sim.core.device import usable_cores
     from stc_mpm_sim.envs.task import Task
 
     policy = None

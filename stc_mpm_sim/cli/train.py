@@ -12,7 +12,7 @@ from stc_mpm_sim.cli.common import Device, Out, Overwrite, TaskName, Threads, co
 from stc_mpm_sim.cli.compiling import showing_compiles
 from stc_mpm_sim.cli.folders import UNFINISHED, ResultsFolder
 from stc_mpm_sim.cli.interrupts import HeldInterrupts
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 
 
 def train(

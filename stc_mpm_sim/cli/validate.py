@@ -8,8 +8,8 @@ import typer
 from stc_mpm_sim.cli.common import Device, Out, Overwrite, Threads
 from stc_mpm_sim.cli.compiling import showing_compiles
 from stc_mpm_sim.cli.folders import ResultsFolder
-from stc_mpm_sim.errors import SimulationError, require_choice
-from stc_mpm_sim.files import write_whole
+from stc_mpm_sim.core.errors import SimulationError, require_choice
+from stc_mpm_sim.core.files import write_whole
 
 if TYPE_CHECKING:
     from stc_mpm_sim.studies.validation.study import Report
@@ -42,7 +42,7 @@ def validate(
     threads: Threads = None,
 ) -> None:
     """Check the physics against independent references. Exits 1 on a miss, but for a known one within its bound."""
-    from stc_mpm_sim.device import find_device, usable_cores
+    from stc_mpm_sim.core.device import find_device, usable_cores
     from stc_mpm_sim.studies.validation import CASES, LONG_CASES, STUDIES
     from stc_mpm_sim.studies.validation.study import TABLE_HEAD, run_case
 

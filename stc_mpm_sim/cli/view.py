@@ -3,8 +3,8 @@
 import contextlib
 
 from stc_mpm_sim.cli.common import Coloring, Port, Results
-from stc_mpm_sim.errors import require_choice
-from stc_mpm_sim.extras import require_extra
+from stc_mpm_sim.core.errors import require_choice
+from stc_mpm_sim.core.extras import require_extra
 
 
 def view(results: Results, color: Coloring = "material", port: Port = 8080) -> None:

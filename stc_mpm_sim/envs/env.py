@@ -7,9 +7,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.envs.task import Task
-from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.managers.task_files import load_task
+from stc_mpm_sim.envs.task_files import load_task
 
 
 def spaces_of(task: Task) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Box]:

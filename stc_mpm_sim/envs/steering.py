@@ -4,9 +4,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from trimesh.transformations import compose_matrix, euler_from_matrix
 
-from stc_mpm_sim.device import host
+from stc_mpm_sim.core.device import host
 from stc_mpm_sim.envs.task import Task
-from stc_mpm_sim.managers.scene_config import SceneConfig
+from stc_mpm_sim.scene.config import SceneConfig
 from stc_mpm_sim.terms.by_hand import set_stroke
 
 MAX_SPEED = 0.1  # m/s, of the tool's furthest point

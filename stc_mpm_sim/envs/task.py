@@ -6,17 +6,17 @@ from types import ModuleType
 
 import numpy as np
 
-from stc_mpm_sim.arrays import Array, as_float, to_numpy
-from stc_mpm_sim.errors import InputError, require_choice
+from stc_mpm_sim.core.arrays import Array, as_float, to_numpy
+from stc_mpm_sim.core.errors import InputError, require_choice
 from stc_mpm_sim.managers.action import ActionManager
+from stc_mpm_sim.managers.config import TaskConfig
 from stc_mpm_sim.managers.context import Context, build_term, per_world, reset_term
 from stc_mpm_sim.managers.event import EventManager
 from stc_mpm_sim.managers.observation import ObservationManager
 from stc_mpm_sim.managers.reward import RewardManager
-from stc_mpm_sim.managers.scene import Scene
-from stc_mpm_sim.managers.scene_config import SceneConfig
-from stc_mpm_sim.managers.task_config import TaskConfig
 from stc_mpm_sim.managers.termination import TerminationManager
+from stc_mpm_sim.scene.config import SceneConfig
+from stc_mpm_sim.scene.scene import Scene
 
 
 @dataclass

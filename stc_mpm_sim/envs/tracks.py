@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import trimesh
 
-from stc_mpm_sim.managers.placed_body import PlacedBody
-from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.scene.placed_body import PlacedBody
+from stc_mpm_sim.scene.scene import Scene
 
 MOST_SAMPLES = 50_000  # of one tool's surface
 

@@ -9,9 +9,9 @@ from trimesh import transform_points
 
 from stc_mpm_sim.envs.tracks import Track, Tracker, start_bounds
 from stc_mpm_sim.geometry.solids import Solid, make_solid
-from stc_mpm_sim.managers.body_config import BodyGripConfig
-from stc_mpm_sim.managers.placed_body import PlacedBody
-from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.scene.body_config import BodyGripConfig
+from stc_mpm_sim.scene.placed_body import PlacedBody
+from stc_mpm_sim.scene.scene import Scene
 
 GRAZE = 0.1  # particle spacings by which a tool may enter, so that a path may end on the table or at a clamp
 

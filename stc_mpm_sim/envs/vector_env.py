@@ -10,13 +10,13 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from stc_mpm_sim.arrays import Array, library_of, to_numpy
-from stc_mpm_sim.device import usable_cores
+from stc_mpm_sim.core.arrays import Array, library_of, to_numpy
+from stc_mpm_sim.core.device import usable_cores
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.envs.env import spaces_of
 from stc_mpm_sim.envs.task import Task
-from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.managers.task_files import load_task
-from stc_mpm_sim.managers.variations import draw_worlds
+from stc_mpm_sim.envs.task_files import load_task
+from stc_mpm_sim.scene.variations import draw_worlds
 
 
 class TaskVectorEnv(gymnasium.vector.VectorEnv):

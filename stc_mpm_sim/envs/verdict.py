@@ -7,8 +7,8 @@ import numpy as np
 from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.envs.tracks import Track, Tracker, start_bounds
 from stc_mpm_sim.envs.trespass import find_overlaps, find_trespasses
-from stc_mpm_sim.managers.scene import Scene
 from stc_mpm_sim.rigid.parts import HAND_BODIES
+from stc_mpm_sim.scene.scene import Scene
 
 
 @dataclass

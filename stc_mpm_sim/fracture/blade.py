@@ -5,8 +5,8 @@ The *outline* is everything that cuts: the edge, and the two ends, so that a sho
 
 import warp as wp
 
-from stc_mpm_sim.device import lowest_bit, without_lowest_bit
-from stc_mpm_sim.mpm.model import Blade, Model, State, Stroke
+from stc_mpm_sim.core.device import lowest_bit, without_lowest_bit
+from stc_mpm_sim.core.model import Blade, Model, State, Stroke
 
 # A particle remembers its route to the blade, since a blade is too thin for its distance field to tell.
 BY_EDGE = wp.constant(wp.uint8(0))

@@ -2,7 +2,8 @@
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import CRUSHED, HOLDING, Blade, Model, State, material_of, stop_world
 from stc_mpm_sim.fracture.blade import BY_SPINE, passed_share, place_on_blade
 from stc_mpm_sim.fracture.edge import Edges
 from stc_mpm_sim.fracture.flanks import flank_contact, flank_depth, is_narrow, narrow_softening, over_flank, wedge_drag
@@ -32,7 +33,6 @@ from stc_mpm_sim.mpm.contact import (
     softening,
 )
 from stc_mpm_sim.mpm.grid import NONE, Grid, own_slots
-from stc_mpm_sim.mpm.model import CRUSHED, HOLDING, Blade, Model, State, material_of, stop_world
 
 wp.set_module_options(KERNEL_OPTIONS)
 

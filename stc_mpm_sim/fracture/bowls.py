@@ -6,11 +6,11 @@ from position alone, so the material closes up again behind the spoon, unless th
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import MAX_CUTS, Model, State, law_of, own_part
 from stc_mpm_sim.fracture.blade import cut_bit, swept_share
 from stc_mpm_sim.materials.laws import GRANULAR
 from stc_mpm_sim.mpm.contact import frame_of
-from stc_mpm_sim.mpm.model import MAX_CUTS, Model, State, law_of, own_part
 
 wp.set_module_options(KERNEL_OPTIONS)
 

@@ -8,13 +8,13 @@ neighbouring set, so that dips in the damage do not become pieces.
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import Model, State
 from stc_mpm_sim.fracture.blade import most_passed
 from stc_mpm_sim.fracture.degradation import has_failed
 from stc_mpm_sim.fracture.lattice import Lattice, neighbour_of
 from stc_mpm_sim.fracture.pieces import Census, clear_census, name_pieces, root_of, unite
 from stc_mpm_sim.mpm.grid import NONE, Grid
-from stc_mpm_sim.mpm.model import Model, State
 
 wp.set_module_options(KERNEL_OPTIONS)
 

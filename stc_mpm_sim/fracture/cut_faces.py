@@ -7,13 +7,13 @@ layer of nodes at once would put a sawtooth of the grid's pitch on the knife's f
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
+from stc_mpm_sim.core.model import GRID_FULL, Model, State, stop_world
 from stc_mpm_sim.fracture.blade import live_bit, place_on_blade
 from stc_mpm_sim.fracture.node_weights import page_of, union_page
 from stc_mpm_sim.mpm.field_contact import face_gap
 from stc_mpm_sim.mpm.grid import MEETINGS, NONE, Grid, Meeting, is_shared, node_coordinates
 from stc_mpm_sim.mpm.grid_update import join_leaders, lane_nodes
-from stc_mpm_sim.mpm.model import GRID_FULL, Model, State, stop_world
 
 wp.set_module_options(KERNEL_OPTIONS)
 

@@ -6,7 +6,8 @@ with the material, so a cut outlasts its blade and turns with its piece.
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, lowest_bit
+from stc_mpm_sim.core.model import KILL, TOO_MANY_CUTS, Model, State, Stroke, own_part, stop_world
 from stc_mpm_sim.fracture.blade import (
     BY_EDGE,
     BY_FLANK,
@@ -23,7 +24,6 @@ from stc_mpm_sim.fracture.degradation import is_retained, note_first
 from stc_mpm_sim.fracture.edge import Edges
 from stc_mpm_sim.fracture.flanks import is_beside_narrow, over_flank
 from stc_mpm_sim.mpm.contact import Frame, frame_of
-from stc_mpm_sim.mpm.model import KILL, TOO_MANY_CUTS, Model, State, Stroke, own_part, stop_world
 
 wp.set_module_options(KERNEL_OPTIONS)
 

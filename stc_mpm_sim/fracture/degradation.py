@@ -2,9 +2,9 @@
 
 import warp as wp
 
+from stc_mpm_sim.core.model import NO_DAMAGE, DamageLaw, Model, State, law_of, material_of
 from stc_mpm_sim.materials.laws import elastic_energy
 from stc_mpm_sim.materials.neo_hookean import volume_change
-from stc_mpm_sim.mpm.model import NO_DAMAGE, DamageLaw, Model, State, law_of, material_of
 
 SHREDDED = wp.constant(100.0)  # ‖F − I‖², at a stretch of about ten
 

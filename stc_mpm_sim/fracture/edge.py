@@ -9,7 +9,8 @@ import math
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import COHESIVE, HOLDING, Blade, Model, State
 from stc_mpm_sim.fracture.blade import (
     BY_EDGE,
     Place,
@@ -27,7 +28,6 @@ from stc_mpm_sim.fracture.onset import Evidence, is_starting, onset_evidence, sk
 from stc_mpm_sim.fracture.resistance import mean_resistance
 from stc_mpm_sim.mpm.contact import Frame, frame_of
 from stc_mpm_sim.mpm.grid import NONE, Grid
-from stc_mpm_sim.mpm.model import COHESIVE, HOLDING, Blade, Model, State
 
 wp.set_module_options(KERNEL_OPTIONS)
 

@@ -6,9 +6,9 @@ would have needed in addition is added as a drag. A narrow or low blade is widen
 
 import warp as wp
 
+from stc_mpm_sim.core.model import Blade, Material, Model
 from stc_mpm_sim.fracture.blade import Place, place_on_blade, side_of
 from stc_mpm_sim.geometry.knife import Knife
-from stc_mpm_sim.mpm.model import Blade, Material, Model
 
 LEAST_BEVEL = 2.5  # particle spacings; on a shorter one, each row comes as a jolt
 GENTLE_SLOPE = 0.1  # of a flank, at which those jolts are too small to matter

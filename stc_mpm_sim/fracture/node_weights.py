@@ -2,12 +2,12 @@
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
+from stc_mpm_sim.core.model import GRID_FULL, Model, State, mass_of, stop_world
 from stc_mpm_sim.fracture.blade import cut_bit, live_bit, most_passed, passed_share
 from stc_mpm_sim.fracture.edge import Edges
 from stc_mpm_sim.mpm.grid import BLOCK_NODES, NONE, PAGES, Grid, Sheet, is_shared, own_blocks, own_slots
 from stc_mpm_sim.mpm.grid_update import collect_tiles, lane_nodes, link_nodes, sheet_nodes
-from stc_mpm_sim.mpm.model import GRID_FULL, Model, State, mass_of, stop_world
 from stc_mpm_sim.mpm.particle import stencil_planes
 from stc_mpm_sim.mpm.stencil import nodes_of, octant_weights, scatter, spread_on_octant
 

@@ -2,9 +2,9 @@
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import Model, State
 from stc_mpm_sim.fracture.blade import side_of, swept_share
-from stc_mpm_sim.mpm.model import Model, State
 
 wp.set_module_options(KERNEL_OPTIONS)
 

@@ -8,8 +8,8 @@ than the rest of the skin's thickness costs, the skin under the edge *bursts*, a
 
 import warp as wp
 
+from stc_mpm_sim.core.model import Model, State, mass_of
 from stc_mpm_sim.geometry.distance import shape_distance
-from stc_mpm_sim.mpm.model import Model, State, mass_of
 
 STARTING, UNDER_WAY, BURST = (wp.constant(wp.uint8(stage)) for stage in range(3))  # of `State.onset`
 NEAR_LIMIT = wp.constant(0.785)  # π/4: the mean load of Hertz's contact, when its middle is at the limit

@@ -2,12 +2,12 @@
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import PHASE_FIELD, Blade, Model, State
 from stc_mpm_sim.fracture.blade import edge_distance
 from stc_mpm_sim.fracture.degradation import damage_law_of
 from stc_mpm_sim.fracture.lattice import Lattice, voxel_of
 from stc_mpm_sim.geometry.distance import shape_distance
-from stc_mpm_sim.mpm.model import PHASE_FIELD, Blade, Model, State
 
 wp.set_module_options(KERNEL_OPTIONS)
 

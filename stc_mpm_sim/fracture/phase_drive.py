@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from stc_mpm_sim.mpm.model import DamageLaw, Material, State, youngs_modulus_of
+from stc_mpm_sim.core.model import DamageLaw, Material, State, youngs_modulus_of
 
 WORTH_A_SOLVE = wp.constant(1.25)  # the growth of a drive outside every patch
 

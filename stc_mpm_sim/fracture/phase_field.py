@@ -9,12 +9,12 @@ from functools import partial
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import PHASE_FIELD, Model, State, material_of
 from stc_mpm_sim.fracture.degradation import damage_law_of, raise_damage
 from stc_mpm_sim.fracture.lattice import Lattice, voxel_of
 from stc_mpm_sim.fracture.patch_placing import Follower, place_patches
 from stc_mpm_sim.fracture.phase_patch import PatchSolver, Voxels
-from stc_mpm_sim.mpm.model import PHASE_FIELD, Model, State, material_of
 
 wp.set_module_options(KERNEL_OPTIONS)
 

@@ -13,8 +13,8 @@ import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
-from stc_mpm_sim.errors import require_choice, require_positive, require_within
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.errors import require_choice, require_positive, require_within
 from stc_mpm_sim.fracture.multigrid.conjugate_gradients import ConjugateGradients, Iteration
 from stc_mpm_sim.fracture.multigrid.operator import PACK, Operator, allocate_operator, place_of, threads
 

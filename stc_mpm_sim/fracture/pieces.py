@@ -7,10 +7,10 @@ part keeps its label. A cut that no piece has both faces of is forgotten, which 
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import Model, State
 from stc_mpm_sim.fracture.blade import live_bit
 from stc_mpm_sim.mpm.grid import BLOCK_NODES, NONE, TILES, Grid, sheet_node
-from stc_mpm_sim.mpm.model import Model, State
 from stc_mpm_sim.mpm.stencil import lowest_node
 
 wp.set_module_options(KERNEL_OPTIONS)

@@ -2,10 +2,10 @@
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import STRAIN_DAMAGE, Blade, DamageLaw, Model, State, own_part
 from stc_mpm_sim.fracture.blade import blade_distance, edge_distance
 from stc_mpm_sim.fracture.degradation import damage_law_of
-from stc_mpm_sim.mpm.model import STRAIN_DAMAGE, Blade, DamageLaw, Model, State, own_part
 
 wp.set_module_options(KERNEL_OPTIONS)
 

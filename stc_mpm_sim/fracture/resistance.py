@@ -6,9 +6,9 @@ truly are, even when they are thinner than a particle.
 
 import warp as wp
 
+from stc_mpm_sim.core.model import Blade, Material, Model
 from stc_mpm_sim.fracture.onset import BURST, UNDER_WAY
 from stc_mpm_sim.geometry.distance import shape_distance
-from stc_mpm_sim.mpm.model import Blade, Material, Model
 
 PROBES = wp.constant(8)  # parts of a stretch; a distance is taken as linear along each
 

@@ -2,13 +2,13 @@
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
+from stc_mpm_sim.core.model import Blade, Model, State
 from stc_mpm_sim.fracture.blade import blade_distance
 from stc_mpm_sim.mpm.contact import Contacts, Frame, Load, frame_of, load_rigid, reaction_to
 from stc_mpm_sim.mpm.field_contact import clamped_layers, coulomb_change
 from stc_mpm_sim.mpm.grid import NONE, Grid, node_coordinates, own_blocks
 from stc_mpm_sim.mpm.grid_update import distribute, is_follower, lane_nodes, sheet_nodes
-from stc_mpm_sim.mpm.model import Blade, Model, State
 
 wp.set_module_options(KERNEL_OPTIONS)
 

@@ -2,10 +2,10 @@
 
 import warp as wp
 
+from stc_mpm_sim.core.model import DamageLaw, Material, Model, State, material_of, youngs_modulus_of
 from stc_mpm_sim.fracture.degradation import note_first, raise_damage
 from stc_mpm_sim.materials.neo_hookean import volume_change
 from stc_mpm_sim.mpm.grid import NONE, Grid
-from stc_mpm_sim.mpm.model import DamageLaw, Material, Model, State, material_of, youngs_modulus_of
 
 MAX_VOID = wp.constant(3.0)  # the expansion, in its own volumes, that retained material must undo before it presses
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from stc_mpm_sim.errors import InputError, require_choice, require_positive, require_vector, require_within
+from stc_mpm_sim.core.errors import InputError, require_choice, require_positive, require_vector, require_within
 
 SHAPE_KINDS = ("box", "sphere", "cylinder", "mesh", "blade", "spoon", "shovel")
 SIZE_LIMITS = (1e-6, 10.0)  # m

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
 
 wp.set_module_options(KERNEL_OPTIONS)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import trimesh
 
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.geometry.mesh_queries import SignedDistance
 from stc_mpm_sim.geometry.meshes import enclosed_volume
 

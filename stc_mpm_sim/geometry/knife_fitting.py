@@ -8,7 +8,7 @@ import numpy as np
 import trimesh
 from scipy import ndimage, stats
 
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.geometry.knife import STATIONS, Box, Knife
 
 SAMPLES = 300_000

@@ -3,7 +3,7 @@
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, find_device
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, find_device
 
 wp.set_module_options(KERNEL_OPTIONS)
 

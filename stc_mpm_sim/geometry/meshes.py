@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 import trimesh
 
-from stc_mpm_sim.errors import InputError, require_file
+from stc_mpm_sim.core.errors import InputError, require_file
 from stc_mpm_sim.geometry.config import is_gltf
 from stc_mpm_sim.geometry.mesh_repair import repaired
 

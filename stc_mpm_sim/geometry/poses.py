@@ -6,7 +6,7 @@ SciPy's checks on its input would take a tenth of a real-time step, so these few
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.arrays import Array, as_float, lengths, library_of, like
+from stc_mpm_sim.core.arrays import Array, as_float, lengths, library_of, like
 
 _NOT_ZERO = 1e-30
 _EYE, _EYE_4 = np.eye(3), np.eye(4)

@@ -8,7 +8,7 @@ import numpy as np
 import trimesh
 import warp as wp
 
-from stc_mpm_sim.device import find_device, records
+from stc_mpm_sim.core.device import find_device, records
 from stc_mpm_sim.geometry import distance
 from stc_mpm_sim.geometry.config import ShapeConfig
 from stc_mpm_sim.geometry.distance_field import DistanceField, sample_distance

@@ -5,8 +5,8 @@ import os
 
 import warp as wp
 
-from stc_mpm_sim.extras import require_extra
-from stc_mpm_sim.warp_log import start_warp
+from stc_mpm_sim.core.extras import require_extra
+from stc_mpm_sim.core.warp_log import start_warp
 
 
 def _import_skrl_alone() -> None:

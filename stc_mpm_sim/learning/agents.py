@@ -9,7 +9,7 @@ from skrl.agents.torch.ppo import PPO
 from skrl.agents.torch.sac import SAC
 from skrl.memories.torch import RandomMemory
 
-from stc_mpm_sim.arrays import Array, library_of, to_numpy
+from stc_mpm_sim.core.arrays import Array, library_of, to_numpy
 from stc_mpm_sim.learning.config import StageConfig, TrainConfig
 from stc_mpm_sim.learning.networks import Networks
 from stc_mpm_sim.learning.ranks import Ranks

@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
-from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.files import write_whole
+from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.core.files import write_whole
 from stc_mpm_sim.learning.networks import Architecture, Networks
 
 FORMAT_VERSION = 1

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from omegaconf.errors import OmegaConfBaseException
 
-from stc_mpm_sim.catalog import shipped_agents
-from stc_mpm_sim.errors import InputError, require_choice, require_within
-from stc_mpm_sim.managers.schema import build_config
-from stc_mpm_sim.managers.variants import leaves
-from stc_mpm_sim.managers.yaml_files import apply_override, explain, plain_keys, read_yaml
+from stc_mpm_sim.core.catalog import shipped_agents
+from stc_mpm_sim.core.errors import InputError, require_choice, require_within
+from stc_mpm_sim.core.schema import build_config
+from stc_mpm_sim.core.yaml_files import apply_override, explain, plain_keys, read_yaml
+from stc_mpm_sim.scene.variants import leaves
 
 FORMAT_VERSION = 1
 STAGES = ("wrench", "clone", "rigid", "finetune")

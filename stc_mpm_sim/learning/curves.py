@@ -9,7 +9,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from stc_mpm_sim.files import writing
+from stc_mpm_sim.core.files import writing
 
 
 class CurveFile:

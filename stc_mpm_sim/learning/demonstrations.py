@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from stc_mpm_sim.arrays import to_numpy
+from stc_mpm_sim.core.arrays import to_numpy
 from stc_mpm_sim.envs.task import Task
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import torch
 
-from stc_mpm_sim.extras import require_extra
-from stc_mpm_sim.files import write_whole
+from stc_mpm_sim.core.extras import require_extra
+from stc_mpm_sim.core.files import write_whole
 from stc_mpm_sim.learning.policy import Policy
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from omegaconf import OmegaConf
 from rich.progress import Progress
 
-from stc_mpm_sim.files import write_whole
+from stc_mpm_sim.core.files import write_whole
+from stc_mpm_sim.envs.task_files import dump_task
 from stc_mpm_sim.learning.checkpoints import Checkpoint, save_checkpoint
 from stc_mpm_sim.learning.config import STAGES
 from stc_mpm_sim.learning.curves import CurveFile
 from stc_mpm_sim.learning.plan import Plan
-from stc_mpm_sim.managers.task_files import dump_task
 
 FORMAT_VERSION = 1  # of summary.json
 OUTPUTS = (

@@ -6,10 +6,10 @@ from typing import cast
 import numpy as np
 import torch
 
+from stc_mpm_sim.core.errors import InputError, SimulationError
 from stc_mpm_sim.envs.evaluation import score_episode
 from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.envs.vector_env import TaskVectorEnv
-from stc_mpm_sim.errors import InputError, SimulationError
 from stc_mpm_sim.learning.agents import Learner
 from stc_mpm_sim.learning.checkpoints import Checkpoint, Standing
 from stc_mpm_sim.learning.cloning import clone, fit_normalisers
@@ -21,9 +21,9 @@ from stc_mpm_sim.learning.plan import Plan
 from stc_mpm_sim.learning.policy import Policy, layouts_of
 from stc_mpm_sim.learning.ranks import Ranks
 from stc_mpm_sim.learning.tally import Tally
-from stc_mpm_sim.managers.rigid_only import NeedsPhysicsError, RigidOnlyScene
-from stc_mpm_sim.managers.scene_config import SceneConfig
-from stc_mpm_sim.managers.variations import draw_worlds
+from stc_mpm_sim.scene.config import SceneConfig
+from stc_mpm_sim.scene.rigid_only import NeedsPhysicsError, RigidOnlyScene
+from stc_mpm_sim.scene.variations import draw_worlds
 
 LEAST_STAND_IN_SUCCESS = 0.5  # of the script in rigid-only worlds, for them to count as a model of the task
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.envs.task_files import load_task, with_presets_written_out
 from stc_mpm_sim.learning.checkpoints import Checkpoint, Standing, load_checkpoint
 from stc_mpm_sim.learning.config import STAGES, TrainConfig, load_agent
-from stc_mpm_sim.managers.task_config import TaskConfig
-from stc_mpm_sim.managers.task_files import load_task, with_presets_written_out
-from stc_mpm_sim.managers.variants import leaves
+from stc_mpm_sim.managers.config import TaskConfig
+from stc_mpm_sim.scene.variants import leaves
 
 PREFIX = "train."
 CHANGEABLE = ("steps", "worlds", "rollout", "learning_rate", "validate_every")  # of a stage, on resuming

@@ -13,8 +13,8 @@ import skrl
 import torch
 from torch import distributed, nn
 
-from stc_mpm_sim.arrays import require_cuda_build
-from stc_mpm_sim.device import find_device, usable_cores
+from stc_mpm_sim.core.arrays import require_cuda_build
+from stc_mpm_sim.core.device import find_device, usable_cores
 
 
 @dataclass

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stc_mpm_sim.arrays import Array, as_float, library_of, like
+from stc_mpm_sim.core.arrays import Array, as_float, library_of, like
 
 
 class Tally:

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from stc_mpm_sim.arrays import Array, to_numpy
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.arrays import Array, to_numpy
+from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.managers.config import TermConfig
 from stc_mpm_sim.managers.context import Context, Manager, takes_tensors
-from stc_mpm_sim.managers.task_config import TermConfig
 
 
 class ActionManager(Manager):

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stc_mpm_sim.arrays import Array, Arrays, to_numpy
-from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.managers.scene import Scene
-from stc_mpm_sim.managers.task_config import TermConfig
+from stc_mpm_sim.core.arrays import Array, Arrays, to_numpy
+from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.managers.config import TermConfig
+from stc_mpm_sim.scene.scene import Scene
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import math
 
-from stc_mpm_sim.arrays import Array
+from stc_mpm_sim.core.arrays import Array
 from stc_mpm_sim.managers.context import Manager
 
 

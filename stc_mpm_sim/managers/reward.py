@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from stc_mpm_sim.arrays import Array
+from stc_mpm_sim.core.arrays import Array
+from stc_mpm_sim.managers.config import RewardConfig
 from stc_mpm_sim.managers.context import Context, Manager
-from stc_mpm_sim.managers.task_config import RewardConfig
 
 
 class RewardManager(Manager):

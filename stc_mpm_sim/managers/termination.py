@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stc_mpm_sim.arrays import Array, to_numpy
+from stc_mpm_sim.core.arrays import Array, to_numpy
 from stc_mpm_sim.managers.context import Manager
 
 

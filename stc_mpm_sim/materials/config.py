@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from stc_mpm_sim.errors import InputError, require_angle, require_choice, require_within
+from stc_mpm_sim.core.errors import InputError, require_angle, require_choice, require_within
 from stc_mpm_sim.materials import granular
 from stc_mpm_sim.materials.damage_config import DamageConfig
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from stc_mpm_sim.errors import InputError, require_choice, require_within
+from stc_mpm_sim.core.errors import InputError, require_choice, require_within
 
 MODELS = ("none", "strain", "phase_field")
 SOLVERS = ("multigrid", "two_level", "jacobi")

@@ -2,9 +2,9 @@
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import DIVERGED, GRID_FULL, Model, State, stop_world
 from stc_mpm_sim.mpm.grid import BLOCKS, NONE, SHEETS, SORTED, TILES, Grid, Sheet, block_key, claim, sheet_key
-from stc_mpm_sim.mpm.model import DIVERGED, GRID_FULL, Model, State, stop_world
 from stc_mpm_sim.mpm.sharing import place_tile, share_work, tile_size
 
 wp.set_module_options(KERNEL_OPTIONS)

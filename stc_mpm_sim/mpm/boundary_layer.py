@@ -2,10 +2,10 @@
 
 import warp as wp
 
+from stc_mpm_sim.core.model import Model, State, law_of, material_of
 from stc_mpm_sim.materials.laws import GRANULAR, VISCOPLASTIC, flow_stress
 from stc_mpm_sim.materials.neo_hookean import volume_change, volume_terms
 from stc_mpm_sim.mpm.grid import Grid
-from stc_mpm_sim.mpm.model import Model, State, law_of, material_of
 from stc_mpm_sim.mpm.particle import tile_position, velocity_gradient
 from stc_mpm_sim.mpm.stencil import gather, nodes_of, scatter
 

@@ -7,12 +7,8 @@ listed at each binning, and substeps visit only the lists.
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, sparse_zeros
-from stc_mpm_sim.geometry.distance import PLANE, shape_distance
-from stc_mpm_sim.materials.laws import never_flows
-from stc_mpm_sim.mpm.boundary_layer import layer_friction, push_from_surface, squeeze_out, wetting_depth
-from stc_mpm_sim.mpm.grid import NONE, Grid, own_slots
-from stc_mpm_sim.mpm.model import (
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, sparse_zeros
+from stc_mpm_sim.core.model import (
     CRUSHED,
     Collider,
     Model,
@@ -24,6 +20,10 @@ from stc_mpm_sim.mpm.model import (
     material_of,
     stop_world,
 )
+from stc_mpm_sim.geometry.distance import PLANE, shape_distance
+from stc_mpm_sim.materials.laws import never_flows
+from stc_mpm_sim.mpm.boundary_layer import layer_friction, push_from_surface, squeeze_out, wetting_depth
+from stc_mpm_sim.mpm.grid import NONE, Grid, own_slots
 from stc_mpm_sim.mpm.particle import tile_position
 from stc_mpm_sim.mpm.stencil import nodes_of, spread
 

@@ -10,7 +10,8 @@ from functools import cache
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import DIVERGED, TOO_FAST, Material, Model, State, law_of, stop_world
 from stc_mpm_sim.fracture.strain_damage import green_strain
 from stc_mpm_sim.materials.crushing import safe_stress_squared
 from stc_mpm_sim.materials.granular import damped
@@ -41,7 +42,6 @@ from stc_mpm_sim.mpm.batches import (
 from stc_mpm_sim.mpm.crushing import can_be_crushed, crush
 from stc_mpm_sim.mpm.grid import NONE, Grid
 from stc_mpm_sim.mpm.inelastic import inelastic_stress, is_plainly_elastic, keep_flow
-from stc_mpm_sim.mpm.model import DIVERGED, TOO_FAST, Material, Model, State, law_of, stop_world
 from stc_mpm_sim.mpm.particle import deform, momentum_slope, settle, velocity_gradient
 from stc_mpm_sim.mpm.stencil import nodes_of
 

@@ -2,13 +2,13 @@
 
 import warp as wp
 
+from stc_mpm_sim.core.model import NO_DAMAGE, Model, State, material_of
 from stc_mpm_sim.fracture.blade import edge_distance
 from stc_mpm_sim.fracture.strain_damage import largest_eigenvalue
 from stc_mpm_sim.materials.crushing import compliant_strain, equivalent_stress
 from stc_mpm_sim.materials.laws import never_flows
 from stc_mpm_sim.materials.stretches import stretched_by
 from stc_mpm_sim.mpm.grid import Grid
-from stc_mpm_sim.mpm.model import NO_DAMAGE, Model, State, material_of
 
 
 @wp.func

@@ -8,13 +8,13 @@ from functools import cache
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import DIVERGED, TOO_FAST, Model, State, material_of, stop_world
 from stc_mpm_sim.materials.granular import damped
 from stc_mpm_sim.materials.neo_hookean import kirchhoff_stress, volume_change
 from stc_mpm_sim.mpm.crushing import crush
 from stc_mpm_sim.mpm.grid import NONE, Grid
 from stc_mpm_sim.mpm.inelastic import inelastic_stress
-from stc_mpm_sim.mpm.model import DIVERGED, TOO_FAST, Model, State, material_of, stop_world
 from stc_mpm_sim.mpm.particle import (
     deform,
     momentum_slope,

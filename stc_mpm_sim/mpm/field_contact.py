@@ -2,8 +2,8 @@
 
 import warp as wp
 
+from stc_mpm_sim.core.model import Model
 from stc_mpm_sim.mpm.grid import NONE, Grid, Meeting, node_coordinates
-from stc_mpm_sim.mpm.model import Model
 
 
 @wp.func

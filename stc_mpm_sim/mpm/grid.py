@@ -15,9 +15,9 @@ the particles claim them.
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.device import element_type, host, sparse_zeros
+from stc_mpm_sim.core.device import element_type, host, sparse_zeros
+from stc_mpm_sim.core.model import MAX_TOOLS, Model
 from stc_mpm_sim.mpm.batches import BATCH_FLOATS
-from stc_mpm_sim.mpm.model import MAX_TOOLS, Model
 
 BLOCK_NODES = wp.constant(64)
 TILE_NODES = wp.constant(512)

@@ -6,10 +6,10 @@ are 64-bit masks, and only nodes that a particle has reached are visited.
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
+from stc_mpm_sim.core.model import Model, State
 from stc_mpm_sim.mpm.field_contact import clamped_layers, resolve_fields
 from stc_mpm_sim.mpm.grid import NONE, Grid, own_blocks
-from stc_mpm_sim.mpm.model import Model, State
 from stc_mpm_sim.mpm.stencil import QUADS, nodes_of
 
 wp.set_module_options(KERNEL_OPTIONS)

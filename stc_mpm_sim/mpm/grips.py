@@ -2,7 +2,8 @@
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import Model, State
 from stc_mpm_sim.mpm.contact import (
     Contacts,
     contact_spring,
@@ -13,7 +14,6 @@ from stc_mpm_sim.mpm.contact import (
     relative_motion,
 )
 from stc_mpm_sim.mpm.grid import NONE, Grid, own_slots
-from stc_mpm_sim.mpm.model import Model, State
 
 wp.set_module_options(KERNEL_OPTIONS)
 

@@ -2,12 +2,12 @@
 
 import warp as wp
 
+from stc_mpm_sim.core.model import PHASE_FIELD, STRAIN_DAMAGE, Model, State, law_of, material_of
 from stc_mpm_sim.fracture.degradation import damage_law_of, degradation, degrade, forget_shredding
 from stc_mpm_sim.fracture.phase_drive import update_drive
 from stc_mpm_sim.fracture.strain_damage import advance_strain_damage
 from stc_mpm_sim.materials.laws import NEO_HOOKEAN, Response, respond
 from stc_mpm_sim.mpm.grid import Grid
-from stc_mpm_sim.mpm.model import PHASE_FIELD, STRAIN_DAMAGE, Model, State, law_of, material_of
 from stc_mpm_sim.mpm.pressure_sharing import offer_volume
 
 

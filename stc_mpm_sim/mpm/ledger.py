@@ -2,11 +2,11 @@
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import STRAIN_DAMAGE, Model, State, law_of, mass_of, material_of
 from stc_mpm_sim.fracture.degradation import damage_law_of, damage_of, degradation
 from stc_mpm_sim.fracture.strain_damage import green_strain, largest_eigenvalue, total_strain
 from stc_mpm_sim.materials.laws import elastic_energy
-from stc_mpm_sim.mpm.model import STRAIN_DAMAGE, Model, State, law_of, mass_of, material_of
 
 wp.set_module_options(KERNEL_OPTIONS)
 

@@ -7,12 +7,12 @@ there may be a free surface, and nothing is done.
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import Model, State, law_of
 from stc_mpm_sim.geometry.distance import PLANE, Shape, shape_distance
 from stc_mpm_sim.materials.laws import VISCOPLASTIC
 from stc_mpm_sim.materials.neo_hookean import volume_change
 from stc_mpm_sim.mpm.grid import NONE, TILE_NODES, Grid, node_coordinates, own_slots
-from stc_mpm_sim.mpm.model import Model, State, law_of
 from stc_mpm_sim.mpm.particle import tile_position
 from stc_mpm_sim.mpm.stencil import gather, nodes_of, spline
 

@@ -2,8 +2,8 @@
 
 import warp as wp
 
+from stc_mpm_sim.core.model import DIVERGED, Model, State, stop_world
 from stc_mpm_sim.mpm.grid import Grid
-from stc_mpm_sim.mpm.model import DIVERGED, Model, State, stop_world
 from stc_mpm_sim.mpm.stencil import lowest_node
 
 

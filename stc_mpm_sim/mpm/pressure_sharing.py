@@ -6,11 +6,11 @@ exchange keeps the cell's volume and only loses energy, and material that does n
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import Model, State, law_of, material_of
 from stc_mpm_sim.materials.laws import GRANULAR, VISCOPLASTIC, Response
 from stc_mpm_sim.materials.stretches import isotropic
 from stc_mpm_sim.mpm.grid import NONE, TILE_CELLS, Grid, own_slots
-from stc_mpm_sim.mpm.model import Model, State, law_of, material_of
 
 wp.set_module_options(KERNEL_OPTIONS)
 

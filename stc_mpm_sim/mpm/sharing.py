@@ -5,9 +5,9 @@ How they are shared changes no result.
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import Model, State
 from stc_mpm_sim.mpm.grid import BLOCKS, NONE, SORTED, TILES, Grid, is_shared
-from stc_mpm_sim.mpm.model import Model, State
 
 wp.set_module_options(KERNEL_OPTIONS)
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import warp as wp
 
-from stc_mpm_sim.device import arrays_of, with_fields, zero_worlds
+from stc_mpm_sim.core.device import arrays_of, with_fields, zero_worlds
+from stc_mpm_sim.core.model import STRAIN_DAMAGE, Model, State, place_particles
 from stc_mpm_sim.fracture.blade_forces import list_blade_contacts, press_blades
 from stc_mpm_sim.fracture.bowls import mark_bowl
 from stc_mpm_sim.fracture.cracks import part_at_cracks
@@ -26,7 +27,6 @@ from stc_mpm_sim.mpm.cuda_transfer import cuda_transfer
 from stc_mpm_sim.mpm.grid import allocate_grid, fullness
 from stc_mpm_sim.mpm.grid_update import update_grid
 from stc_mpm_sim.mpm.grips import pull_grips
-from stc_mpm_sim.mpm.model import STRAIN_DAMAGE, Model, State, place_particles
 from stc_mpm_sim.mpm.packing import check_packing
 from stc_mpm_sim.mpm.pressure_sharing import share_pressure
 from stc_mpm_sim.mpm.thin_tools import allocate_neighbours, find_facets, list_neighbours

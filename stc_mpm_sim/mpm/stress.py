@@ -2,12 +2,12 @@
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import Model, State, law_of, material_of
 from stc_mpm_sim.fracture.degradation import damage_law_of, damage_of, degradation
 from stc_mpm_sim.materials.laws import respond
 from stc_mpm_sim.materials.neo_hookean import volume_change
 from stc_mpm_sim.materials.stretches import deviator
-from stc_mpm_sim.mpm.model import Model, State, law_of, material_of
 
 wp.set_module_options(KERNEL_OPTIONS)
 

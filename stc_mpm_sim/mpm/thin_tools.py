@@ -8,11 +8,11 @@ surface, and the shares have about the same sum wherever the tool stands.
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS, sparse_zeros
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, sparse_zeros
+from stc_mpm_sim.core.model import Model, State, has_thin_tools
 from stc_mpm_sim.geometry.distance import Shape, shape_distance
 from stc_mpm_sim.mpm.contact import Contacts, Facet, frame_of, own_contacts
 from stc_mpm_sim.mpm.grid import NONE, Grid
-from stc_mpm_sim.mpm.model import Model, State, has_thin_tools
 
 wp.set_module_options(KERNEL_OPTIONS)
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 
 MAX_SUBSTEPS = 5000  # per rigid step; each is a few launches in the graph
 SUBSTEPS_PER_SOLVE = 4  # of a phase field: sound crosses two cells, which is its least length

@@ -8,10 +8,10 @@ import mujoco_warp as mjw
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.arrays import Array, Arrays, as_float, lengths
-from stc_mpm_sim.device import host, records
+from stc_mpm_sim.core.arrays import Array, Arrays, as_float, lengths
+from stc_mpm_sim.core.device import host, records
+from stc_mpm_sim.core.model import Model, State
 from stc_mpm_sim.geometry.poses import matrices_of, pose_matrices
-from stc_mpm_sim.mpm.model import Model, State
 from stc_mpm_sim.rigid import coupling, drives, sensing, stiction, telemetry
 from stc_mpm_sim.rigid.arm_model import TOOL_BODY, build_arm_model, corners_at_home, tool_kinematics
 from stc_mpm_sim.rigid.config import RobotConfig

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.errors import InputError, require_within
+from stc_mpm_sim.core.errors import InputError, require_within
 from stc_mpm_sim.geometry.knife import Box
 from stc_mpm_sim.geometry.poses import pose_matrix
 from stc_mpm_sim.rigid.config import RobotConfig

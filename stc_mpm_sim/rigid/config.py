@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from stc_mpm_sim.errors import (
+from stc_mpm_sim.core.errors import (
     InputError,
     require_angle,
     require_choice,

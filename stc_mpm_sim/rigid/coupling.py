@@ -11,8 +11,8 @@ only through last step's force, and that delay would feed a chatter.
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
-from stc_mpm_sim.mpm.model import DIVERGED, Model, Rigid, State, inertia_of, stop_world
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import DIVERGED, Model, Rigid, State, inertia_of, stop_world
 from stc_mpm_sim.rigid.motion import Motion, turn_tensor
 
 wp.set_module_options(KERNEL_OPTIONS)

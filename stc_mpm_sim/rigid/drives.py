@@ -5,7 +5,7 @@ That law is gain × ctrl − stiffness × position − damping × velocity, and 
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
 
 wp.set_module_options(KERNEL_OPTIONS)
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from stc_mpm_sim.errors import InputError, require_choice, require_vector, require_within
+from stc_mpm_sim.core.errors import InputError, require_choice, require_vector, require_within
 from stc_mpm_sim.geometry.config import ShapeConfig
 
-EDGE_MODELS = ("cohesive", "holding", "resolved", "sweep", "kill")  # in the order of mpm.model's constants
+EDGE_MODELS = ("cohesive", "holding", "resolved", "sweep", "kill")  # in the order of core.model's constants
 
 
 @dataclass

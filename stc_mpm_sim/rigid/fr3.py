@@ -6,7 +6,7 @@ from typing import cast
 
 from omegaconf import OmegaConf
 
-from stc_mpm_sim.catalog import DATA
+from stc_mpm_sim.core.catalog import DATA
 from stc_mpm_sim.geometry.knife import Box
 
 FINGER_JOINTS = ("fr3_finger_joint1", "fr3_finger_joint2")

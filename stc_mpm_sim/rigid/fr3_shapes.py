@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import yaml
 
-from stc_mpm_sim.catalog import DATA
+from stc_mpm_sim.core.catalog import DATA
 
 
 @dataclass(frozen=True)

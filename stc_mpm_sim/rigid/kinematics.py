@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from stc_mpm_sim.arrays import Array, library_of, like
+from stc_mpm_sim.core.arrays import Array, library_of, like
 from stc_mpm_sim.geometry.poses import cross, pose_errors, pose_matrix, yaw_turns
 from stc_mpm_sim.rigid.fr3 import load_fr3
 

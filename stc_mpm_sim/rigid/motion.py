@@ -2,8 +2,8 @@
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
-from stc_mpm_sim.mpm.model import Inertia, Model, Rigid, State, inertia_of
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import Inertia, Model, Rigid, State, inertia_of
 
 wp.set_module_options(KERNEL_OPTIONS)
 

@@ -7,7 +7,7 @@ where MuJoCo would turn the pull into a force that lifts the pads.
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
 from stc_mpm_sim.rigid.drives import TARGET, Drives
 from stc_mpm_sim.rigid.sensing import ARM_JOINTS, Sensing, is_grip
 from stc_mpm_sim.rigid.telemetry import Telemetry

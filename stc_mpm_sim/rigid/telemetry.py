@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
 from stc_mpm_sim.rigid.coupling import from_mujoco
 from stc_mpm_sim.rigid.drives import Drives
 

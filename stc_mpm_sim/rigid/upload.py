@@ -6,7 +6,7 @@ import numpy as np
 import trimesh
 import warp as wp
 
-from stc_mpm_sim.device import records
+from stc_mpm_sim.core.device import records
 from stc_mpm_sim.rigid.motion import CARRIED, FREE, MAX_SUPPORTS, PRESCRIBED, Keyframe, Motion, Mover
 from stc_mpm_sim.rigid.parts import RigidPart
 

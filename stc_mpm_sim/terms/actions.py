@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stc_mpm_sim.arrays import Array, like, to_numpy
-from stc_mpm_sim.errors import InputError, require_positive
+from stc_mpm_sim.core.arrays import Array, like, to_numpy
+from stc_mpm_sim.core.errors import InputError, require_positive
 from stc_mpm_sim.geometry.poses import moved_poses
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.rigid.fr3 import load_fr3

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from stc_mpm_sim.device import host
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.device import host
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.managers.context import Context
-from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.scene.scene import Scene
 
 
 def set_stroke(scene: Scene, part: int, begin: Iterable[np.ndarray], end: Iterable[np.ndarray], seconds: float) -> None:

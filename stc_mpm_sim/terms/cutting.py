@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from stc_mpm_sim.arrays import Array
+from stc_mpm_sim.core.arrays import Array
 from stc_mpm_sim.managers.context import Context
-from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.scene.scene import Scene
 from stc_mpm_sim.terms.pieces import MOST_DISTORTION, dice_count, distortion, piece_shares
 
 _TAKES_TENSORS = True

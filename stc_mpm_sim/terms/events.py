@@ -6,7 +6,7 @@ Each records its draws in `context.drawn`, under the keys of the task file whose
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.errors import InputError, require_angle, require_within
+from stc_mpm_sim.core.errors import InputError, require_angle, require_within
 from stc_mpm_sim.managers.context import Context
 
 

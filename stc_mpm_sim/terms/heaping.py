@@ -2,8 +2,8 @@
 
 import math
 
-from stc_mpm_sim.arrays import Array, lengths
-from stc_mpm_sim.errors import require_positive
+from stc_mpm_sim.core.arrays import Array, lengths
+from stc_mpm_sim.core.errors import require_positive
 from stc_mpm_sim.geometry.poses import cross
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import first_top, still_held

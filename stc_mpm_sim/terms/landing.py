@@ -9,7 +9,7 @@ as it lands, presses as hard as the food needs, and the target comes back up in 
 import numpy as np
 from trimesh.transformations import euler_matrix
 
-from stc_mpm_sim.arrays import Array
+from stc_mpm_sim.core.arrays import Array
 from stc_mpm_sim.geometry.poses import cross, inverse_poses, pose_errors
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import tool_dropped

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stc_mpm_sim.arrays import Array
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.arrays import Array
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.geometry.poses import pose_errors, quaternions_of
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import centroid

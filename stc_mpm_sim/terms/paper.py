@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from stc_mpm_sim.arrays import Array, lengths
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.arrays import Array, lengths
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.geometry.poses import moved_poses, pose_errors
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.actions import GripperWidth, JointTargets

@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from stc_mpm_sim.arrays import Array
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.arrays import Array
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.managers.context import Context
 
 _TAKES_TENSORS = True

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from stc_mpm_sim.managers.task_config import TaskConfig
-from stc_mpm_sim.managers.yaml_files import overridden_keys
+from stc_mpm_sim.core.yaml_files import overridden_keys
+from stc_mpm_sim.managers.config import TaskConfig
 from stc_mpm_sim.terms import events
 
 # Each event's spreads: the parameter, its value for no spread, and the keys of the event's body that it varies.

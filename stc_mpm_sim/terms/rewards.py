@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from stc_mpm_sim.arrays import Array, as_float, lengths
+from stc_mpm_sim.core.arrays import Array, as_float, lengths
 from stc_mpm_sim.geometry.poses import cross
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import Coverage, centroid, piece_count

@@ -2,8 +2,8 @@
 
 import math
 
-from stc_mpm_sim.arrays import Array, as_float, lengths
-from stc_mpm_sim.errors import InputError, require_angle, require_positive
+from stc_mpm_sim.core.arrays import Array, as_float, lengths
+from stc_mpm_sim.core.errors import InputError, require_angle, require_positive
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import first_top, still_held
 from stc_mpm_sim.terms.pieces import piece_sums

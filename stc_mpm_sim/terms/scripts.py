@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stc_mpm_sim.arrays import Array
-from stc_mpm_sim.errors import require_angle, require_positive, require_vector
+from stc_mpm_sim.core.arrays import Array
+from stc_mpm_sim.core.errors import require_angle, require_positive, require_vector
 from stc_mpm_sim.geometry.poses import pose_errors, yaw_turns
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.actions import find_cartesian_drive

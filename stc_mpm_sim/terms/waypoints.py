@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.arrays import Array, lengths
-from stc_mpm_sim.errors import InputError, require_orientation, require_vector
+from stc_mpm_sim.core.arrays import Array, lengths
+from stc_mpm_sim.core.errors import InputError, require_orientation, require_vector
 from stc_mpm_sim.geometry.poses import pose_errors, pose_matrices, yaw_turns
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.actions import find_cartesian_drive

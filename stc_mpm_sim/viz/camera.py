@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stc_mpm_sim.envs.frames import Frame, Stage
+from stc_mpm_sim.recording.frames import Frame, Stage
 
 # Degrees from the first tool's x axis. From further round, a blade would hide one side of its cut.
 AZIMUTH_OF_KNIFE, AZIMUTH_OF_OTHERS = 13.0, -50.0

@@ -8,10 +8,10 @@ from xml.etree import ElementTree
 import numpy as np
 import trimesh
 
-from stc_mpm_sim.envs.frames import Frame, Stage
-from stc_mpm_sim.envs.recording import Recording
-from stc_mpm_sim.files import drafting, write_whole
+from stc_mpm_sim.core.files import drafting, write_whole
 from stc_mpm_sim.geometry.meshes import Y_UP_TO_Z_UP
+from stc_mpm_sim.recording.frames import Frame, Stage
+from stc_mpm_sim.recording.recording import Recording
 from stc_mpm_sim.viz.surfaces import piece_surfaces
 
 MESH_FORMATS = ("ply", "obj", "stl", "glb")

@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 
-from stc_mpm_sim.envs.episode import Episode
-from stc_mpm_sim.envs.sections import Section
-from stc_mpm_sim.managers.records import SINKS, SOURCES
+from stc_mpm_sim.recording.episode import Episode
+from stc_mpm_sim.recording.sections import Section
+from stc_mpm_sim.scene.records import SINKS, SOURCES
 from stc_mpm_sim.viz.looks import DAMAGE_COLORS
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 
-from stc_mpm_sim.envs.frames import Frame, Stage
-from stc_mpm_sim.envs.recording import Recording
+from stc_mpm_sim.recording.frames import Frame, Stage
+from stc_mpm_sim.recording.recording import Recording
 from stc_mpm_sim.viz.colors import piece_colors
 
 COLORINGS = ("material", "piece", "damage", "stress")

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from stc_mpm_sim.envs.frames import Frame, Stage
+from stc_mpm_sim.recording.frames import Frame, Stage
 from stc_mpm_sim.viz.camera import Camera, material_bounds, view_axes
 from stc_mpm_sim.viz.props import material_props, placed, rigid_props
 from stc_mpm_sim.viz.raster import draw

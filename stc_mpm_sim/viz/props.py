@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import trimesh
 
-from stc_mpm_sim.envs.frames import Frame, Shape, Stage
+from stc_mpm_sim.recording.frames import Frame, Shape, Stage
 from stc_mpm_sim.viz.looks import PLAIN, look_of, particle_colors
 from stc_mpm_sim.viz.surfaces import piece_surfaces
 

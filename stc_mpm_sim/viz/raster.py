@@ -8,7 +8,7 @@ import numpy as np
 import trimesh
 import warp as wp
 
-from stc_mpm_sim.device import find_device
+from stc_mpm_sim.core.device import find_device
 from stc_mpm_sim.viz import raster_kernels as kernels
 from stc_mpm_sim.viz.camera import Camera, view_axes
 from stc_mpm_sim.viz.looks import TABLE_COLOR, to_bytes, to_linear

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from stc_mpm_sim.envs.episode import Episode
-from stc_mpm_sim.envs.recording import Recording
-from stc_mpm_sim.envs.sections import take_section
-from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.recording.episode import Episode
+from stc_mpm_sim.recording.recording import Recording
+from stc_mpm_sim.recording.sections import take_section
+from stc_mpm_sim.scene.scene import Scene
 from stc_mpm_sim.viz.camera import edge_azimuth
 from stc_mpm_sim.viz.fields import draw_energies, draw_section
 from stc_mpm_sim.viz.plan_views import draw_frame

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stc_mpm_sim.envs.recording import Recording
+from stc_mpm_sim.recording.recording import Recording
 from stc_mpm_sim.viz.camera import frame_camera
 from stc_mpm_sim.viz.looks import recording_top_stress
 from stc_mpm_sim.viz.props import Prop, material_props, placed, rigid_props

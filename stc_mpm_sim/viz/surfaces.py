@@ -16,7 +16,7 @@ from scipy.spatial.transform import Rotation
 from scipy.special import ndtr
 from skimage.measure import marching_cubes
 
-from stc_mpm_sim.envs.frames import Frame, Stage, StageBody
+from stc_mpm_sim.recording.frames import Frame, Stage, StageBody
 
 # Lengths are in particle spacings.
 BLUR_OF_BOX, BLUR_OF_CURVED, BLUR_OF_FLOWING = 0.22, 0.5, 0.55  # only a box's faces lie along its lattice

@@ -29,7 +29,7 @@ from std_msgs.msg import Float32MultiArray, String
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from stc_mpm_sim.managers.task_files import load_task
+from stc_mpm_sim.envs.task_files import load_task
 from stc_mpm_sim.rigid.arm_model import tool_kinematics
 from stc_mpm_sim.rigid.parts import tool_part
 

@@ -6,7 +6,7 @@ second test is for systems in which a few huge rows make up |b|, and so would hi
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
 from stc_mpm_sim.fracture.multigrid.cycle import Cycle
 from stc_mpm_sim.fracture.multigrid.operator import Operator, allocate_field, product, threads
 

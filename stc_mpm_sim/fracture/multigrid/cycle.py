@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
 from stc_mpm_sim.fracture.multigrid.operator import (
     PACK,
     Operator,

@@ -7,7 +7,7 @@ cells that pad a row, so a stencil needs no test for the boundary.
 
 import warp as wp
 
-from stc_mpm_sim.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
 
 wp.set_module_options(KERNEL_OPTIONS)
 

@@ -3,11 +3,11 @@
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.device import find_device
-from stc_mpm_sim.envs.episode import run_episode
+from stc_mpm_sim.core.device import find_device
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.envs.task import Task
-from stc_mpm_sim.errors import InputError
-from stc_mpm_sim.managers.task_files import load_task
+from stc_mpm_sim.envs.task_files import load_task
+from stc_mpm_sim.recording.episode import run_episode
 from stc_mpm_sim.studies.benchmarks.stepping import batch, cubes, throughput
 
 # The least and the most that each figure may be. The speeds are those asked of an H100.

@@ -5,10 +5,10 @@ import statistics
 import time
 from typing import Any
 
-from stc_mpm_sim.envs.episode import run_episode
 from stc_mpm_sim.envs.task import Task
-from stc_mpm_sim.managers.scene import Scene
-from stc_mpm_sim.managers.task_files import load_task
+from stc_mpm_sim.envs.task_files import load_task
+from stc_mpm_sim.recording.episode import run_episode
+from stc_mpm_sim.scene.scene import Scene
 from stc_mpm_sim.studies.validation.cuts import CHOP_TIME, chops, slicing_keys
 from stc_mpm_sim.studies.validation.study import KNIFE, SAMPLE, Study, path
 

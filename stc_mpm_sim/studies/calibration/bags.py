@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 
 STAMPED, PLAIN = "geometry_msgs/msg/WrenchStamped", "geometry_msgs/msg/Wrench"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stc_mpm_sim.errors import InputError, require_choice, require_file, require_positive
+from stc_mpm_sim.core.errors import InputError, require_choice, require_file, require_positive
 from stc_mpm_sim.studies.calibration.bags import is_bag, read_wrenches
 from stc_mpm_sim.studies.calibration.log_table import MIN_ROWS, PLAIN_NUMBERS, LogTable, read_table
 from stc_mpm_sim.studies.calibration.quantities import (

@@ -9,11 +9,11 @@ from functools import lru_cache
 import numpy as np
 from scipy import optimize
 
+from stc_mpm_sim.core.errors import InputError, SimulationError
 from stc_mpm_sim.envs.task import Task
-from stc_mpm_sim.errors import InputError, SimulationError
-from stc_mpm_sim.managers.task_config import TaskConfig
-from stc_mpm_sim.managers.task_files import with_presets_written_out
-from stc_mpm_sim.managers.variants import leaves, require_variable, set_leaf
+from stc_mpm_sim.envs.task_files import with_presets_written_out
+from stc_mpm_sim.managers.config import TaskConfig
+from stc_mpm_sim.scene.variants import leaves, require_variable, set_leaf
 from stc_mpm_sim.studies.calibration.curve_files import Curve
 from stc_mpm_sim.studies.calibration.determinacy import undetermined
 from stc_mpm_sim.studies.calibration.onset import onset_time, tare

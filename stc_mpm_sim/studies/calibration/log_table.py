@@ -10,7 +10,7 @@ from statistics import mode
 
 import numpy as np
 
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.studies.calibration.quantities import UNITS, names_a_quantity, words
 
 MIN_ROWS = 10

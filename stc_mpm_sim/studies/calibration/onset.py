@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.studies.calibration.curve_files import Curve
 
 ONSET_SHARE = 0.1  # of the measured peak

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from stc_mpm_sim.envs.sections import take_section
 from stc_mpm_sim.materials.config import PRESETS
+from stc_mpm_sim.recording.sections import take_section
 from stc_mpm_sim.studies.validation.damage_solver import PATCH_ERROR
 from stc_mpm_sim.studies.validation.forces import WIDTH, depth, steady_force
 from stc_mpm_sim.studies.validation.study import (

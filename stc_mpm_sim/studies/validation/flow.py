@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.scene.scene import Scene
 from stc_mpm_sim.studies.validation.study import SAMPLE, Check, NoDataError, Study, near, under
 
 MEASURED_TOE = 0.44  # m from the wall

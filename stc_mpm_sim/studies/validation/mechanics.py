@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.scene.scene import Scene
 from stc_mpm_sim.studies.validation.forces import steady_force
 from stc_mpm_sim.studies.validation.study import (
     KNIFE,

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.figure import Figure
 
-from stc_mpm_sim.envs.capture import Capture
-from stc_mpm_sim.envs.episode import Episode, run_episode
-from stc_mpm_sim.envs.sections import take_section
-from stc_mpm_sim.managers.records import SINKS
-from stc_mpm_sim.managers.scene import Scene
+from stc_mpm_sim.recording.capture import Capture
+from stc_mpm_sim.recording.episode import Episode, run_episode
+from stc_mpm_sim.recording.sections import take_section
+from stc_mpm_sim.scene.records import SINKS
+from stc_mpm_sim.scene.scene import Scene
+from stc_mpm_sim.studies.validation.scalpel_figures import COMPARISON, SEQUENCE, Stills, draw_comparison, draw_sequence
 from stc_mpm_sim.studies.validation.study import Check, Study, known_miss, near, over, under, within
-from stc_mpm_sim.viz.scalpel_figures import COMPARISON, SEQUENCE, Stills, draw_comparison, draw_sequence
 
 DEEPEST = 0.6  # s
 FIRST_DAMAGE, FIRST_REMOVAL = 0.2204, {10: 0.2964, 1: 0.9690}  # s, by rate limit

@@ -11,14 +11,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from stc_mpm_sim.catalog import DATA, shipped_tasks
-from stc_mpm_sim.envs.episode import Episode, run_episode
+from stc_mpm_sim.core.catalog import DATA, shipped_tasks
+from stc_mpm_sim.core.errors import SimulationError
+from stc_mpm_sim.core.files import drafting
 from stc_mpm_sim.envs.task import Task
-from stc_mpm_sim.errors import SimulationError
-from stc_mpm_sim.files import drafting
-from stc_mpm_sim.managers.scene import Scene
-from stc_mpm_sim.managers.task_config import TaskConfig
-from stc_mpm_sim.managers.task_files import load_task
+from stc_mpm_sim.envs.task_files import load_task
+from stc_mpm_sim.managers.config import TaskConfig
+from stc_mpm_sim.recording.episode import Episode, run_episode
+from stc_mpm_sim.scene.scene import Scene
 
 _COLUMNS = "| {:16} | {:58} | {:>9} | {:>9} | {:9} | {:7} |"
 TABLE_HEAD = _COLUMNS.format("case", "check", "result", "reference", "tolerance", "") + "\n"

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.colors import Colormap, to_hex
 from matplotlib.ticker import EngFormatter
 
-from stc_mpm_sim.envs.frames import Frame, Stage
+from stc_mpm_sim.recording.frames import Frame, Stage
 from stc_mpm_sim.viz.colors import piece_colors
 from stc_mpm_sim.viz.looks import DAMAGE_COLORS, STRESS_COLORS, look_of
 

@@ -5,10 +5,10 @@ from html import escape
 
 import viser
 
-from stc_mpm_sim.envs.capture import Capture
-from stc_mpm_sim.envs.recording import Recording
 from stc_mpm_sim.envs.steering import Steering, steerable_tool
 from stc_mpm_sim.envs.task import Task
+from stc_mpm_sim.recording.capture import Capture
+from stc_mpm_sim.recording.recording import Recording
 from stc_mpm_sim.viz.viewer.player import TICK, Player, Simulation
 
 SETTLING = 1.0  # s that a run by hand goes on for once its tool has stopped

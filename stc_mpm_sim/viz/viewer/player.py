@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 import viser
 
-from stc_mpm_sim.envs.frames import Frame
-from stc_mpm_sim.envs.recording import FOLDER, Recording
-from stc_mpm_sim.errors import InputError
+from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.recording.frames import Frame
+from stc_mpm_sim.recording.recording import FOLDER, Recording
 from stc_mpm_sim.viz.looks import COLORINGS, top_stress
 from stc_mpm_sim.viz.viewer.audience import Audience
 from stc_mpm_sim.viz.viewer.force_plot import ForcePlot

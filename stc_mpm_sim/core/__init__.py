@@ -1,0 +1,1 @@
+"""The model and state, arrays, devices, errors, and reading config."""

@@ -1,0 +1,349 @@
+"""What the solver holds: a `Model` that stepping never changes, and a `State` that it does.
+
+The first index of every batched array is the world. Units are SI and axes are the world's unless noted.
+An all-zero `State` is an uncut world at time zero, which keeps resetting simple.
+"""
+
+import warp as wp
+
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, element_type, sparse_zeros
+from stc_mpm_sim.geometry.distance import Shape
+from stc_mpm_sim.materials.laws import Law
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+MAX_CUTS = wp.constant(64)  # that have not yet parted their piece; one bit of State.sides each
+MAX_TOOLS = wp.constant(32)  # one bit of Grid.beside each
+MAX_MATERIALS = wp.constant(256)  # bodies and regions; one byte of each particle
+
+# Why a world has stopped.
+DIVERGED = wp.constant(1)
+TOO_FAST = wp.constant(2)
+GRID_FULL = wp.constant(3)
+TOO_MANY_CUTS = wp.constant(4)
+CRUSHED = wp.constant(5)
+
+NO_DAMAGE, STRAIN_DAMAGE, PHASE_FIELD = (wp.constant(kind) for kind in range(3))
+COHESIVE, HOLDING, RESOLVED, SWEEP, KILL = (wp.constant(kind) for kind in range(5))  # a blade's edge
+
+
+@wp.struct
+class Material:
+    shear: float
+    bulk: float
+    density: float  # of inertia: mass scaling is included
+    toughness: float
+    strength: float
+
+
+@wp.struct
+class DamageLaw:
+    """See materials.damage_config."""
+
+    kind: int
+    length: float
+    residual: float
+    failure: float
+    critical_strain: float
+    rate_limit: float
+    zone_radius: float
+    zone_depth: float
+    erosion_delay: float
+    confinement: float  # the strength that a unit of pressure adds
+    retained: bool
+
+
+@wp.struct
+class Body:
+    """Where a deformable body starts."""
+
+    position: wp.vec3d
+    rotation: wp.quat
+    velocity: wp.vec3
+    clamped_layer: int  # grid nodes with this z index or less are held still
+    first_region: int
+    regions: int
+
+
+@wp.struct
+class Region:
+    """A part of a body with its own material: a skin, or else a shape."""
+
+    material: int
+    skin: float  # its thickness, or zero
+    shape: int
+    from_body: wp.transform  # to the shape's frame
+
+
+@wp.struct
+class Notch:
+    body: int
+    from_body: wp.transform  # to the frame of a blade that would have cut it
+
+
+@wp.struct
+class Held:
+    """A particle in a grip."""
+
+    particle: int
+    rigid: int
+    origin: wp.vec3d  # of that body before it has travelled
+
+
+@wp.struct
+class Inertia:
+    """Of a rigid body. The inverses are zero for one that the material cannot move."""
+
+    center: wp.vec3  # of mass, in the body's frame
+    inverse_mass: wp.float64
+    tensor: wp.mat33  # about the centre, in the body's axes
+    inverse_tensor: wp.mat33
+
+
+@wp.struct
+class Rigid:
+    position: wp.vec3d  # of the centre of mass
+    rotation: wp.quat
+    velocity: wp.vec3d
+    spin: wp.vec3
+    angular_momentum: wp.vec3d
+
+
+@wp.struct
+class Collider:
+    """A shape on a rigid body, in the body's axes."""
+
+    rigid: int
+    shape: int
+    offset: wp.vec3  # from the body's centre of mass
+    friction: float
+    overhang: float  # m beyond its sides over which a thin shape presses; zero for a thick one
+
+
+@wp.struct
+class Blade:
+    """A blade on a rigid body, in the body's axes."""
+
+    rigid: int
+    offset: wp.vec3  # of the middle of the edge, from the body's centre of mass
+    profile: int  # its row of Model.profiles
+    half_length: float
+    height: float  # the greatest
+    half_thickness: float
+    bevel: float
+    flank_bevel: float  # as the particles meet it; see fracture.flanks
+    steepening: float  # the push that the true bevel needs beyond that one's, per unit of its slope and load
+    friction: float
+    edge: int  # its model
+    edge_radius: float
+    corner_radius: float  # of the edge's section: all of the edge's radius, or none for a flat edge
+    margin: float  # m from a resolved blade within which nodes touch it
+
+
+@wp.struct
+class Stroke:
+    """The cut that a blade is making."""
+
+    live: bool
+    cut: int  # its number, while it is live
+    opening: bool  # it began at this binning
+    was_engaged: bool
+    # Evidence that the kernels gather for the next decision.
+    engaged: bool  # the edge is in uncut material
+    buried: bool  # the blade is between the cut's faces
+    strayed: bool  # the edge has met material that this cut put all on one side
+
+
+@wp.struct
+class Model:
+    cell_size: float
+    spacing: float  # between particles
+    substep: float
+    interval: float  # the longest time between binnings
+    gravity: wp.vec3  # per unit of inertia
+    face_friction: float  # of material on material
+    free_axes: wp.vec3  # ones, with a zero for y in plane strain
+    table: int  # its rigid body, or −1
+    inelastic: bool  # some material is not plainly Neo-Hookean, or can be damaged
+    flows: bool  # some material has a flow of its own
+    origin: wp.vec3d  # of the grid
+    lower: wp.vec3d  # material beyond these bounds is lost
+    upper: wp.vec3d
+    lanes: int  # threads that share one block or contact list: 1 on the CPU, 64 on CUDA
+    worker: int  # which of the CPU threads that share each world this is
+    workers: int
+
+    # (worlds, particles)
+    rest: wp.array2d[wp.vec3]  # in the body's frame
+    volume: wp.array2d[float]
+    rest_radius: wp.array2d[float]
+    body: wp.array2d[wp.uint8]
+    material: wp.array2d[wp.uint8]
+
+    # (worlds, …): sizes, frictions and materials may differ between worlds
+    materials: wp.array2d[Material]  # the bodies', the regions', then mixtures with skins
+    laws: wp.array2d[Law]
+    damage_laws: wp.array2d[DamageLaw]
+    bodies: wp.array2d[Body]
+    regions: wp.array2d[Region]
+    shapes: wp.array2d[Shape]  # the bodies' first
+    colliders: wp.array2d[Collider]
+    blades: wp.array2d[Blade]  # those that act on particles, and record cuts
+    resolved_blades: wp.array2d[Blade]
+
+    granular: wp.array[wp.bool]  # by body: it stays one piece however it scatters
+    shape_samples: wp.array[float]
+    profiles: wp.array2d[wp.vec2]  # (blade shapes, stations): z of the edge and the spine, evenly along x
+    inertias: wp.array[Inertia]
+    gripped_inertias: wp.array[Inertia]  # the same, but for the held tool's, which has the wrist behind it
+    held: wp.array[Held]
+    bowls: wp.array[int]  # the colliders that are spoons
+    notches: wp.array[Notch]
+
+
+@wp.struct
+class State:
+    # (worlds,)
+    time: wp.array[wp.float64]
+    fault: wp.array[int]
+    steps: wp.array[int]  # rigid steps
+    cuts_in_use: wp.array[wp.uint64]
+    piece_count: wp.array[int]
+    recount: wp.array[wp.bool]  # the pieces may have changed
+    tool_work: wp.array[wp.float64]  # J
+    contact_loss: wp.array[wp.float64]  # the part of it spent on friction and at cohesive edges
+    first_damage: wp.array[wp.float64]  # its time, or zero
+    first_removal: wp.array[wp.float64]
+    driven: wp.array[wp.bool]  # the phase field is due a solve
+    driven_outside: wp.array[wp.bool]  # and no patch covers all that drives it
+    cracked: wp.array[wp.bool]  # it has failed a particle
+    gripped: wp.array[wp.bool]  # in this rigid step the arm's tool sits firmly in the hand
+    solve_log: wp.array[wp.vec3d]  # its solves, their most iterations and their worst residual
+
+    # (worlds, particles). Float32 positions would lose slow motion, so substeps add up a small
+    # displacement, and each binning folds it into these.
+    position: wp.array2d[wp.vec3d]
+    velocity: wp.array2d[wp.vec3]
+    affine: wp.array2d[wp.mat33]  # the velocity gradient
+    strain: wp.array2d[wp.mat33]  # F − I
+    radius: wp.array2d[float]  # to the nearest surface or cut face, up to one spacing
+    dissipated: wp.array2d[float]  # J/m³, by damage, flow and crushing
+    lost: wp.array2d[wp.bool]
+    piece: wp.array2d[int]
+    sides: wp.array2d[wp.uint64]  # bit c: on the +y side of cut c
+    faces: wp.array2d[wp.uint64]  # bit c: in the rows beside cut c
+    shaved: wp.array2d[wp.bool]  # an edge went through it with too little beyond to cut off
+
+    # (worlds, particles) in an inelastic scene, and else empty
+    damage: wp.array2d[wp.float64]
+    history: wp.array2d[float]  # the greatest tensile strain, once over the critical one; or the phase field's H
+    in_zone: wp.array2d[wp.bool]  # in a blade's process zone, or in a patch of the phase field
+    was_in_patch: wp.array2d[wp.bool]
+    failed_for: wp.array2d[float]  # s
+    memory: wp.array2d[float]  # its law's internal variable
+    shed: wp.array2d[wp.mat33]  # the F − I that retained material no longer recovers; empty if none is retained
+
+    passed: wp.array3d[wp.uint8]  # (worlds, cuts, particles): how far through it the edge went, of 255
+    friction_spring: wp.array3d[wp.vec3]  # (worlds, colliders, particles), N
+    last_push: wp.array3d[wp.vec3]  # (worlds, colliders + blades, particles): N in the last substep
+    pressed_along: wp.array3d[
+        wp.vec3
+    ]  # as friction_spring, if a tool is thin: the normal of its contact in its axes, or zero
+
+    # (worlds, blades, particles)
+    route: wp.array3d[wp.uint8]  # the part of the blade that it meets; see fracture.blade
+    standoff: wp.array3d[float]  # from the particle to its face, signed by its side of the blade
+    reach: wp.array3d[float]  # its greatest depth inside the blade's outline during this cut
+    flank_spring: wp.array3d[wp.vec3]  # N, in the blade's axes
+    wedge_drag: wp.array3d[
+        wp.vec2
+    ]  # N along the blade's x and z: what a steep bevel needs beyond `flank_bevel`'s force
+    onset: wp.array3d[wp.uint8]  # how far the cut is through its skin; see fracture.onset
+    slip: wp.array3d[float]  # m that the edge has slipped past it until then
+    edge_spring: wp.array3d[wp.vec3]  # N along the blade's x and z, then the cosine of its angle to the advance
+
+    strokes: wp.array2d[Stroke]
+    rigids: wp.array2d[Rigid]
+    load: wp.array2d[wp.spatial_vector]  # this substep's force, and torque about the centre of mass
+
+
+@wp.func
+def material_of(model: Model, world: int, particle: int) -> Material:
+    return model.materials[world, int(model.material[world, particle])]
+
+
+@wp.func
+def youngs_modulus_of(material: Material) -> float:
+    return 9.0 * material.bulk * material.shear / (3.0 * material.bulk + material.shear)
+
+
+@wp.func
+def law_of(model: Model, world: int, particle: int) -> Law:
+    return model.laws[world, int(model.material[world, particle])]
+
+
+@wp.func
+def mass_of(model: Model, world: int, particle: int) -> float:
+    return material_of(model, world, particle).density * model.volume[world, particle]
+
+
+@wp.func
+def inertia_of(model: Model, state: State, world: int, rigid: int) -> Inertia:
+    if state.gripped[world]:
+        return model.gripped_inertias[rigid]
+    return model.inertias[rigid]
+
+
+@wp.func
+def own_part(model: Model, count: int) -> wp.vec2i:
+    """The start and end of this worker's even share of so many things."""
+    return wp.vec2i(count * model.worker / model.workers, count * (model.worker + 1) / model.workers)
+
+
+@wp.func
+def stop_world(state: State, world: int, fault: int) -> None:
+    """Keeps the first cause."""
+    wp.atomic_cas(state.fault, world, 0, fault)
+
+
+def has_thin_tools(model: Model) -> bool:
+    return bool(model.colliders.numpy()["overhang"].any())
+
+
+def allocate_state(model: Model) -> State:
+    worlds, particles = model.volume.shape
+    blades, rigids = model.blades.shape[1], len(model.inertias)
+    shapes: dict[str, tuple[int, ...]] = {
+        name: (worlds,) for name, kind in State.__annotations__.items() if kind.ndim == 1
+    }
+    inelastic = ("damage", "history", "in_zone", "was_in_patch", "failed_for", "memory")
+    shapes |= dict.fromkeys(inelastic, (worlds, particles * model.inelastic))
+    by_blade = ("route", "standoff", "reach", "flank_spring", "wedge_drag", "onset", "slip", "edge_spring")
+    shapes |= dict.fromkeys(by_blade, (worlds, blades, particles))
+    shapes |= {
+        "passed": (worlds, MAX_CUTS if blades or len(model.bowls) else min(len(model.notches), 1), particles),
+        "friction_spring": (worlds, model.colliders.shape[1], particles),
+        "last_push": (worlds, model.colliders.shape[1] + blades, particles),
+        "pressed_along": (*model.colliders.shape, particles * has_thin_tools(model)),
+        "shed": (worlds, particles * bool(model.damage_laws.numpy()["retained"].any())),
+        "strokes": (worlds, blades),
+        "rigids": (worlds, rigids),
+        "load": (worlds, rigids),
+    }
+    state = State()
+    for name in State.__annotations__:
+        setattr(state, name, sparse_zeros(shapes.get(name, (worlds, particles)), element_type(State, name)))
+    return state
+
+
+@wp.kernel
+def place_particles(model: Model, state: State, chosen: wp.array[wp.bool]) -> None:
+    world, particle = wp.tid()
+    if chosen[world]:
+        body = model.bodies[world, int(model.body[world, particle])]
+        offset = wp.quat_rotate(body.rotation, model.rest[world, particle])
+        state.position[world, particle] = body.position + wp.vec3d(offset)
+        state.velocity[world, particle] = body.velocity
+        state.radius[world, particle] = model.rest_radius[world, particle]
+        state.piece[world, particle] = int(model.body[world, particle])
+        state.piece_count[world] = model.bodies.shape[1]

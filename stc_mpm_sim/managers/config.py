@@ -1,0 +1,64 @@
+"""A whole task file."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from stc_mpm_sim.core.errors import InputError, require_choice, require_within
+from stc_mpm_sim.scene.config import SceneConfig
+
+FORMAT_VERSION = 2  # see task_versions.py
+
+
+@dataclass
+class TermConfig:
+    func: str  # the dotted path of a function or class
+    params: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class RewardConfig(TermConfig):
+    weight: float = 1.0
+
+
+@dataclass
+class TaskConfig:
+    """A term set to null is switched off."""
+
+    format_version: int = FORMAT_VERSION
+    description: str = ""
+    duration: float = 1.0  # s
+    control_period: float = 0.02  # s
+    seed: int = 0  # of `stc-mpm run` and the ROS node
+    policy: str = "scripted"  # or zero, or a checkpoint's path
+    scene: SceneConfig = field(default_factory=SceneConfig)
+    actions: dict[str, TermConfig | None] = field(default_factory=dict)
+    observations: dict[str, TermConfig | None] = field(default_factory=dict)
+    rewards: dict[str, RewardConfig | None] = field(default_factory=dict)
+    terminations: dict[str, TermConfig | None] = field(default_factory=dict)
+    events: dict[str, TermConfig | None] = field(default_factory=dict)
+    success: TermConfig | None = None
+    script: TermConfig | None = None
+
+    @property
+    def names_checkpoint(self) -> bool:
+        return self.policy.endswith(".pt")
+
+    def check(self) -> None:
+        if self.format_version != FORMAT_VERSION:
+            raise InputError("format_version says how a task file is to be read, so only that file can set it")
+        self.scene.check()
+        require_within("duration", self.duration, self.scene.rigid_step, 1e5)
+        require_within("control_period", self.control_period, self.scene.rigid_step, 0.02)
+        require_within("seed", self.seed, 0, 2**63)
+        if not self.names_checkpoint:
+            require_choice("policy", self.policy, ["scripted", "zero", "a checkpoint's PATH.pt"])
+        ratio = self.control_period / self.scene.rigid_step
+        if not math.isclose(ratio, round(ratio)):
+            raise InputError(
+                f"control_period ({self.control_period}) must be a multiple of scene.rigid_step "
+                f"({self.scene.rigid_step})"
+            )
+        for name, reward in self.rewards.items():
+            if reward:
+                require_within(f"rewards.{name}.weight", reward.weight, -1e12, 1e12)

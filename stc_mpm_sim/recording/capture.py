@@ -1,0 +1,119 @@
+"""Take a stage and frames from world 0 of a scene."""
+
+from itertools import count, groupby
+
+import numpy as np
+import trimesh
+import warp as wp
+
+from stc_mpm_sim.core.device import host
+from stc_mpm_sim.geometry.filling import lattice_cell
+from stc_mpm_sim.mpm.stress import measure_von_mises
+from stc_mpm_sim.recording.frames import MAX_PARTICLES, Frame, Shape, Stage, StageBody
+from stc_mpm_sim.rigid.fr3_links import link_poses, primitive_surface
+from stc_mpm_sim.rigid.fr3_shapes import load_fr3_shapes
+from stc_mpm_sim.scene.scene import Scene
+
+STEEL, HANDLE = [0.78, 0.79, 0.81], [0.3, 0.17, 0.1]
+
+
+class Capture:
+    """In a scene of over `limit` particles, one stands for each block of 2³, 3³ or more of its body's lattice."""
+
+    def __init__(self, scene: Scene, name: str, *, limit: int = MAX_PARTICLES) -> None:
+        self._scene = scene
+        rest, volume, body = (host(array)[0] for array in (scene.model.rest, scene.model.volume, scene.model.body))
+        cells = np.array([lattice_cell(placed.solid) for placed in scene.bodies])
+        corners = np.array([placed.solid.surface.bounds[0] for placed in scene.bodies])
+        stride, blocks = _blocks((rest - corners[body]) / cells[body], body, limit)
+        volumes = np.bincount(blocks, volume)
+        middles = np.stack([np.bincount(blocks, volume * axis) for axis in rest.T], axis=1) / volumes[:, None]
+        order = np.lexsort([np.linalg.norm(middles[blocks] - rest, axis=1), blocks])
+        self._particles = chosen = order[np.searchsorted(blocks[order], np.arange(len(volumes)))]
+        starts = np.array([scene.body_start_pose(placed.name)[0, :3, :3] for placed in scene.bodies])
+        self._to_middles = np.einsum("nij,nj->ni", starts[body[chosen]], middles - rest[chosen])
+        self._on_device = wp.array(chosen, dtype=int, device=scene.device)
+        self.stage = Stage(
+            name=name,
+            table=scene.config.table is not None,
+            bodies=[
+                StageBody(one.name, cell.tolist(), one.config.shape.box is not None, one.config.material.flows)
+                for one, cell in zip(scene.bodies, stride * cells, strict=True)
+            ],
+            presets=[material.preset for material in scene.config.materials],
+            tools=list(scene.config.tools),
+            knives=[name for name, tool in scene.config.tools.items() if tool.is_knife],
+            links=[*scene.config.tools, *(load_fr3_shapes() if scene.arm else ())],
+            shapes=_tool_shapes(scene) + (_robot_shapes(len(scene.config.tools)) if scene.arm else []),
+            rest=middles.astype(np.float32),
+            volume=volumes.astype(np.float32),
+            body=body[chosen],
+            material=_given_materials(scene)[chosen],
+        )
+
+    def frame(self) -> Frame:
+        scene, state, chosen = self._scene, self._scene.state, self._particles
+        stresses = wp.empty(len(chosen), dtype=float, device=scene.device)
+        wp.launch(measure_von_mises, len(chosen), [scene.model, state, self._on_device, stresses], device=scene.device)
+        offsets = self._to_middles + np.einsum("nij,nj->ni", host(state.strain)[0, chosen], self._to_middles)
+        cut, in_use = np.zeros(len(chosen), np.uint64), int(host(state.cuts_in_use)[0])
+        for number in (number for number in range(in_use.bit_length()) if in_use >> number & 1):
+            cut |= (host(state.passed)[0, number, chosen] >= 128).astype(np.uint64) << np.uint64(number)
+        poses = [scene.tool_pose(name)[0] for name in scene.config.tools]
+        if scene.config.robot:
+            links = link_poses(scene.config.robot.position, scene.require_arm().positions[0])
+            poses += [links[name] for name in load_fr3_shapes()]
+        return Frame(
+            time=float(scene.time[0]),
+            poses=np.reshape(poses, (-1, 4, 4)),
+            position=host(state.position)[0, chosen] + offsets,
+            piece=scene.pieces[0, chosen],
+            damage=scene.damage[0, chosen],
+            stress=stresses.numpy().copy(),
+            cut=cut,
+            side=host(state.sides)[0, chosen] & cut,
+        )
+
+
+def _blocks(lattice: np.ndarray, body: np.ndarray, limit: int) -> tuple[int, np.ndarray]:
+    """The least stride that leaves at most `limit` blocks, and each particle's block."""
+    if len(body) <= limit:
+        return 1, np.arange(len(body))
+    for stride in count(2):
+        keys = np.vstack([body, (np.maximum(lattice, 0) // stride).T]).astype(np.int64)
+        taken, blocks = np.unique(np.ravel_multi_index(tuple(keys), keys.max(axis=1) + 1), return_inverse=True)
+        if len(taken) <= limit:
+            break
+    return stride, blocks
+
+
+def _shape(link: int, color: list[float], surfaces: list[trimesh.Trimesh]) -> Shape:
+    vertices, faces = trimesh.util.append_faces([one.vertices for one in surfaces], [one.faces for one in surfaces])
+    return Shape(link, color, color is STEEL, vertices.astype(np.float32), faces.astype(np.int32))
+
+
+def _given_materials(scene: Scene) -> np.ndarray:
+    """Each particle's place in `config.materials`, by where its centre lies."""
+    numbers = [
+        np.take(scene.config.material_numbers(body.name), body.regions_of_particles() + 1) for body in scene.bodies
+    ]
+    return np.concatenate(numbers).astype(np.uint8)
+
+
+def _tool_shapes(scene: Scene) -> list[Shape]:
+    shapes = []
+    for link, name in enumerate(scene.config.tools):
+        part = scene.parts[scene.part_index(name)]
+        surfaces = part.surfaces
+        if part.handle:
+            shapes.append(_shape(link, HANDLE, [surfaces.pop(len(part.solids) - 1)]))
+        shapes.append(_shape(link, STEEL, surfaces))
+    return shapes
+
+
+def _robot_shapes(first_link: int) -> list[Shape]:
+    return [
+        _shape(link, color, [primitive_surface(primitive) for primitive in alike])
+        for link, primitives in enumerate(load_fr3_shapes().values(), first_link)
+        for color, alike in groupby(sorted(primitives, key=lambda one: one.color), key=lambda one: one.color)
+    ]

@@ -1,0 +1,1 @@
+"""Build the world from its config, step it, and save it."""

@@ -1,0 +1,129 @@
+"""The `scene` block of a task file."""
+
+from dataclasses import dataclass, field
+
+from stc_mpm_sim.core.errors import InputError, require_choice, require_vector, require_within
+from stc_mpm_sim.core.model import MAX_MATERIALS, MAX_TOOLS
+from stc_mpm_sim.materials.config import MaterialConfig
+from stc_mpm_sim.rigid.config import RobotConfig, ToolConfig, zero_vector
+from stc_mpm_sim.rigid.parts import HAND_BODIES
+from stc_mpm_sim.scene.body_config import BodyConfig
+
+
+@dataclass
+class TableConfig:
+    friction: float = 0.6
+
+
+@dataclass
+class WallConfig:
+    """An endless plane that the material meets. Tools and the robot pass through it."""
+
+    position: list[float] = field(default_factory=zero_vector)  # any point of it
+    normal: list[float] = field(default_factory=zero_vector)  # towards the material
+    friction: float = 0.0
+
+    def check(self, key: str) -> None:
+        require_vector(f"{key}.position", self.position, 3)
+        require_vector(f"{key}.normal", self.normal, 3)
+        require_within(f"{key}.friction", self.friction, 0, 100)
+        if not any(self.normal):
+            raise InputError(f"{key}.normal must point from the wall towards the material, as [1, 0, 0] does")
+
+
+@dataclass
+class SceneConfig:
+    cell_size: float = 0.005  # m
+    particles_per_cell: int = 8
+    grid_origin: list[float] | None = None  # where a node lies; it follows from the bodies if left out
+    gravity: list[float] = field(default_factory=lambda: [0.0, 0.0, -9.81])
+    table: TableConfig | None = field(default_factory=TableConfig)
+    walls: dict[str, WallConfig] = field(default_factory=dict)
+    plane_strain: bool = False  # no material moves along y, so a slab one cell thick is a 2D model
+    face_friction: float = 0.4  # between cut faces, and between bodies
+    mass_scale: float = 1.0  # of the bodies' inertia, not of their weight
+    rigid_step: float = 0.002  # s
+    cfl: float = 0.5  # cells that sound may cross in a substep
+    max_speed: float | None = None  # m/s that material may reach; it follows from the scene if left out
+    bodies: dict[str, BodyConfig] = field(default_factory=dict)
+    tools: dict[str, ToolConfig] = field(default_factory=dict)
+    robot: RobotConfig | None = None
+
+    @property
+    def spacing(self) -> float:
+        """Between particles, in m."""
+        return self.cell_size / round(self.particles_per_cell ** (1 / 3))
+
+    @property
+    def materials(self) -> list[MaterialConfig]:
+        """The bodies', then their regions'."""
+        regions = [region for body in self.bodies.values() for region in body.regions.values()]
+        return [body.material for body in self.bodies.values()] + [region.material for region in regions]
+
+    def material_numbers(self, body: str) -> list[int]:
+        """The places in `materials` of a body's own material, and then of its regions'."""
+        index = list(self.bodies).index(body)
+        counts = [len(one.regions) for one in self.bodies.values()]
+        first = len(counts) + sum(counts[:index])
+        return [index, *range(first, first + counts[index])]
+
+    @property
+    def has_damage(self) -> bool:
+        return any(material.damage.model != "none" for material in self.materials)
+
+    @property
+    def measured(self) -> list[str]:
+        """What a wrench is reported for: the tools, then the grips."""
+        return [*self.tools, *(name for body in self.bodies.values() for name in body.grips)]
+
+    def check(self) -> None:
+        require_within("scene.cell_size", self.cell_size, 1e-9, 1)
+        require_choice("scene.particles_per_cell", self.particles_per_cell, [8, 27, 64])
+        if self.grid_origin is not None:
+            require_vector("scene.grid_origin", self.grid_origin, 3)
+        require_vector("scene.gravity", self.gravity, 3)
+        require_within("scene.face_friction", self.face_friction, 0, 100)
+        require_within("scene.mass_scale", self.mass_scale, 1e-3, 1e9)
+        require_within("scene.rigid_step", self.rigid_step, 1e-6, 0.002 if self.robot else 0.02)
+        require_within("scene.cfl", self.cfl, 0.01, 1)
+        if not self.bodies:
+            raise InputError("the task has no scene.bodies; add one, such as {food: {shape: {sphere: 0.02}}}")
+        require_within("the number of scene.bodies and their regions", len(self.materials), 1, MAX_MATERIALS)
+        require_within("the number of scene.tools and grips", len(self.measured), 0, MAX_TOOLS)
+        if self.max_speed is not None:
+            require_within("scene.max_speed", self.max_speed, 1e-6, 1e4)
+        if self.table:
+            require_within("scene.table.friction", self.table.friction, 0, 100)
+        require_within("the number of scene.walls", len(self.walls), 0, MAX_TOOLS)
+        self._check_names()
+        for name, body in self.bodies.items():
+            body.check(f"scene.bodies.{name}", self.cell_size)
+            if self.plane_strain and body.velocity[1]:
+                raise InputError(f"scene.bodies.{name}.velocity must have no y, since scene.plane_strain is set")
+        for name, wall in self.walls.items():
+            wall.check(f"scene.walls.{name}")
+        if self.robot:
+            self.robot.check("scene.robot", self.tools)
+        for name, tool in self.tools.items():
+            tool.check(f"scene.tools.{name}", held=self.robot is not None and self.robot.holds == name)
+            if tool.edge and tool.edge.model == "resolved" and any(m.damage.retains for m in self.materials):
+                raise InputError(
+                    "retained material needs cut faces as its barrier, and a resolved edge leaves none; "
+                    f"set scene.tools.{name}.edge.model to holding"
+                )
+
+    def _check_names(self) -> None:
+        """Names go into CSV files, plots and ROS frames. A body has no wrench, so it may share a tool's."""
+        bodies = [f"scene.bodies.{name}" for name in self.bodies]
+        rigids = [(name, f"scene.tools.{name}") for name in self.tools]
+        for key, body in zip(bodies, self.bodies.values(), strict=True):
+            rigids += [(name, f"{key}.grips.{name}") for name in body.grips]
+        rigids += [(name, f"scene.walls.{name}") for name in self.walls]
+        taken = {"table": "the table"} | dict.fromkeys(HAND_BODIES, "a part of the robot's hand")
+        for name, key in [*zip(self.bodies, bodies, strict=True), *rigids]:
+            if not (name.isidentifier() and name.isascii()):
+                raise InputError(f"{key}: {name!r} cannot be a name; use a letter, then letters, digits and _")
+            if name in taken:
+                raise InputError(f"{key} has the same name as {taken[name]}; rename it")
+            if key not in bodies:
+                taken[name] = key

@@ -1,0 +1,175 @@
+"""Lay a scene out on the host: particles and rigid parts. What cannot run is refused before memory is taken."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import permutations, product
+
+import numpy as np
+
+from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.geometry.config import ShapeConfig
+from stc_mpm_sim.geometry.filling import contact_radii, fill
+from stc_mpm_sim.geometry.solids import Solid, make_solid
+from stc_mpm_sim.mpm.grid import count_tiles
+from stc_mpm_sim.mpm.timing import Timing, choose_timing
+from stc_mpm_sim.rigid.config import Waypoint
+from stc_mpm_sim.rigid.parts import RigidPart, grip_part, hand_parts, plane_part, tool_part
+from stc_mpm_sim.scene import limits
+from stc_mpm_sim.scene.config import SceneConfig
+from stc_mpm_sim.scene.placed_body import PlacedBody
+
+DEFAULT_MAX_SPEED = 5.0  # m/s: over an FR3's tip at full speed, and a fall of one metre
+MOST_SKIN_SPEED = 5.0  # times its flesh's sound; a load that needs more has squashed the flesh flat
+PINCHED_SPEED = 0.15  # of sound: about that at which material springs from under a holding edge
+MOST_CRACK_TILES = 100_000  # Warp's strides keep one world's grid under 262,144 tiles
+
+
+@dataclass
+class Layout:
+    config: SceneConfig
+    worlds: int
+    bodies: list[PlacedBody]
+    parts: list[RigidPart]  # the tools, the grips, the hand's bodies, the walls, then the table
+
+    @cached_property
+    def tiles(self) -> int:
+        """For one world's grid to start with: it grows as cuts and scattering need."""
+        cell_size = self.config.cell_size
+        whole = sum(count_tiles(body.points, cell_size) + 4 for body in self.bodies)
+        # Cracks can make many pieces at once. None is smaller than ℓ, which is two cells, but for a region's shards.
+        cracking = [body for body in self.bodies if body.config.phase_field]
+        cracked = sum(body.solid.volume / cell_size**3 * (4 if body.config.regions else 0.5) for body in cracking)
+        return 64 + 4 * whole + min(math.ceil(cracked), MOST_CRACK_TILES)
+
+
+def lay_out(config: SceneConfig, worlds: int) -> Layout:
+    """What can be refused without filling the bodies is refused first."""
+    limits.refuse_small_holes(config)
+    spacing = config.spacing
+    solids = [make_solid(body.shape, spacing, f"scene.bodies.{name}.shape") for name, body in config.bodies.items()]
+    limits.refuse_large_bodies(config, solids, worlds)
+    tools = [tool_part(name, tool, spacing) for name, tool in config.tools.items()]
+    _timing([config], tools)
+
+    bodies = []
+    for (name, body), solid in zip(config.bodies.items(), solids, strict=True):
+        regions = {
+            region: make_solid(own.shape, spacing, f"scene.bodies.{name}.regions.{region}.shape")
+            for region, own in body.regions.items()
+            if own.shape
+        }
+        bodies.append(PlacedBody(name, body, solid, fill(solid), regions))
+    _refuse_misplaced(bodies, config)
+    hand = hand_parts(spacing) if config.robot else []
+    layout = Layout(config, worlds, bodies, [*tools, *_grips(bodies), *hand, *_planes(config)])
+    limits.refuse_large_grids(config, layout.tiles, worlds)
+    limits.refuse_long_edges(config, tools, worlds)
+    return layout
+
+
+def lay_out_variant(config: SceneConfig, reference: Layout) -> Layout:
+    """With the reference's particles, stretched to the variant's sizes. No mesh is read again."""
+
+    def varied(solid: Solid, old: ShapeConfig | None, new: ShapeConfig | None) -> Solid:
+        assert old and new
+        if new == old:
+            return solid
+        if new.mesh is None:
+            return make_solid(new, config.spacing, solid.key)
+        limits.refuse_varied_mesh(solid, reference.worlds)
+        return solid.scaled(new.scale / old.scale)
+
+    bodies = []
+    for body in reference.bodies:
+        own, filling = config.bodies[body.name], body.filling
+        solid = varied(body.solid, body.config.shape, own.shape)
+        if solid is not body.solid:
+            stretch = solid.surface.extents / body.solid.surface.extents
+            position, volume = filling.position * stretch, filling.volume * stretch.prod()
+            filling = replace(filling, position=position, volume=volume, radius=contact_radii(solid, position))
+        regions = {
+            name: varied(region, body.config.regions[name].shape, own.regions[name].shape)
+            for name, region in body.region_solids.items()
+        }
+        bodies.append(PlacedBody(body.name, own, solid, filling, regions))
+
+    parts = {part.name: part for part in [*reference.parts, *_planes(config)]}
+    for name, tool in config.tools.items():
+        if tool.shape == reference.config.tools[name].shape:
+            parts[name] = replace(parts[name], friction=tool.friction, start=tool)
+        else:
+            parts[name] = tool_part(name, tool, config.spacing)
+    return Layout(config, reference.worlds, bodies, list(parts.values()))
+
+
+def _grips(bodies: list[PlacedBody]) -> list[RigidPart]:
+    parts, first = [], 0
+    for body in bodies:
+        for name, grip in body.config.grips.items():
+            origin = body.position + body.rotation.apply(grip.position)
+            path = [Waypoint(point.time, (origin + point.position).tolist()) for point in grip.path]
+            parts.append(grip_part(name, origin, path, first + body.particles_in(grip, f"grips.{name}")))
+        first += len(body.filling.volume)
+    return parts
+
+
+def _planes(config: SceneConfig) -> list[RigidPart]:
+    walls = [plane_part(name, wall.friction, wall.position, wall.normal) for name, wall in config.walls.items()]
+    return [*walls, plane_part("table", config.table.friction, [0, 0, 0], [0, 0, 1])] if config.table else walls
+
+
+def _refuse_misplaced(bodies: list[PlacedBody], config: SceneConfig) -> None:
+    for body in bodies:
+        body.refuse_stray_parts()
+        if config.table and (depth := -body.bounds[0, 2]) > config.spacing / 4:
+            raise InputError(
+                f"{body.key}.position puts it {depth:.3g} m into the table, whose top is z = 0; "
+                "raise it, or give only [x, y] to rest it there"
+            )
+    for first, second in permutations(bodies, 2):
+        if first.reaches_into(second):
+            raise InputError(f"{first.key} and {second.key} overlap; move one")
+
+
+def refuse_tools_in_bodies(layout: Layout, poses: list[np.ndarray]) -> None:
+    """At the tools' starting poses."""
+    for (part, pose), body in product(zip(layout.parts, poses, strict=True), layout.bodies):
+        local = (body.points - pose[:3, 3]) @ pose[:3, :3]
+        overlaps = [solid.distance(local - offset).min() < 0 for solid, offset in part.solids]
+        if part.knife:
+            overlaps.append(part.knife.runs_through(local, body.filling.radius, layout.config.spacing))
+        if part.name != "table" and any(overlaps):
+            raise InputError(f"{part.name} and {body.key} overlap at the start; move one, or the path")
+
+
+def scene_timing(layouts: list[Layout]) -> Timing:
+    return _timing([layout.config for layout in layouts], layouts[0].parts)
+
+
+def _fastest_wave(config: SceneConfig) -> float:
+    """In m/s: sound, or the like of the springs by which an edge must hold a tough skin on soft flesh."""
+    speeds = [material.wave_speed for material in config.materials]
+    for body in config.bodies.values():
+        for skin in (region.material for region in body.regions.values() if region.skin):
+            needed = math.sqrt(skin.value("toughness") / (config.spacing * body.material.value("density")))
+            speeds.append(min(needed, MOST_SKIN_SPEED * body.material.wave_speed))
+    return max(speeds)
+
+
+def _timing(worlds: list[SceneConfig], parts: list[RigidPart]) -> Timing:
+    config = worlds[0]
+    slowing = math.sqrt(config.mass_scale)
+    given = [part.top_speed for part in parts] + [2.0 if config.robot else 0.0]
+    given += [math.hypot(*body.velocity) for body in config.bodies.values()]
+    wave_speed = max(map(_fastest_wave, worlds)) / slowing
+    if any(tool.edge and tool.edge.model == "holding" for tool in config.tools.values()):
+        given.append(PINCHED_SPEED * wave_speed)
+    return choose_timing(
+        rigid_step=config.rigid_step,
+        cell_size=config.cell_size,
+        wave_speed=wave_speed,
+        # A rebound can double a speed.
+        max_speed=config.max_speed or max(DEFAULT_MAX_SPEED / slowing, 2.5 * max(given)),
+        cfl=config.cfl,
+    )

@@ -1,0 +1,41 @@
+"""A scene's running totals: energy, damage, and the motion of cohorts."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import warp as wp
+
+from stc_mpm_sim.mpm.ledger import ENTRIES, Entries, sum_entries
+
+if TYPE_CHECKING:
+    from stc_mpm_sim.scene.scene import Scene
+
+SOURCES = ("tool_work", "gravity_work", "initial_energy")
+# The nominal fracture energy is a scale to compare these with, and no part of the balance.
+SINKS = ("stored_energy", "kinetic_energy", "constitutive_loss", "removed_energy", "contact_loss")
+
+
+def take_records(scene: "Scene") -> dict[str, np.ndarray]:
+    """Each is (worlds,). Energies are in J."""
+    lanes = min(scene.model.lanes**2, scene.model.volume.shape[1] // 64 + 1)
+    sums = wp.empty((scene.worlds, lanes), dtype=Entries, device=scene.device)
+    wp.launch(sum_entries, sums.shape, [scene.model, scene.state, sums], device=scene.device)
+    records = {name: getattr(scene.state, name).numpy().copy() for name in ("tool_work", "contact_loss")}
+    records |= dict(zip(ENTRIES, sums.numpy().sum(axis=1).T, strict=True))
+    records["removed_mass"] /= scene.config.mass_scale
+    records["unexplained_energy"] = sum(records[name] for name in SOURCES) - sum(records[name] for name in SINKS)
+    if any(body.config.phase_field for body in scene.bodies):
+        names = ("phase_field_solves", "most_iterations", "worst_residual")
+        records |= dict(zip(names, scene.state.solve_log.numpy().T.copy(), strict=True))
+    for body in scene.bodies:
+        if body.config.cohort:
+            records[f"u50_{body.name}"] = _median_travel(scene, body.name, body.cohort)
+    return records
+
+
+def _median_travel(scene: "Scene", body: str, cohort: np.ndarray) -> np.ndarray:
+    """A particle that was removed stays in its cohort, at its last position."""
+    members = scene.body_particles(body).start + cohort
+    pose = scene.body_start_pose(body)
+    start = scene.model.rest.numpy()[:, members] @ pose[:, :3, :3].transpose(0, 2, 1) + pose[:, None, :3, 3]
+    return np.median(np.linalg.norm(scene.state.position.numpy()[:, members] - start, axis=2), axis=1)

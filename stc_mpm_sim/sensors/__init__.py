@@ -1,0 +1,1 @@
+"""Sensors, as parts of a scene."""
