@@ -65,4 +65,4 @@ def _has_nvidia_card() -> bool:
 
 def _called_from_this_package() -> bool:
     modules = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(None))
-    return any(module.startswith(f"{__package__}.") and module != __name__ for module in modules)
+    return any(module.startswith("stc_mpm_sim.") and module != __name__ for module in modules)
