@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,12 @@ def data():
     if "STC_MPM_DATA" not in os.environ:
         pytest.skip("STC_MPM_DATA is not set")
     return Path(os.environ["STC_MPM_DATA"])
+
+
+@pytest.fixture(scope="session")
+def example_robots():
+    """The folder of real URDFs that example-robot-data installs."""
+    return Path(distribution("example-robot-data").locate_file("cmeel.prefix/share/example-robot-data/robots"))
 
 
 @pytest.fixture
