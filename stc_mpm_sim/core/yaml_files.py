@@ -29,7 +29,7 @@ _OCTAL = re.compile(r"[-+]?0+[1-7][0-7]+")
 _TWO_WITH_A_COMMA = rb"-?\d+,0*[1-9]\d*, +-?[\d.]+|-?[\d.]+, +-?\d+,0*[1-9]\d*"
 _ZERO_AFTER_A_COMMA = rb"[^]\n]*\d,0\d[^]\n]*"
 _DECIMAL_COMMA = re.compile(rb"(?m)^[^#\n]*(position[:=] *\[ *(%b|%b) *\])" % (_TWO_WITH_A_COMMA, _ZERO_AFTER_A_COMMA))
-_TEXT_KEY = re.compile(r"description|policy|scene\b.*\bshape\W+mesh]?")
+_TEXT_KEY = re.compile(r"description|policy|scene\b.*\bshape\W+mesh]?|scene\W+robots?\b.*\bmodel]?")
 _QUOTED_OR_NULL = re.compile(r"""(?s)'([^']|'')*'|"([^"\\]|\\.)*"|null""")
 _TAG = "tag:yaml.org,2002:"
 

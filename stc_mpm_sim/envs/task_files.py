@@ -3,10 +3,9 @@
 import copy
 import dataclasses
 import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -14,34 +13,44 @@ from omegaconf.errors import OmegaConfBaseException
 from stc_mpm_sim.core.catalog import paper_tasks, shipped_tasks
 from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.core.interpolation import escaped, resolved, with_stray_marks_escaped
+from stc_mpm_sim.core.merging import merge_over
 from stc_mpm_sim.core.schema import build_config
 from stc_mpm_sim.core.yaml_files import apply_override, explain, overridden_keys, plain_keys, read_yaml
+from stc_mpm_sim.envs.task_keys import (
+    anchor_paths,
+    blocks,
+    chosen_alternatives,
+    drop_replaced_alternatives,
+    drop_replaced_values,
+    path_from,
+)
 from stc_mpm_sim.envs.task_versions import migrate, refuse_gltf_stood_up_by_hand
-from stc_mpm_sim.geometry.config import SHAPE_KINDS
 from stc_mpm_sim.managers.config import TaskConfig
-from stc_mpm_sim.materials.config import COMMON_VALUES, LAW_VALUES, LAWS
+
+
+class _Layer(NamedTuple):
+    """One file of a task that has bases."""
+
+    keys: DictConfig
+    folder: Path  # where its relative paths start
+    source: str  # its name in messages
 
 
 def load_task(task: str | Path | dict[str, Any], overrides: Sequence[str] = ()) -> TaskConfig:
     """A shipped name, a YAML path or a dict of a file's keys, with KEY=VALUE overrides. Raises InputError."""
     if isinstance(overrides, str | dict):
         raise InputError(f"overrides must be a list of KEY=VALUE strings, not {overrides!r}")
-    named = shipped_tasks() | paper_tasks()
-    path = Path() if isinstance(task, dict) else named.get(str(task), Path(os.path.expanduser(task)))
-    written = _from_dict(task) if isinstance(task, dict) else _read(path)
     try:
-        _anchor_meshes(written, path.parent)
-        shapes = [shape for _, shape in _blocks(written, "shape")]
-        migrate(written, shapes, "the task" if isinstance(task, dict) else str(path))
-        _drop_replaced_values(written, overrides)
-        for override in overrides:
-            _apply(written, override)
-        _anchor_meshes(written, Path.cwd())
+        layers = _with_bases(_Layer(_from_dict(task), Path(), "the task") if isinstance(task, dict) else _read(task))
+        # Only a file with no base can be older than format_version 2.
+        version_is_known = "format_version" in layers[0].keys
+        written = _merged(layers)
+        _apply_overrides(written, overrides)
     except OmegaConfBaseException as error:  # from an interpolation
         raise InputError(explain(error)) from error
     config = build_config(TaskConfig, plain_keys(written))
     config.check()
-    if "format_version" not in written:
+    if not version_is_known:
         refuse_gltf_stood_up_by_hand(config.scene)
     return config
 
@@ -71,61 +80,67 @@ def _from_dict(keys: dict[str, Any]) -> DictConfig:
         raise InputError(f"{error.full_key}: use plain numbers, strings, lists and dicts, not NumPy's") from error
 
 
-def _read(path: Path) -> DictConfig:
+def _read(task: str | Path, child: _Layer | None = None) -> _Layer:
+    """Read a shipped name or a path, which is the base of `child` if there is one."""
+    folder, key = (child.folder, f"the base of {child.source}") if child else (Path(), "the task")
+    path = (shipped_tasks() | paper_tasks()).get(str(task)) or path_from(folder, task, key)
     if not os.path.isfile(path):
-        raise InputError(f"no task named {path}; give a YAML file or one of: {', '.join(shipped_tasks())}")
-    return read_yaml(path)
+        role = f", which is {key}" if child else ""
+        raise InputError(f"no task named {path}{role}; give a YAML file or one of: {', '.join(shipped_tasks())}")
+    return _Layer(read_yaml(path), path.parent, str(path))
 
 
-def _blocks(node: DictConfig, kind: str, key: str = "") -> Iterator[tuple[str, DictConfig]]:
-    """Every block of one name in the scene. Whatever is malformed is passed over here, and named by the schema."""
-    for name, child in node.items_ex(resolve=False):
-        if isinstance(child, DictConfig) and (key or name == "scene"):
-            if name == kind:
-                yield f"{key}{kind}", child
-            yield from _blocks(child, kind, f"{key}{name!s}.")
+def _with_bases(layer: _Layer) -> list[_Layer]:
+    """The task's layers, from its deepest base to itself, with their `base` keys taken out."""
+    layers = [layer]
+    while "base" in set(layer.keys):
+        base = resolved(layer.keys, "base")
+        del layer.keys["base"]
+        if base is None:
+            break
+        if not isinstance(base, str | Path):
+            raise InputError(f"the base of {layer.source} must be one shipped name or path, not {base!r:.80}")
+        layer = _read(base, layer)
+        if any(os.path.realpath(layer.source) == os.path.realpath(other.source) for other in layers):
+            circle = " → ".join(other.source for other in (*layers, layer))
+            raise InputError(f"the bases form a circle: {circle}; remove one `base`")
+        layers.append(layer)
+    return layers[::-1]
 
 
-def _anchor_meshes(written: DictConfig, folder: Path) -> None:
-    for key, shape in _blocks(written, "shape"):
-        if "mesh" in _kinds(shape) and isinstance(mesh := resolved(shape, "mesh"), str | Path):
-            if re.search(r"[\0-\x1f]", str(mesh)):
-                raise InputError(f"{key}.mesh is {mesh!r}; put a path that holds \\ in single quotes")
-            shape.mesh = escaped(os.path.realpath(folder / os.path.expanduser(mesh)))
+def _merged(layers: list[_Layer]) -> DictConfig:
+    remeshed: set[str] = set()  # a file's format says nothing about a mesh that a later file names
+    for keys, _, source in reversed(layers):
+        shapes = blocks(keys, "shape")
+        migrate(keys, [shape for key, shape in shapes.items() if key not in remeshed], source)
+        remeshed |= {key for key, shape in shapes.items() if "mesh" in set(shape)}
+    written = layers[0].keys
+    anchor_paths(written, layers[0].folder)
+    for keys, folder, _ in layers[1:]:
+        new_presets = {key for key, material in blocks(keys, "material").items() if "preset" in set(material)}
+        drop_replaced_values(written, keys, new_presets)
+        drop_replaced_alternatives(written, chosen_alternatives(written), chosen_alternatives(keys))
+        merge_over(written, keys, TaskConfig)
+        anchor_paths(written, folder)  # the base's are absolute by now
+    return written
 
 
-def _kinds(shape: DictConfig) -> set[str]:
-    return {str(kind) for kind, value in shape.items_ex(resolve=False, keys=SHAPE_KINDS) if value is not None}
-
-
-def _drop_replaced_values(written: DictConfig, overrides: Sequence[str]) -> None:
-    """A preset in an override brings all of its values, and a law has no use for those of another.
-
-    Only the file's values go, so the order of the overrides does not matter.
-    """
+def _apply_overrides(written: DictConfig, overrides: Sequence[str]) -> None:
     given = overridden_keys(overrides)
-    if not any(key.endswith((".preset", ".law")) for key in given):
-        return
-    overridden = copy.deepcopy(written)
+    if "base" in given:
+        raise InputError("base cannot be overridden; set it in a task file, or run that task itself")
+    if any(key.endswith((".preset", ".law")) for key in given):
+        # Only the file's values go, so the order of the overrides does not matter.
+        overridden = copy.deepcopy(written)
+        for override in overrides:
+            _apply(overridden, override)
+        drop_replaced_values(written, overridden, {key.removesuffix(".preset") for key in given if ".preset" in key})
     for override in overrides:
-        _apply(overridden, override)
-    materials = dict(_blocks(overridden, "material"))
-    for key, old in _blocks(written, "material"):
-        stale: set[str] = set()
-        if f"{key}.preset" in given:
-            stale = {"law", *COMMON_VALUES, *LAW_VALUES}
-        elif (law := materials.get(key, old).get("law")) != old.get("law"):
-            stale = set(LAW_VALUES) - set(LAWS.get(str(law), ()))
-        for name in stale.intersection(map(str, old)):
-            del old[name]
+        _apply(written, override)
+    anchor_paths(written, Path.cwd())
 
 
 def _apply(written: DictConfig, override: str) -> None:
-    before = {key: _kinds(shape) for key, shape in _blocks(written, "shape")}
+    before = chosen_alternatives(written)
     apply_override(written, override)
-    # Naming another kind of shape replaces the old one.
-    for key, shape in _blocks(written, "shape"):
-        old = before.get(key, set())
-        if _kinds(shape) - old:
-            for name in old | ({"scale", "up"} if "mesh" in old else set()):
-                shape.pop(name, None)
+    drop_replaced_alternatives(written, before, chosen_alternatives(written))

@@ -10,6 +10,7 @@ from typing import Any
 from omegaconf import DictConfig
 
 from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.core.interpolation import resolved
 from stc_mpm_sim.geometry.config import is_gltf
 from stc_mpm_sim.managers.config import FORMAT_VERSION
 from stc_mpm_sim.scene.config import SceneConfig
@@ -25,7 +26,7 @@ def migrate(written: DictConfig, shapes: list[DictConfig], source: str) -> None:
     if version == "1":
         # Turning the owner back instead would also turn its regions, its cut's plane, or the angles along its path.
         for shape in shapes:
-            if is_gltf(str(shape.get("mesh"))) and shape.get("up") is None:
+            if "mesh" in set(shape) and is_gltf(str(resolved(shape, "mesh"))) and shape.get("up") is None:
                 shape.up = "z"
     written.format_version = FORMAT_VERSION
 

@@ -1,0 +1,105 @@
+"""Rules on a task's keys as they are written: where its paths start, and which keys replace which.
+
+Whatever is malformed is passed over here, and named by the schema.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from omegaconf import DictConfig, ListConfig
+
+from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.core.interpolation import escaped, resolved
+from stc_mpm_sim.geometry.config import SHAPE_KINDS
+from stc_mpm_sim.materials.config import COMMON_VALUES, LAW_VALUES, LAWS
+
+_BLOCK_KEYS = {
+    "shape": re.compile(r"scene\..*\.shape"),
+    "material": re.compile(r"scene\..*\.material"),
+    "robot": re.compile(r"scene\.(robot|robots\.[^.]+)"),
+    "gripper": re.compile(r"scene\.(robot|robots\.[^.]+)\.gripper"),
+}
+# A block has one of these keys, so naming another replaces it.
+_ALTERNATIVES = {"shape": SHAPE_KINDS, "robot": ("home", "start")}
+
+
+def blocks(written: DictConfig, kind: str) -> dict[str, DictConfig]:
+    """Every shape, material, robot or gripper in the scene, by its dotted key."""
+
+    def within(node: Any, key: str) -> Iterator[tuple[str, DictConfig]]:
+        if isinstance(node, DictConfig):
+            yield key, node
+            for name, child in node.items_ex(resolve=False):
+                yield from within(child, f"{key}.{name!s}")
+
+    scene = _given(written).get("scene")
+    return {key: block for key, block in within(scene, "scene") if _BLOCK_KEYS[kind].fullmatch(key)}
+
+
+def anchor_paths(written: DictConfig, folder: Path) -> None:
+    """Make each relative path of a mesh, a robot's model or a package absolute, from `folder`."""
+    for key, shape in blocks(written, "shape").items():
+        if "mesh" in _given(shape):
+            _anchor(shape, "mesh", f"{key}.mesh", folder)
+    for key, part in (blocks(written, "robot") | blocks(written, "gripper")).items():
+        given = _given(part)
+        if "model" in given and re.search(r"[./\\]", str(resolved(part, "model"))):  # or it is a shipped name
+            _anchor(part, "model", f"{key}.model", folder)
+        if isinstance(packages := given.get("package_paths"), ListConfig):
+            for index in range(len(packages)):
+                _anchor(packages, index, f"{key}.package_paths[{index}]", folder)
+
+
+def _anchor(node: DictConfig | ListConfig, name: Any, key: str, folder: Path) -> None:
+    if isinstance(path := resolved(node, name), str | Path):
+        node[name] = escaped(os.path.realpath(path_from(folder, path, key)))
+
+
+def path_from(folder: Path, path: str | Path, key: str) -> Path:
+    """The path that `key` gives, in a file that is in `folder`."""
+    if re.search(r"[\0-\x1f]", str(path)):
+        raise InputError(f"{key} is {path!r}; put a path that holds \\ in single quotes")
+    return folder / os.path.expanduser(path)
+
+
+def chosen_alternatives(written: DictConfig) -> dict[str, set[str]]:
+    """The kinds that each shape names, and how each robot's first pose is given, by the block's key."""
+    return {
+        key: set(names) & set(_given(block))
+        for kind, names in _ALTERNATIVES.items()
+        for key, block in blocks(written, kind).items()
+    }
+
+
+def drop_replaced_alternatives(written: DictConfig, old: dict[str, set[str]], new: dict[str, set[str]]) -> None:
+    """Drop the `old` choice of each block for which there is another in `new`. Both are `chosen_alternatives`."""
+    for kind in _ALTERNATIVES:
+        for key, block in blocks(written, kind).items():
+            if (replaced := old.get(key, set())) and new.get(key, set()) - replaced:
+                _drop(block, replaced | ({"scale", "up"} if "mesh" in replaced else set()))
+
+
+def drop_replaced_values(written: DictConfig, later: DictConfig, new_presets: Iterable[str]) -> None:
+    """A new preset brings all of its values, and a new law has no use for those of another.
+
+    `later` has the laws that will apply, and `new_presets` are the keys of the materials that are given a preset.
+    """
+    materials = blocks(later, "material")
+    for key, old in blocks(written, "material").items():
+        new = materials.get(key, old)
+        if key in new_presets:
+            _drop(old, {"law", *COMMON_VALUES, *LAW_VALUES})
+        elif "law" in set(new) and (law := resolved(new, "law")) != old.get("law"):
+            _drop(old, set(LAW_VALUES) - set(LAWS.get(str(law), ())))
+
+
+def _given(block: DictConfig) -> dict[str, Any]:
+    return {str(name): value for name, value in block.items_ex(resolve=False) if value is not None}
+
+
+def _drop(block: DictConfig, names: set[str]) -> None:
+    for name in names.intersection(map(str, block)):
+        del block[name]
