@@ -7,7 +7,7 @@ import pytest
 import warp as wp
 
 import stc_mpm_sim
-from stc_mpm_sim.mpm.cuda_transfer import cuda_transfer
+from stc_mpm_sim.mpm.backends.cuda import cuda_transfer
 
 pytestmark = pytest.mark.skipif(not wp.get_cuda_supported_archs(), reason="this build of Warp has no CUDA compiler")
 PACKAGE = Path(stc_mpm_sim.__file__).parent

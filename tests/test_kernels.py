@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
 from stc_mpm_sim.materials.neo_hookean import kirchhoff_stress
-from stc_mpm_sim.mpm.field_contact import face_gap
+from stc_mpm_sim.mpm.grid.field_contact import face_gap
 from stc_mpm_sim.mpm.stencil import gather, nodes_of, scatter
 
 wp.set_module_options(KERNEL_OPTIONS)

@@ -8,7 +8,7 @@ from scipy.sparse.linalg import spsolve
 
 from stc_mpm_sim.core.device import capture
 from stc_mpm_sim.core.errors import InputError
-from stc_mpm_sim.fracture.phase_patch import METHODS, PatchSolver, Voxels
+from stc_mpm_sim.fracture.phase_field.patch_solver import METHODS, PatchSolver, Voxels
 
 CELL = (1.9e-3, 2e-3, 2.2e-3)
 LENGTH, TOUGHNESS = 7e-3, 20.0

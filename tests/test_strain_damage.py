@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from stc_mpm_sim.api import InputError, Scene, Task, load_task
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
 from stc_mpm_sim.fracture.degradation import degrade
-from stc_mpm_sim.fracture.strain_damage import green_strain, largest_eigenvalue, limit_rate
+from stc_mpm_sim.fracture.strain_damage.evolution import green_strain, largest_eigenvalue, limit_rate
 from stc_mpm_sim.recording.episode import run_episode
 from stc_mpm_sim.studies.validation.mechanics import particle_momenta
 

@@ -5,8 +5,8 @@ import pytest
 
 from stc_mpm_sim.api import Scene, Task, load_task
 from stc_mpm_sim.core.catalog import DATA
+from stc_mpm_sim.mpm.backends.contention import Contention
 from stc_mpm_sim.scene import solver_model, stepper
-from stc_mpm_sim.scene.contention import Contention
 
 BALL = "{shape: {sphere: 0.012}, mass: 0.01, position: [0.002, 0, 0.045]}"
 RIGS = {

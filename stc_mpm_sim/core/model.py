@@ -131,7 +131,7 @@ class Blade:
     height: float  # the greatest
     half_thickness: float
     bevel: float
-    flank_bevel: float  # as the particles meet it; see fracture.flanks
+    flank_bevel: float  # as the particles meet it; see fracture.cohesive.flanks
     steepening: float  # the push that the true bevel needs beyond that one's, per unit of its slope and load
     friction: float
     edge: int  # its model
@@ -258,7 +258,7 @@ class State:
     wedge_drag: wp.array3d[
         wp.vec2
     ]  # N along the blade's x and z: what a steep bevel needs beyond `flank_bevel`'s force
-    onset: wp.array3d[wp.uint8]  # how far the cut is through its skin; see fracture.onset
+    onset: wp.array3d[wp.uint8]  # how far the cut is through its skin; see fracture.cohesive.onset
     slip: wp.array3d[float]  # m that the edge has slipped past it until then
     edge_spring: wp.array3d[wp.vec3]  # N along the blade's x and z, then the cosine of its angle to the advance
 

@@ -1,1 +1,1 @@
-"""The cohesive edge, blade faces, lasting cut faces and pieces."""
+"""The models of cutting and damage. They read the grid, and the solver in `mpm` calls them."""

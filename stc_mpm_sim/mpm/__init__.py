@@ -1,1 +1,1 @@
-"""The MLS-MPM solver: particles, the sparse grid, transfers, contact and the step."""
+"""The MLS-MPM solver. Start at `step`, which lists the stages of the algorithm."""

@@ -5,31 +5,33 @@ from collections.abc import Callable
 import warp as wp
 
 from stc_mpm_sim.core.device import arrays_of, with_fields, zero_worlds
+from stc_mpm_sim.core.grid import allocate_grid, fullness
 from stc_mpm_sim.core.model import STRAIN_DAMAGE, Model, State, place_particles
-from stc_mpm_sim.fracture.blade_forces import list_blade_contacts, press_blades
-from stc_mpm_sim.fracture.bowls import mark_bowl
-from stc_mpm_sim.fracture.cracks import part_at_cracks
-from stc_mpm_sim.fracture.cut_faces import join_sheets
-from stc_mpm_sim.fracture.cuts import mark_cuts, open_and_close_cuts
-from stc_mpm_sim.fracture.edge import allocate_edges, find_edge_resistance
-from stc_mpm_sim.fracture.node_weights import collect_weights, prepare_sheets, scatter_centroids
-from stc_mpm_sim.fracture.notches import cut_notch
-from stc_mpm_sim.fracture.phase_field import PhaseFields
-from stc_mpm_sim.fracture.pieces import allocate_census, count_pieces, schedule_census
-from stc_mpm_sim.fracture.process_zone import mark_process_zone
-from stc_mpm_sim.fracture.resolved_blades import press_nodes
+from stc_mpm_sim.fracture.cohesive.edge import allocate_edges, find_edge_resistance
+from stc_mpm_sim.fracture.cuts.bowls import mark_bowl
+from stc_mpm_sim.fracture.cuts.marking import mark_cuts, open_and_close_cuts
+from stc_mpm_sim.fracture.cuts.notches import cut_notch
+from stc_mpm_sim.fracture.cuts.pieces import allocate_census, count_pieces, schedule_census
+from stc_mpm_sim.fracture.phase_field.cracks import part_at_cracks
+from stc_mpm_sim.fracture.phase_field.field import PhaseFields
+from stc_mpm_sim.fracture.strain_damage.process_zone import mark_process_zone
 from stc_mpm_sim.materials.laws import VISCOPLASTIC
-from stc_mpm_sim.mpm.binning import bin_particles
-from stc_mpm_sim.mpm.contact import allocate_contacts, list_collider_contacts, press_colliders, sum_loads
-from stc_mpm_sim.mpm.cpu_transfer import cpu_transfer
-from stc_mpm_sim.mpm.crew import ALONE, Worker
-from stc_mpm_sim.mpm.cuda_transfer import cuda_transfer
-from stc_mpm_sim.mpm.grid import allocate_grid, fullness
-from stc_mpm_sim.mpm.grid_update import update_grid
-from stc_mpm_sim.mpm.grips import pull_grips
-from stc_mpm_sim.mpm.packing import check_packing
-from stc_mpm_sim.mpm.pressure_sharing import share_pressure
-from stc_mpm_sim.mpm.thin_tools import allocate_neighbours, find_facets, list_neighbours
+from stc_mpm_sim.mpm.backends.cpu import cpu_transfer
+from stc_mpm_sim.mpm.backends.cpu_batches import BATCH_FLOATS
+from stc_mpm_sim.mpm.backends.cuda import cuda_transfer
+from stc_mpm_sim.mpm.backends.threads import ALONE, Worker
+from stc_mpm_sim.mpm.constitutive.packing import check_packing
+from stc_mpm_sim.mpm.constitutive.pressure_sharing import share_pressure
+from stc_mpm_sim.mpm.contact.blades import list_blade_contacts, press_blades
+from stc_mpm_sim.mpm.contact.colliders import list_collider_contacts, press_colliders
+from stc_mpm_sim.mpm.contact.grips import pull_grips
+from stc_mpm_sim.mpm.contact.penalty import allocate_contacts, sum_loads
+from stc_mpm_sim.mpm.contact.resolved_blades import press_nodes
+from stc_mpm_sim.mpm.contact.thin_tools import allocate_neighbours, find_facets, list_neighbours
+from stc_mpm_sim.mpm.grid.binning import bin_particles
+from stc_mpm_sim.mpm.grid.cut_faces import join_sheets
+from stc_mpm_sim.mpm.grid.node_weights import collect_weights, prepare_sheets, scatter_centroids
+from stc_mpm_sim.mpm.grid.update import update_grid
 from stc_mpm_sim.mpm.timing import SUBSTEPS_PER_SOLVE
 
 
@@ -93,7 +95,7 @@ class Solver:
     def resize(self, tiles: int) -> None:
         """The state and the results stay the same, but graphs must be captured anew."""
         self.tiles = tiles
-        self.grid = allocate_grid(self.model, tiles, self.workers)
+        self.grid = allocate_grid(self.model, tiles, self.workers, BATCH_FLOATS)
         self.census = allocate_census(self.grid)
         # Threads that stride over the tiles, and over the blocks.
         self._tile_lanes = 1 if self.model.lanes == 1 else tiles

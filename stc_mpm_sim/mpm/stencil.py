@@ -83,11 +83,6 @@ _AT += "const int lowest = (int)(corner[0] * 64.0f + corner[1] * 8.0f + corner[2
 
 
 @wp.func
-def lowest_node(at: wp.vec3) -> wp.vec3i:
-    return wp.vec3i(at - wp.vec3(0.5))
-
-
-@wp.func
 def nodes_of(tiles: wp.array3d[wp.vec4], world: int, tile: int) -> wp.uint64:
     """The address of a tile's nodes, or of a sheet's."""
     return tiles[world, tile].ptr

@@ -8,7 +8,7 @@ import warp as wp
 
 from stc_mpm_sim.core.device import host
 from stc_mpm_sim.geometry.filling import lattice_cell
-from stc_mpm_sim.mpm.stress import measure_von_mises
+from stc_mpm_sim.mpm.measures import measure_von_mises
 from stc_mpm_sim.recording.frames import MAX_PARTICLES, Frame, Shape, Stage, StageBody
 from stc_mpm_sim.rigid.fr3_links import link_poses, primitive_surface
 from stc_mpm_sim.rigid.fr3_shapes import load_fr3_shapes

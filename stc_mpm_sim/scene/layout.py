@@ -8,10 +8,10 @@ from itertools import permutations, product
 import numpy as np
 
 from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.core.grid import count_tiles
 from stc_mpm_sim.geometry.config import ShapeConfig
 from stc_mpm_sim.geometry.filling import contact_radii, fill
 from stc_mpm_sim.geometry.solids import Solid, make_solid
-from stc_mpm_sim.mpm.grid import count_tiles
 from stc_mpm_sim.mpm.timing import Timing, choose_timing
 from stc_mpm_sim.rigid.config import Waypoint
 from stc_mpm_sim.rigid.parts import RigidPart, grip_part, hand_parts, plane_part, tool_part

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.fracture.lattice import make_lattice
-from stc_mpm_sim.fracture.phase_field import PhaseFieldSettings
+from stc_mpm_sim.fracture.phase_field.field import PhaseFieldSettings
+from stc_mpm_sim.fracture.phase_field.lattice import make_lattice
 from stc_mpm_sim.mpm.timing import SUBSTEPS_PER_SOLVE, Timing
 from stc_mpm_sim.rigid.parts import RigidPart
 from stc_mpm_sim.scene.layout import Layout

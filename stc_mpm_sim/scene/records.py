@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.mpm.ledger import ENTRIES, Entries, sum_entries
+from stc_mpm_sim.mpm.energy_balance import ENTRIES, Entries, sum_entries
 
 if TYPE_CHECKING:
     from stc_mpm_sim.scene.scene import Scene

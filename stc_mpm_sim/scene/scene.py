@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from stc_mpm_sim.core.device import collection_paused, editing_world, find_device, host
 from stc_mpm_sim.core.errors import InputError, SimulationError, require_within
 from stc_mpm_sim.core.model import CRUSHED, DIVERGED, GRID_FULL, MAX_CUTS, TOO_FAST, TOO_MANY_CUTS, allocate_state
-from stc_mpm_sim.mpm.ledger import measure_tensile_strain
+from stc_mpm_sim.mpm.measures import measure_tensile_strain
 from stc_mpm_sim.rigid.motion import place_rigids
 from stc_mpm_sim.rigid.parts import HAND_BODIES
 from stc_mpm_sim.rigid.upload import make_motion

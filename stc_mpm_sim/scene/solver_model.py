@@ -8,12 +8,12 @@ import warp as wp
 
 from stc_mpm_sim.core.device import device_lanes, element_type, records
 from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.core.grid import BLOCK_RANGE
 from stc_mpm_sim.core.model import Blade, Body, Collider, Held, Inertia, Model, Notch, Region
-from stc_mpm_sim.fracture.flanks import flank_row
+from stc_mpm_sim.fracture.cohesive.flanks import flank_row
 from stc_mpm_sim.geometry.distance import SHOVEL, SPOON, Shape
 from stc_mpm_sim.geometry.knife import STATIONS
 from stc_mpm_sim.geometry.solids import SamplePool, Solid
-from stc_mpm_sim.mpm.grid import BLOCK_RANGE
 from stc_mpm_sim.mpm.timing import Timing
 from stc_mpm_sim.rigid.edge_config import EDGE_MODELS, EdgeConfig
 from stc_mpm_sim.rigid.parts import RigidPart, backed_by_wrist
@@ -136,7 +136,7 @@ def _body_rows(layout: Layout, origin: np.ndarray, solids: list[Solid]) -> dict[
 
 
 def _overhang(solid: Solid, layout: Layout) -> float:
-    """See mpm.thin_tools. It tapers off with thickness, since it also widens the tool."""
+    """See mpm.contact.thin_tools. It tapers off with thickness, since it also widens the tool."""
     spacing, flows = layout.config.spacing, any(material.flows for material in layout.config.materials)
     if solid.kind in (SPOON, SHOVEL) and flows:
         return 0.0  # it parts the flow at its true rim and holes

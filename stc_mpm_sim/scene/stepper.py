@@ -16,12 +16,12 @@ import warp as wp
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS, arrays_of, capture, host, usable_cores, world_rows, worlds_of
 from stc_mpm_sim.core.model import Model, State
-from stc_mpm_sim.fracture.phase_field import PhaseFields, PhaseFieldSettings, allocate_phase_state
-from stc_mpm_sim.mpm.crew import ALONE, Worker, make_crew
+from stc_mpm_sim.fracture.phase_field.field import PhaseFields, PhaseFieldSettings, allocate_phase_state
+from stc_mpm_sim.mpm.backends.contention import Contention
+from stc_mpm_sim.mpm.backends.threads import ALONE, Worker, make_crew
 from stc_mpm_sim.mpm.solver import Solver
 from stc_mpm_sim.mpm.timing import Timing
 from stc_mpm_sim.rigid.motion import Motion, move_rigids
-from stc_mpm_sim.scene.contention import Contention
 
 if TYPE_CHECKING:
     from stc_mpm_sim.rigid.arm import Arm

@@ -13,7 +13,7 @@ import warp as wp
 from scipy import ndimage
 
 from stc_mpm_sim.core.device import capture, find_device
-from stc_mpm_sim.fracture.phase_patch import TOLERANCE, PatchSolver, Voxels
+from stc_mpm_sim.fracture.phase_field.patch_solver import TOLERANCE, PatchSolver, Voxels
 from stc_mpm_sim.studies.validation.study import Check, Study, at_most, known_miss, near, over, under
 
 LENGTH = 0.01  # ℓ, m

@@ -1,0 +1,31 @@
+"""A rigid body's frame, in the form that kernels use to compare particles with it."""
+
+import warp as wp
+
+from stc_mpm_sim.core.model import (
+    Rigid,
+    State,
+)
+
+
+@wp.struct
+class Frame:
+    """A rigid body as contact sees it."""
+
+    position: wp.vec3d
+    axes: wp.mat33
+    velocity: wp.vec3
+    spin: wp.vec3
+
+
+@wp.func
+def frame_of(rigid: Rigid) -> Frame:
+    return Frame(rigid.position, wp.quat_to_matrix(rigid.rotation), wp.vec3(rigid.velocity), rigid.spin)
+
+
+@wp.func
+def relative_motion(state: State, frame: Frame, world: int, particle: int, travel: wp.vec3) -> tuple[wp.vec3, wp.vec3]:
+    """A particle's position from the centre of mass and its velocity past the body, both in the body's axes."""
+    arm = wp.vec3(state.position[world, particle] - frame.position) + travel
+    velocity = state.velocity[world, particle] - frame.velocity - wp.cross(frame.spin, arm)
+    return arm * frame.axes, velocity * frame.axes

@@ -1,0 +1,351 @@
+"""The cohesive edge: where it is in uncut material, and which particles share its resistance.
+
+The outline is divided into segments about one particle spacing long. At each binning a segment finds its
+place in the material's own coordinates from the particles around it, measures how much of its length is
+inside the body, and shares toughness × that length among them. The shares sum to one on any grid.
+"""
+
+import math
+
+import warp as wp
+
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.frame import Frame, frame_of
+from stc_mpm_sim.core.grid import NONE, Grid
+from stc_mpm_sim.core.model import COHESIVE, HOLDING, Blade, Model, State
+from stc_mpm_sim.fracture.blade import (
+    BY_EDGE,
+    Place,
+    live_bit,
+    most_passed,
+    place_on_blade,
+    section_at,
+    side_of,
+    standoff_at,
+    swept_share,
+)
+from stc_mpm_sim.fracture.cohesive.flanks import is_beside_narrow
+from stc_mpm_sim.fracture.cohesive.onset import Evidence, is_starting, onset_evidence, skin_stage, skin_thickness
+from stc_mpm_sim.fracture.cohesive.resistance import mean_resistance
+from stc_mpm_sim.fracture.degradation import damage_of, has_failed, is_retained
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+REACH = wp.constant(1.6)  # particle spacings: two rows around the edge, however it lies in the lattice
+NEIGHBOURS = wp.constant(2)  # segments on each side whose particles can be within reach
+
+
+@wp.struct
+class Edges:
+    first: wp.array3d[int]  # (worlds, blades, segments): the head of a list of the particles beside it
+    onset: wp.array3d[Evidence]  # (worlds, blades, bodies): the sum of `onset_evidence`
+    # (worlds, blades, particles)
+    next: wp.array3d[int]
+    point: wp.array3d[wp.vec3]  # in the blade's frame; kept only for listed particles
+    offset: wp.array3d[float]  # from the cut's plane in the undeformed body; zero where nothing is being cut
+    gained: wp.array3d[float]  # how much further the edge passed it at this binning
+    bite: wp.array3d[wp.vec2]  # its share of the resistance in N, along the edge's advance in x and z
+
+
+@wp.struct
+class Segment:
+    middle: wp.vec3
+    advance: wp.vec2  # outward, in x and z
+    length: float
+
+
+@wp.struct
+class Bond:
+    """The two particles that a segment would part, on its + and − sides."""
+
+    plus: int
+    minus: int
+    between: wp.uint64  # the cuts that have them on opposite sides
+
+
+@wp.struct
+class Site:
+    """A segment in the coordinates of the undeformed body."""
+
+    point: wp.vec3
+    normal: wp.vec3  # of the blade's plane
+    along: wp.vec3  # from end to end
+    advance: wp.vec3
+    weight: float  # the sum over its particles
+    intact: float  # one at a cut's front or in fresh material, zero between open faces
+
+
+def allocate_edges(model: Model) -> Edges:
+    worlds, particles = model.volume.shape
+    blades = model.blades.numpy()
+    outline = 2 * (blades["half_length"] + blades["height"]).max(initial=0)
+    edges = Edges()
+    edges.first = wp.empty((worlds, blades.shape[1], math.ceil(outline / model.spacing) + 4), dtype=int)
+    edges.onset = wp.zeros((worlds, blades.shape[1], model.bodies.shape[1]), dtype=Evidence)
+    edges.next = wp.empty((worlds, blades.shape[1], particles), dtype=int)
+    edges.point = wp.empty(edges.next.shape, dtype=wp.vec3)
+    edges.offset = wp.zeros(edges.next.shape, dtype=float)
+    edges.gained = wp.zeros(edges.next.shape, dtype=float)
+    edges.bite = wp.zeros(edges.next.shape, dtype=wp.vec2)
+    return edges
+
+
+@wp.func
+def _segment_counts(model: Model, blade: Blade) -> tuple[int, int]:
+    """On one end, and on the edge. Segments run down the −x end, along the edge and up the +x end."""
+    return int(wp.ceil(blade.height / model.spacing)), int(wp.ceil(2.0 * blade.half_length / model.spacing))
+
+
+@wp.func
+def _segment(model: Model, blade: Blade, index: int) -> Segment:
+    on_end, on_edge = _segment_counts(model, blade)
+    if index >= on_end and index < on_end + on_edge:
+        width = 2.0 * blade.half_length / float(on_edge)
+        x = (float(index - on_end) + 0.5) * width - blade.half_length
+        section = section_at(model, blade, x)
+        return Segment(wp.vec3(x, 0.0, section.edge), -section.inward, width / section.inward[1])
+    side = wp.where(index < on_end, -1.0, 1.0)
+    section = section_at(model, blade, side * blade.half_length)
+    length = (section.spine - section.edge) / float(on_end)
+    up = float(wp.where(index < on_end, on_end - 1 - index, index - on_end - on_edge)) + 0.5
+    return Segment(wp.vec3(side * blade.half_length, 0.0, section.edge + up * length), wp.vec2(side, 0.0), length)
+
+
+@wp.func
+def _nearest_segment(model: Model, blade: Blade, point: wp.vec3, place: Place) -> int:
+    on_end, on_edge = _segment_counts(model, blade)
+    if place.from_edge <= place.from_end:
+        x = point[0] - place.from_edge * place.inward[0]
+        return on_end + wp.clamp(int((0.5 + 0.5 * x / blade.half_length) * float(on_edge)), 0, on_edge - 1)
+    section = section_at(model, blade, wp.sign(point[0]) * blade.half_length)
+    share = (point[2] - section.edge) / wp.max(section.spine - section.edge, 1.0e-9)
+    up = int(wp.clamp(share * float(on_end), 0.0, float(on_end - 1)))
+    return wp.where(point[0] < 0.0, on_end - 1 - up, on_end + on_edge + up)
+
+
+@wp.kernel
+def _list_edge_particles(model: Model, state: State, edges: Edges, lanes: int) -> None:
+    world, index, lane = wp.tid()
+    blade = model.blades[world, index]
+    frame = frame_of(state.rigids[world, blade.rigid])
+    reach = REACH * model.spacing
+    for particle in range(lane, state.lost.shape[1], lanes):
+        point = wp.vec3(state.position[world, particle] - frame.position) * frame.axes - blade.offset
+        edges.bite[world, index, particle] = wp.vec2()
+        edges.offset[world, index, particle] = 0.0
+        if state.route[world, index, particle] == BY_EDGE and not is_beside_narrow(model, blade, point):
+            state.standoff[world, index, particle] = standoff_at(model, point[1], state.radius[world, particle])
+        if wp.abs(point[1]) >= reach or state.lost[world, particle]:
+            continue
+        place = place_on_blade(model, blade, point)
+        if wp.abs(place.depth) < reach and place.above < reach:
+            segment = _nearest_segment(model, blade, point, place)
+            edges.point[world, index, particle] = point
+            edges.next[world, index, particle] = wp.atomic_exch(edges.first, world, index, segment, particle)
+
+
+@wp.func
+def _next_nearby(edges: Edges, world: int, index: int, segment: int, cursor: wp.vec2i) -> wp.vec2i:
+    """Step a (list, particle) cursor through the lists around a segment. The particle is NONE at the end."""
+    current, particle = cursor[0], cursor[1]
+    if particle != NONE:
+        particle = edges.next[world, index, particle]
+    while particle == NONE and current < wp.min(segment + NEIGHBOURS, edges.first.shape[2] - 1):
+        current += 1
+        particle = edges.first[world, index, current]
+    return wp.vec2i(current, particle)
+
+
+@wp.func
+def _first_nearby(edges: Edges, world: int, index: int, segment: int) -> wp.vec2i:
+    return _next_nearby(edges, world, index, segment, wp.vec2i(wp.max(segment - NEIGHBOURS, 0) - 1, NONE))
+
+
+@wp.func
+def _nearest_particle(
+    model: Model,
+    state: State,
+    edges: Edges,
+    world: int,
+    index: int,
+    segment: int,
+    target: wp.vec3,
+    side: float,
+    within: float,
+) -> int:
+    """On one side of the blade, or on either if `side` is zero."""
+    nearest = int(NONE)
+    least = float(within * within)
+    cursor = _first_nearby(edges, world, index, segment)
+    while cursor[1] != NONE:
+        distance = wp.length_sq(edges.point[world, index, cursor[1]] - target)
+        if distance < least and side * side_of(model, state.standoff[world, index, cursor[1]]) >= 0.0:
+            nearest = cursor[1]
+            least = distance
+        cursor = _next_nearby(edges, world, index, segment, cursor)
+    return nearest
+
+
+@wp.func
+def _find_bond(model: Model, state: State, edges: Edges, world: int, index: int, segment: int, at: wp.vec3) -> Bond:
+    """`plus` is NONE unless one piece lies on both sides of the segment."""
+    bond = Bond(NONE, NONE, wp.uint64(0))
+    near = _nearest_particle(model, state, edges, world, index, segment, at, 0.0, model.spacing)
+    if near == NONE:
+        return bond
+    side = side_of(model, state.standoff[world, index, near])
+    across = edges.point[world, index, near] - wp.vec3(0.0, side * model.spacing, 0.0)
+    far = _nearest_particle(model, state, edges, world, index, segment, across, -side, REACH * model.spacing)
+    if far == NONE:
+        return bond
+    if state.piece[world, near] == state.piece[world, far]:
+        bond.plus = wp.where(side > 0.0, near, far)
+        bond.minus = wp.where(side > 0.0, far, near)
+        bond.between = state.sides[world, near] ^ state.sides[world, far]
+    return bond
+
+
+@wp.func
+def _weight(model: Model, state: State, world: int, bond: Bond, particle: int, offset: wp.vec3) -> float:
+    """Zero for a particle of another piece, or across another cut."""
+    closeness = 1.0 - wp.length_sq(offset) / (REACH * REACH * model.spacing * model.spacing)
+    if state.piece[world, particle] != state.piece[world, bond.plus]:
+        return 0.0
+    across = (state.sides[world, particle] ^ state.sides[world, bond.plus]) & ~bond.between
+    if most_passed(state, world, particle, across) > 0.5:
+        return 0.0
+    # The floor keeps both ends of the bond, however far apart a deformation has drawn them.
+    closeness = wp.max(closeness, wp.where(particle == bond.plus or particle == bond.minus, 0.01, 0.0))
+    return closeness * closeness * model.volume[world, particle] / (model.spacing * model.spacing * model.spacing)
+
+
+@wp.func
+def _locate_on_skin(
+    model: Model, edges: Edges, world: int, index: int, bond: Bond, middle: wp.vec3, unbend: wp.mat33
+) -> wp.vec3:
+    """From the bond alone, with its rotation and not its strain, so that a deepening dent does not move the place."""
+    plus, minus = edges.point[world, index, bond.plus], edges.point[world, index, bond.minus]
+    along, across = wp.normalize(unbend * wp.vec3(1.0, 0.0, 0.0)), wp.normalize(unbend * wp.vec3(0.0, 1.0, 0.0))
+    turn = wp.matrix_from_cols(along, across, wp.normalize(wp.cross(along, across)))
+    share = wp.clamp(plus[1] / wp.max(plus[1] - minus[1], 1.0e-9), 0.0, 1.0)
+    rest = wp.lerp(model.rest[world, bond.plus], model.rest[world, bond.minus], share)
+    return rest + turn * (middle - wp.lerp(plus, minus, share))
+
+
+@wp.func
+def _locate(
+    model: Model, state: State, edges: Edges, frame: Frame, world: int, index: int, segment: int, bond: Bond
+) -> Site:
+    blade = model.blades[world, index]
+    part = _segment(model, blade, segment)
+    body_axes = wp.quat_to_matrix(model.bodies[world, int(model.body[world, bond.plus])].rotation)
+    # Each side of the blade places the segment on its own. In their mean, the cut's opening cancels.
+    points = wp.mat33()
+    weights = wp.vec2()
+    unbend = wp.mat33()
+    opened, swept = float(0.0), float(0.0)
+    cursor = _first_nearby(edges, world, index, segment)
+    while cursor[1] != NONE:
+        particle = cursor[1]
+        point = edges.point[world, index, particle]
+        weight = _weight(model, state, world, bond, particle, point - part.middle)
+        if weight > 0.0:
+            deformation = (wp.identity(3, float) + state.strain[world, particle]) * body_axes
+            to_rest = wp.inverse(deformation) * frame.axes
+            side = wp.where(side_of(model, state.standoff[world, index, particle]) < 0.0, 0, 1)
+            points[side] = points[side] + weight * (model.rest[world, particle] + to_rest * (part.middle - point))
+            weights[side] = weights[side] + weight
+            unbend += to_rest * weight
+            opened += weight * most_passed(state, world, particle, bond.between)
+            swept += weight * swept_share(model, place_on_blade(model, blade, point).depth)
+        cursor = _next_nearby(edges, world, index, segment, cursor)
+
+    site = Site()
+    site.weight = weights[0] + weights[1]
+    site.point = 0.5 * (points[0] / weights[0] + points[1] / weights[1])
+    unbend = unbend / site.weight
+    if skin_thickness(model, world, bond.plus) > 0.0:
+        site.point = _locate_on_skin(model, edges, world, index, bond, part.middle, unbend)
+    site.normal = wp.normalize(wp.cross(unbend * wp.vec3(0.0, 0.0, 1.0), unbend * wp.vec3(1.0, 0.0, 0.0)))
+    site.advance = wp.normalize(unbend * wp.vec3(part.advance[0], 0.0, part.advance[1]))
+    site.along = unbend * wp.vec3(part.advance[1], 0.0, -part.advance[0]) * part.length
+    # Behind a front, more is open than the edge covers. Resistance fades over 0.1 to 0.3 spacings of retreat.
+    lag = (opened - swept) / site.weight
+    site.intact = wp.where(opened < 0.99 * site.weight, wp.clamp(1.5 - 10.0 * lag, 0.0, 1.0), 0.0)
+    return site
+
+
+@wp.func
+def _bond_resistance(model: Model, state: State, blade: Blade, world: int, bond: Bond, intact: float) -> float:
+    """N/m. Damage has paid its share of the toughness already. For a holding edge, only zero or not matters."""
+    if blade.edge == HOLDING:
+        failed = has_failed(model, state, world, bond.plus) or has_failed(model, state, world, bond.minus)
+        return wp.where(failed, 0.0, 1.0)
+    if blade.edge != COHESIVE:
+        return 0.0
+    left = 1.0 - 0.5 * (damage_of(model, state, world, bond.plus) + damage_of(model, state, world, bond.minus))
+    return intact * left * left
+
+
+@wp.kernel
+def _share_resistance(model: Model, state: State, grid: Grid, edges: Edges) -> None:
+    world, index, segment = wp.tid()
+    blade = model.blades[world, index]
+    on_end, on_edge = _segment_counts(model, blade)
+    if segment >= 2 * on_end + on_edge or state.fault[world] != 0:
+        return
+    part = _segment(model, blade, segment)
+    bond = _find_bond(model, state, edges, world, index, segment, part.middle)
+    if bond.plus == NONE:
+        return
+    site = _locate(model, state, edges, frame_of(state.rigids[world, blade.rigid]), world, index, segment, bond)
+    if not site.intact > 0.0:
+        return
+    body = int(model.body[world, bond.plus])
+    stage = skin_stage(model, state, world, index, bond.plus, site.point, site.advance)
+    resistance = mean_resistance(model, world, body, blade, site.point, site.along, stage)
+    if not resistance[1] > 0.0:
+        return
+    state.strokes[world, index].engaged = True
+    live = live_bit(state.strokes[world, index]) & ~bond.between
+    passed = wp.min(most_passed(state, world, bond.plus, live), most_passed(state, world, bond.minus, live))
+    # Retained material is cut ahead of the edge and then flows across it, which would open a cut at each binning.
+    if passed > 0.99 and not (
+        is_retained(model, state, world, bond.plus) or is_retained(model, state, world, bond.minus)
+    ):
+        state.strokes[world, index].strayed = True
+
+    total = _bond_resistance(model, state, blade, world, bond, resistance[0]) * site.intact * part.length
+    wp.atomic_max(grid.edge_load, world, index, total / part.length)
+    cursor = _first_nearby(edges, world, index, segment)
+    while cursor[1] != NONE:
+        particle = cursor[1]
+        weight = _weight(model, state, world, bond, particle, edges.point[world, index, particle] - part.middle)
+        if weight > 0.0:
+            wp.atomic_add(edges.bite, world, index, particle, part.advance * (total * weight / site.weight))
+            if cursor[0] == segment:
+                offset = wp.dot(model.rest[world, particle] - site.point, site.normal)
+                edges.offset[world, index, particle] = wp.clamp(offset, -model.spacing, model.spacing)
+        cursor = _next_nearby(edges, world, index, segment, cursor)
+
+
+@wp.kernel
+def _gather_onset(model: Model, state: State, edges: Edges) -> None:
+    world, index, segment = wp.tid()
+    particle = edges.first[world, index, segment]
+    while particle != NONE:
+        bite = edges.bite[world, index, particle]
+        if wp.length_sq(bite) > 0.0 and is_starting(model, state, world, index, particle):
+            evidence = onset_evidence(model, state, world, index, particle, bite)
+            wp.atomic_add(edges.onset, world, index, int(model.body[world, particle]), evidence)
+        particle = edges.next[world, index, particle]
+
+
+def find_edge_resistance(model: Model, state: State, grid: Grid, edges: Edges, lanes: int) -> None:
+    edges.first.fill_(NONE)
+    edges.onset.zero_()
+    grid.edge_load.zero_()
+    wp.launch(_list_edge_particles, (*edges.first.shape[:2], lanes), [model, state, edges, lanes])
+    wp.launch(_share_resistance, edges.first.shape, [model, state, grid, edges])
+    if model.regions.size:
+        wp.launch(_gather_onset, edges.first.shape, [model, state, edges])

@@ -1,0 +1,67 @@
+"""The force that a stretch of edge needs, from the materials that it lies in.
+
+Surfaces, skins and inclusions are tested in the undeformed body's own shapes, so they are felt where they
+truly are, even when they are thinner than a particle.
+"""
+
+import warp as wp
+
+from stc_mpm_sim.core.model import Blade, Material, Model
+from stc_mpm_sim.fracture.cohesive.onset import BURST, UNDER_WAY
+from stc_mpm_sim.geometry.distance import shape_distance
+
+PROBES = wp.constant(8)  # parts of a stretch; a distance is taken as linear along each
+
+
+@wp.func
+def cutting_resistance(material: Material, blade: Blade) -> float:
+    """N per metre of edge. A blunt edge also crushes and rubs a strip as wide as itself, as a wire does."""
+    return material.toughness + 2.0 * blade.edge_radius * material.strength * (1.0 + blade.friction)
+
+
+@wp.func
+def _end_distances(model: Model, world: int, shape: int, start: wp.vec3, end: wp.vec3) -> wp.vec2:
+    return wp.vec2(
+        shape_distance(model.shapes[world, shape], model.shape_samples, start)[3],
+        shape_distance(model.shapes[world, shape], model.shape_samples, end)[3],
+    )
+
+
+@wp.func
+def _share_inside(distances: wp.vec2) -> float:
+    return wp.clamp(-wp.min(distances) / wp.max(wp.abs(distances[1] - distances[0]), 1.0e-12), 0.0, 1.0)
+
+
+@wp.func
+def mean_resistance(
+    model: Model, world: int, index: int, blade: Blade, middle: wp.vec3, along: wp.vec3, stage: wp.uint8
+) -> wp.vec2:
+    """(N/m, share inside the body), each averaged over a stretch that is given in body `index`'s frame.
+
+    The `stage` of fracture.cohesive.onset can put all of the stretch in a skin, or none.
+    """
+    body = model.bodies[world, index]
+    total = wp.vec2()
+    probe = int(0)
+    while probe < PROBES:
+        start = middle + along * (float(probe) / float(PROBES) - 0.5)
+        end = start + along / float(PROBES)
+        probe += 1
+        depths = _end_distances(model, world, index, start, end)
+        inside = _share_inside(depths)
+        if inside == 0.0:
+            continue
+        resistance = cutting_resistance(model.materials[world, index], blade)
+        for number in range(body.first_region, body.first_region + body.regions):
+            region = model.regions[world, number]
+            share = inside - _share_inside(depths + wp.vec2(region.skin))
+            if stage != UNDER_WAY:
+                share = wp.where(stage == BURST, 0.0, inside)
+            if region.skin == 0.0:
+                local_start = wp.transform_point(region.from_body, start)
+                local_end = wp.transform_point(region.from_body, end)
+                share = _share_inside(_end_distances(model, world, region.shape, local_start, local_end))
+            own = cutting_resistance(model.materials[world, region.material], blade)
+            resistance = wp.lerp(resistance, own, wp.min(share / inside, 1.0))
+        total += wp.vec2(resistance, 1.0) * inside
+    return total / float(PROBES)

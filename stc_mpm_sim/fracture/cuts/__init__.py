@@ -1,0 +1,1 @@
+"""Cuts as lasting marks on the particles, and the pieces that they separate."""

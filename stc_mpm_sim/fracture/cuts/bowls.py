@@ -1,0 +1,36 @@
+"""A spoon's wall is thinner than the grid, so material that flows is cut along it for as long as it is there.
+
+Without that, what is inside the bowl would stay tied through shared nodes to what is outside. The marks follow
+from position alone, so the material closes up again behind the spoon, unless the wall has parted a piece.
+"""
+
+import warp as wp
+
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.frame import frame_of
+from stc_mpm_sim.core.model import MAX_CUTS, Model, State, law_of, own_part
+from stc_mpm_sim.fracture.blade import cut_bit, swept_share
+from stc_mpm_sim.materials.laws import GRANULAR
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+
+@wp.kernel
+def mark_bowl(model: Model, state: State, index: int, lanes: int) -> None:
+    """Bowls take the highest cut numbers."""
+    world, lane = wp.tid()
+    collider, cut = model.colliders[world, model.bowls[index]], MAX_CUTS - 1 - index
+    bowl = model.shapes[world, collider.shape].bowl
+    frame = frame_of(state.rigids[world, collider.rigid])
+    particles = own_part(model, state.lost.shape[1])
+    for particle in range(particles[0] + lane, particles[1], lanes):
+        point = wp.vec3(state.position[world, particle] - frame.position) * frame.axes - collider.offset
+        beyond = wp.length(point) - bowl.radius
+        sides, passed = state.sides[world, particle] & ~cut_bit(cut), 0.0
+        if law_of(model, world, particle).kind >= GRANULAR:  # or viscoplastic
+            sides |= wp.where(beyond < 0.0, cut_bit(cut), wp.uint64(0))
+            if wp.abs(beyond) < 3.0 * model.cell_size:  # no further particle shares a node with the other side
+                reach = wp.sqrt(point[0] * point[0] + point[1] * point[1])
+                passed = swept_share(model, (reach * bowl.rim[1] - point[2] * bowl.rim[0]) / bowl.radius)
+        state.sides[world, particle] = sides
+        state.passed[world, cut, particle] = wp.uint8(passed * 255.0 + 0.5)

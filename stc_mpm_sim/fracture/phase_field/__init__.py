@@ -1,0 +1,1 @@
+"""Phase-field fracture, solved on voxels in the undeformed body."""

@@ -1,0 +1,1 @@
+"""Damage that tensile strain drives in a process zone about a blade's edge."""

@@ -1,0 +1,98 @@
+"""The STC-MPM paper's damage: driven by the history of tensile strain, and started only at a blade's edge."""
+
+import warp as wp
+
+from stc_mpm_sim.core.grid import NONE, Grid
+from stc_mpm_sim.core.model import DamageLaw, Material, Model, State, material_of, youngs_modulus_of
+from stc_mpm_sim.fracture.degradation import note_first, raise_damage
+from stc_mpm_sim.materials.neo_hookean import volume_change
+
+MAX_VOID = wp.constant(3.0)  # the expansion, in its own volumes, that retained material must undo before it presses
+
+
+@wp.func
+def green_strain(strain: wp.mat33) -> wp.mat33:
+    """From F − I."""
+    return 0.5 * (strain + wp.transpose(strain) + wp.transpose(strain) * strain)
+
+
+@wp.func
+def largest_eigenvalue(symmetric: wp.mat33, floor: float) -> float:
+    """Or `floor`, if that is larger. Most calls end at a bound, before the trigonometric solution of the cubic."""
+    mean = wp.trace(symmetric) * (1.0 / 3.0)
+    deviator = symmetric - wp.diag(wp.vec3(mean))
+    spread = wp.sqrt(wp.ddot(deviator, deviator) * (1.0 / 6.0))
+    if mean + 2.0 * spread <= floor or spread < 1.0e-12:
+        return wp.max(mean, floor)
+    # Where the two largest meet, acos halves the digits that it is given; so it is given float64.
+    exact = wp.mat33d(deviator)
+    exact -= wp.diag(wp.vec3d(wp.trace(exact) / wp.float64(3.0)))
+    size = wp.sqrt(wp.ddot(exact, exact) / wp.float64(6.0))
+    angle = wp.acos(wp.determinant(exact) / (wp.float64(2.0) * size * size * size))
+    return wp.max(mean + 2.0 * float(size) * wp.cos(float(angle) / 3.0), floor)
+
+
+@wp.func
+def target_damage(law: DamageLaw, material: Material, history: float) -> float:
+    interval = 2.0 * material.toughness / (law.length * youngs_modulus_of(material) * law.critical_strain)
+    return wp.clamp((history - law.critical_strain) / wp.max(interval, 1.0e-12), 0.0, 1.0)
+
+
+@wp.func
+def limit_rate(damage: wp.float64, target: float, rate_limit: float, substep: float) -> wp.float64:
+    """In float64, since a microsecond's increment would lose its digits beside 0.5."""
+    return wp.min(wp.max(damage, wp.float64(target)), damage + wp.float64(rate_limit * substep))
+
+
+@wp.func
+def _erode(state: State, grid: Grid, world: int, particle: int) -> None:
+    """Its last state stays as a record."""
+    state.position[world, particle] = state.position[world, particle] + wp.vec3d(grid.travel[world, particle])
+    state.lost[world, particle] = True
+    grid.tile[world, particle] = NONE
+    note_first(state.first_removal, state, world)
+
+
+@wp.func
+def _keep_volume_only(state: State, world: int, particle: int) -> None:
+    """Move the distortion from the elastic deformation into what has been shed, and leave their product alone."""
+    strain = state.strain[world, particle]
+    stretch = wp.cbrt(1.0 + wp.min(volume_change(strain), MAX_VOID))
+    identity = wp.identity(3, float)
+    state.shed[world, particle] = (identity + strain) * (identity + state.shed[world, particle]) / stretch - identity
+    state.strain[world, particle] = identity * (stretch - 1.0)
+
+
+@wp.func
+def total_strain(state: State, world: int, particle: int) -> wp.mat33:
+    """F − I, with what retained material has shed."""
+    strain = state.strain[world, particle]
+    if state.shed.shape[1] > 0:
+        return strain + state.shed[world, particle] + strain * state.shed[world, particle]
+    return strain
+
+
+@wp.func
+def advance_strain_damage(model: Model, state: State, grid: Grid, law: DamageLaw, world: int, particle: int) -> None:
+    """One substep. The history is kept only above the critical strain, since nothing below it matters."""
+    floor = wp.max(state.history[world, particle], law.critical_strain)
+    history = largest_eigenvalue(green_strain(total_strain(state, world, particle)), floor)
+    if history <= law.critical_strain:
+        return
+    state.history[world, particle] = history
+    before = state.damage[world, particle]
+    if before == wp.float64(0.0) and not state.in_zone[world, particle]:
+        return
+
+    target = target_damage(law, material_of(model, world, particle), history)
+    damage = limit_rate(before, target, law.rate_limit, model.substep)
+    if damage > before:
+        raise_damage(model, state, law, world, particle, damage)
+    if float(damage) < law.failure:
+        return
+    if law.retained:
+        _keep_volume_only(state, world, particle)
+    elif state.failed_for[world, particle] >= law.erosion_delay:
+        _erode(state, grid, world, particle)
+    else:
+        state.failed_for[world, particle] = state.failed_for[world, particle] + model.substep

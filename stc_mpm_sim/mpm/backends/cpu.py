@@ -1,0 +1,278 @@
+"""The transfer on the CPU: a worker takes its tiles one by one, and their particles in batches.
+
+Between binnings it gathers, updates the stress and scatters in one pass, so a particle is read once per substep and
+its velocity gradient never goes to memory. Loops that must be vectorised are `while` loops: the compiler cannot
+see through Warp's `range`.
+"""
+
+import platform
+from functools import cache
+
+import warp as wp
+
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.grid import NONE, Grid
+from stc_mpm_sim.core.model import DIVERGED, TOO_FAST, Material, Model, State, law_of, stop_world
+from stc_mpm_sim.fracture.strain_damage.evolution import green_strain
+from stc_mpm_sim.materials.crushing import safe_stress_squared
+from stc_mpm_sim.materials.granular import damped
+from stc_mpm_sim.materials.laws import NEO_HOOKEAN, return_sand, sand_response
+from stc_mpm_sim.materials.neo_hookean import kirchhoff_stress, volume_change
+from stc_mpm_sim.materials.stretches import SMALL, slightly_stretched_by, small_hencky_strain, squared_stretch
+from stc_mpm_sim.mpm.backends.cpu_batches import (
+    BATCH,
+    MATERIAL,
+    MOMENTS,
+    STRESS,
+    any_over,
+    enlist,
+    entry,
+    gather_batch,
+    load_batch,
+    matrix_entry,
+    particle_in,
+    prefetch_tile,
+    resume_batch,
+    scatter_batch,
+    set_entry,
+    set_matrix_entry,
+    set_strain_entry,
+    store_strains,
+    strain_entry,
+)
+from stc_mpm_sim.mpm.constitutive.crushing import can_be_crushed, crush
+from stc_mpm_sim.mpm.constitutive.inelastic import inelastic_stress, is_plainly_elastic, keep_flow
+from stc_mpm_sim.mpm.g2p import deform, settle, velocity_gradient
+from stc_mpm_sim.mpm.p2g import momentum_slope
+from stc_mpm_sim.mpm.stencil import nodes_of
+
+_MATERIAL_BYTES = wp.constant(wp.types.type_size_in_bytes(Material))
+_WIDTH = wp.constant(4 if platform.machine() in ("aarch64", "arm64") else 8)  # floats in a vector
+_SPARE = wp.constant(STRESS + 3)  # a row for what one loop tells the next
+_SLIP, _PACKING = wp.constant(STRESS + 7), wp.constant(STRESS + 11)  # and two more, for sand
+
+
+@wp.func(inline=True)
+def _enlist(grid: Grid, world: int, batch: wp.uint64, start: int, end: int, may_erode: bool) -> int:
+    order, tiles = grid.order[world], grid.tile[world]
+    slot, count = int(start), int(0)
+    while slot < end:
+        enlist(batch, count, order[slot])
+        count += 1
+        if may_erode:
+            count -= wp.where(tiles[order[slot]] == NONE, 1, 0)
+        slot += 1
+    return count
+
+
+@wp.func(inline=True)
+def _load(model: Model, state: State, world: int, batch: wp.uint64, count: int) -> None:
+    constants = model.materials[world].ptr
+    load_batch(
+        batch, count, state.strain[world], model.volume[world], model.material[world], constants, _MATERIAL_BYTES
+    )
+
+
+@wp.func(inline=True)
+def _advect(model: Model, state: State, grid: Grid, world: int, tile: int, batch: wp.uint64, count: int) -> None:
+    """Move and deform with the tile's velocity. MOMENTS then holds the velocity gradient."""
+    cell_size, substep = float(model.cell_size), float(model.substep)
+    nodes = nodes_of(grid.velocity, world, tile)
+    gather_batch(
+        batch, count, nodes, grid.anchor[world], grid.travel[world], state.velocity[world], 1.0 / cell_size, substep
+    )
+    member = int(0)
+    while member < _padded(count):
+        affine = velocity_gradient(matrix_entry(batch, MOMENTS, member), cell_size)
+        strain = deform(strain_entry(batch, member), affine, substep)
+        set_matrix_entry(batch, MOMENTS, member, affine)
+        set_strain_entry(batch, member, strain)
+        member += 1
+    store_strains(batch, count, state.strain[world])
+
+
+@wp.func
+def _padded(count: int) -> int:
+    """So that no loop over a batch ends in a scalar tail. What the extra members hold is never read."""
+    return (count + (_WIDTH - 1)) & -_WIDTH
+
+
+@wp.func(inline=True)
+def _settle(model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int) -> None:
+    member = int(0)
+    while member < _padded(count):
+        set_entry(batch, _SPARE, member, volume_change(strain_entry(batch, member)))
+        member += 1
+    for index in range(count):
+        affine, change = matrix_entry(batch, MOMENTS, index), entry(batch, _SPARE, index)
+        settle(model, state, grid, world, particle_in(batch, index), affine, change)
+
+
+@wp.func(inline=True)
+def _set_slope(batch: wp.uint64, member: int, stress: wp.mat33, cell_size: float, substep: float) -> None:
+    """In place of its velocity gradient."""
+    affine = matrix_entry(batch, MOMENTS, member)
+    density, volume = entry(batch, MATERIAL + 2, member), entry(batch, MATERIAL + 3, member)
+    set_matrix_entry(batch, MOMENTS, member, momentum_slope(affine, stress, density, volume, cell_size, substep))
+
+
+@wp.func(inline=True)
+def _find_elastic_stress(model: Model, batch: wp.uint64, count: int, final: bool) -> None:
+    """If it is `final`, it goes straight into the slopes."""
+    cell_size, substep = float(model.cell_size), float(model.substep)
+    member = int(0)
+    while member < _padded(count):
+        strain = strain_entry(batch, member)
+        stress = kirchhoff_stress(strain, entry(batch, MATERIAL, member), entry(batch, MATERIAL + 1, member))
+        if final:
+            _set_slope(batch, member, stress, cell_size, substep)
+            set_entry(batch, _SPARE, member, wp.ddot(stress, stress))
+        else:
+            set_matrix_entry(batch, STRESS, member, stress)
+            set_entry(batch, _SPARE, member, wp.ddot(green_strain(strain), green_strain(strain)))
+        member += 1
+
+
+@wp.func
+def _safe_stress_squared(model: Model, world: int) -> float:
+    """For all of a world's materials that can be crushed."""
+    least = float(wp.inf)
+    for index in range(model.materials.shape[1]):
+        material = model.materials[world, index]
+        if can_be_crushed(model, world, index):
+            least = wp.min(least, safe_stress_squared(material.strength, material.shear, material.bulk))
+    return least
+
+
+@wp.func
+def _has_neo_hookean(model: Model, world: int) -> bool:
+    count = int(0)
+    for index in range(model.laws.shape[1]):
+        count += wp.where(model.laws[world, index].kind == NEO_HOOKEAN, 1, 0)
+    return count > 0
+
+
+@wp.func
+def _crush_batch(model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int, safe: float) -> None:
+    """Take the stress that crushing relieves back out of the slopes."""
+    for member in range(count):
+        if entry(batch, _SPARE, member) > safe:
+            shear, bulk = entry(batch, MATERIAL, member), entry(batch, MATERIAL + 1, member)
+            trial = kirchhoff_stress(strain_entry(batch, member), shear, bulk)
+            relief = crush(model, state, grid, world, particle_in(batch, member), trial) - trial
+            volume = entry(batch, MATERIAL + 3, member)
+            change = momentum_slope(wp.mat33(), relief, 0.0, volume, model.cell_size, model.substep)
+            set_matrix_entry(batch, MOMENTS, member, matrix_entry(batch, MOMENTS, member) + change)
+
+
+@wp.func
+def _is_one_sand(model: Model, world: int, particle: int) -> bool:
+    """Whether all of this particle's body, and so all of its tile, is of one granular material."""
+    body = int(model.body[world, particle])
+    return model.granular[body] and model.bodies[world, body].regions == 0
+
+
+@wp.func(inline=True)
+def _find_sands_stress(model: Model, state: State, world: int, batch: wp.uint64, count: int) -> None:
+    """Also fills STRAIN and the spare rows with the response. _SPARE is negative where the strain is too large."""
+    law, substep = law_of(model, world, particle_in(batch, 0)), float(model.substep)
+    shear, bulk, gaps = entry(batch, MATERIAL, 0), entry(batch, MATERIAL + 1, 0), state.memory[world]
+    for index in range(count):
+        set_entry(batch, _PACKING, index, gaps[particle_in(batch, index)])
+    member = int(0)
+    while member < _padded(count):
+        strain = strain_entry(batch, member)
+        squared = squared_stretch(strain)
+        gap = entry(batch, _PACKING, member)
+        change, stress, flow = return_sand(law, shear, bulk, small_hencky_strain(squared), gap, substep)
+        set_matrix_entry(batch, STRESS, member, stress)
+        set_strain_entry(batch, member, slightly_stretched_by(strain, change))
+        set_entry(batch, _SPARE, member, wp.where(wp.ddot(squared, squared) <= SMALL, flow[0], -1.0))
+        set_entry(batch, _SLIP, member, flow[1])
+        set_entry(batch, _PACKING, member, flow[2])
+        member += 1
+
+
+@wp.func(inline=True)
+def _correct_stress(
+    model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int, safe: float, sand: bool
+) -> None:
+    for member in range(count):
+        particle = particle_in(batch, member)
+        if sand and entry(batch, _SPARE, member) >= 0.0:
+            flow = wp.vec3(entry(batch, _SPARE, member), entry(batch, _SLIP, member), entry(batch, _PACKING, member))
+            response = sand_response(strain_entry(batch, member), wp.mat33(), flow, state.memory[world, particle])
+            if response.flowed:
+                keep_flow(model, state, grid, world, particle, response, 1.0)
+        elif not is_plainly_elastic(model, state, world, particle, entry(batch, _SPARE, member)):
+            set_matrix_entry(batch, STRESS, member, inelastic_stress(model, state, grid, world, particle))
+            if grid.tile[world, particle] == NONE:  # it has just eroded
+                set_entry(batch, MATERIAL + 3, member, 0.0)
+        if safe < wp.inf:
+            stress = matrix_entry(batch, STRESS, member)
+            if wp.ddot(stress, stress) > safe:
+                set_matrix_entry(batch, STRESS, member, crush(model, state, grid, world, particle, stress))
+    cell_size, substep = float(model.cell_size), float(model.substep)
+    granular = model.granular[int(model.body[world, particle_in(batch, 0)])]  # as is all of its tile
+    index = int(0)
+    while index < _padded(count):
+        total = matrix_entry(batch, STRESS, index)
+        if granular:
+            total = damped(total, matrix_entry(batch, MOMENTS, index), entry(batch, MATERIAL + 1, index), substep)
+        _set_slope(batch, index, total, cell_size, substep)
+        index += 1
+
+
+@wp.func(inline=True)
+def _deposit(state: State, grid: Grid, world: int, tile: int, batch: wp.uint64, count: int) -> None:
+    planes = scatter_batch(batch, count, nodes_of(grid.momentum, world, tile))
+    if planes < 0:
+        stop_world(state, world, wp.where(planes == -1, TOO_FAST, DIVERGED))
+    elif planes & ~grid.touched[world, tile] != 0:
+        grid.touched[world, tile] = grid.touched[world, tile] | planes
+
+
+@cache
+def cpu_transfer(inelastic: bool) -> wp.Kernel:
+    @wp.kernel(module="unique", module_options=KERNEL_OPTIONS)
+    def transfer_batches(model: Model, state: State, grid: Grid, gathers: bool, scatters: bool) -> None:
+        world = wp.tid()
+        batch = grid.batches[model.worker].ptr
+        safe, neo_hookean = _safe_stress_squared(model, world), _has_neo_hookean(model, world)
+        last = grid.shares[world, model.worker + 1][0] - 1
+        for rank in range(grid.shares[world, model.worker][0], last + 1):
+            tile, coming = grid.tile_order[world, rank], grid.tile_order[world, wp.min(rank + 1, last)]
+            prefetch_tile(
+                nodes_of(grid.velocity, world, coming),
+                nodes_of(grid.momentum, world, coming),
+                grid.touched[world, coming],
+            )
+            end = grid.tile_end[world, tile]
+            for start in range(grid.tile_start[world, tile], end, BATCH):
+                if state.fault[world] != 0:
+                    return
+                count = _enlist(grid, world, batch, start, wp.min(start + BATCH, end), wp.static(inelastic))
+                _load(model, state, world, batch, count)
+                if gathers:
+                    _advect(model, state, grid, world, tile, batch, count)
+                else:
+                    resume_batch(batch, count, grid.anchor[world], state.velocity[world])
+                    for member in range(count):
+                        set_matrix_entry(batch, MOMENTS, member, state.affine[world, particle_in(batch, member)])
+                if not scatters:
+                    _settle(model, state, grid, world, batch, count)
+                elif count > 0:
+                    if wp.static(inelastic):
+                        sand = _is_one_sand(model, world, particle_in(batch, 0))
+                        if sand:
+                            _find_sands_stress(model, state, world, batch, count)
+                        elif neo_hookean:
+                            _find_elastic_stress(model, batch, count, False)
+                        _correct_stress(model, state, grid, world, batch, count, safe, sand)
+                    else:
+                        _find_elastic_stress(model, batch, count, True)
+                        if any_over(batch, _SPARE, count, safe):
+                            _crush_batch(model, state, grid, world, batch, count, safe)
+                    _deposit(state, grid, world, tile, batch, count)
+
+    return transfer_batches

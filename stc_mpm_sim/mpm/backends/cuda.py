@@ -1,0 +1,127 @@
+"""The transfer on CUDA: one block of threads per tile, with the tile's nodes in shared memory.
+
+A tile is private to its particles, so all their sums are reduced in shared memory, and reach global memory by plain
+stores. Off CUDA the same kernel runs on the tile itself, which is how it is tested with no GPU.
+"""
+
+from functools import cache
+
+import warp as wp
+
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.grid import NONE, Grid, stencil_planes, tile_position
+from stc_mpm_sim.core.model import DIVERGED, TOO_FAST, Model, State, material_of, stop_world
+from stc_mpm_sim.materials.granular import damped
+from stc_mpm_sim.materials.neo_hookean import kirchhoff_stress, volume_change
+from stc_mpm_sim.mpm.constitutive.crushing import crush
+from stc_mpm_sim.mpm.constitutive.inelastic import inelastic_stress
+from stc_mpm_sim.mpm.g2p import deform, settle, velocity_gradient
+from stc_mpm_sim.mpm.p2g import momentum_slope
+from stc_mpm_sim.mpm.stencil import gather, nodes_of, scatter
+
+
+@wp.func_native(
+    """
+#if defined(__CUDA_ARCH__)
+    __shared__ float4 staged[2][512];
+    for (int node = threadIdx.x; node < 512; node += blockDim.x) {
+        staged[0][node] = ((const float4*)velocity)[node];
+        staged[1][node] = float4{0.0f, 0.0f, 0.0f, 0.0f};
+    }
+    __syncthreads();
+    return wp::vec_t<2, wp::uint64>((wp::uint64)staged[0], (wp::uint64)staged[1]);
+#else
+    return wp::vec_t<2, wp::uint64>(velocity, momentum);
+#endif
+"""
+)
+def _stage(velocity: wp.uint64, momentum: wp.uint64) -> wp.vec2ul:
+    """The addresses to gather from and to scatter to. Every thread of the block must call it."""
+    ...
+
+
+@wp.func_native(
+    """
+#if defined(__CUDA_ARCH__)
+    __syncthreads();
+    for (int node = threadIdx.x; node < 512 && keep; node += blockDim.x)
+        ((float4*)momentum)[node] = ((float4*)staged)[node];
+    __syncthreads();
+#endif
+"""
+)
+def _unstage(staged: wp.uint64, momentum: wp.uint64, keep: bool) -> None: ...
+
+
+@wp.func
+def _advect(model: Model, state: State, grid: Grid, world: int, particle: int, nodes: wp.uint64) -> wp.mat33:
+    """Take the tile's velocity, then move and deform with it. Returns the velocity gradient."""
+    velocity, moments = gather(nodes, tile_position(model, grid, world, particle))
+    affine = velocity_gradient(moments, model.cell_size)
+    state.strain[world, particle] = deform(state.strain[world, particle], affine, model.substep)
+    state.velocity[world, particle] = velocity
+    grid.travel[world, particle] = grid.travel[world, particle] + velocity * model.substep
+    return affine
+
+
+@wp.func
+def _deposit(
+    model: Model,
+    state: State,
+    grid: Grid,
+    world: int,
+    particle: int,
+    nodes: wp.uint64,
+    affine: wp.mat33,
+    stress: wp.mat33,
+) -> int:
+    """Returns the planes that it touched."""
+    at = tile_position(model, grid, world, particle)
+    if not (at[0] > 0.5 and at[0] < 6.5 and at[1] > 0.5 and at[1] < 6.5 and at[2] > 0.5 and at[2] < 6.5):
+        stop_world(state, world, wp.where(wp.isfinite(at), TOO_FAST, DIVERGED))
+        return 0
+    density, volume = material_of(model, world, particle).density, model.volume[world, particle]
+    slope = momentum_slope(affine, stress, density, volume, model.cell_size, model.substep)
+    scatter(nodes, at, state.velocity[world, particle] * (density * volume), slope, density * volume)
+    return stencil_planes(at)
+
+
+@cache
+def cuda_transfer(inelastic: bool) -> wp.Kernel:
+    """Launch it over (worlds, tiles, lanes), with blocks of `lanes` threads."""
+
+    @wp.kernel(module="unique", module_options=KERNEL_OPTIONS)
+    def transfer_tiles(model: Model, state: State, grid: Grid, gathers: bool, scatters: bool) -> None:
+        world, tile, lane = wp.tid()
+        if tile >= grid.shares[world, 1][0]:
+            return
+        momentum = nodes_of(grid.momentum, world, tile)
+        staged = _stage(nodes_of(grid.velocity, world, tile), momentum)
+        planes = int(0)
+        end = wp.where(state.fault[world] == 0, grid.tile_end[world, tile], 0)
+        for slot in range(grid.tile_start[world, tile] + lane, end, model.lanes):
+            particle = grid.order[world, slot]
+            if grid.tile[world, particle] == NONE:
+                continue
+            if gathers:
+                affine = _advect(model, state, grid, world, particle, staged[0])
+            else:
+                affine = wp.mat33(state.affine[world, particle])
+            if not scatters:
+                settle(model, state, grid, world, particle, affine, volume_change(state.strain[world, particle]))
+                continue
+            if wp.static(inelastic):
+                stress = inelastic_stress(model, state, grid, world, particle)
+                if model.granular[int(model.body[world, particle])]:
+                    stress = damped(stress, affine, material_of(model, world, particle).bulk, model.substep)
+            else:
+                material = material_of(model, world, particle)
+                stress = kirchhoff_stress(state.strain[world, particle], material.shear, material.bulk)
+            stress = crush(model, state, grid, world, particle, stress)
+            if grid.tile[world, particle] != NONE:  # it may just have eroded
+                planes |= _deposit(model, state, grid, world, particle, staged[1], affine, stress)
+        if planes & ~grid.touched[world, tile] != 0:
+            wp.atomic_or(grid.touched, world, tile, planes)
+        _unstage(staged[1], momentum, scatters)
+
+    return transfer_tiles

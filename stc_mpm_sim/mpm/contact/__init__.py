@@ -1,0 +1,1 @@
+"""Contact between the material and rigid bodies: colliders, blades and grips."""

@@ -1,0 +1,154 @@
+"""What a blade does to the particles in each substep: its edge drags them, and its flanks and spine push."""
+
+import warp as wp
+
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.frame import frame_of, relative_motion
+from stc_mpm_sim.core.grid import NONE, Grid, own_slots
+from stc_mpm_sim.core.model import CRUSHED, HOLDING, Model, State, material_of, stop_world
+from stc_mpm_sim.fracture.blade import BY_SPINE, passed_share, place_on_blade
+from stc_mpm_sim.fracture.cohesive.edge import Edges
+from stc_mpm_sim.fracture.cohesive.flanks import (
+    flank_contact,
+    flank_depth,
+    is_narrow,
+    narrow_softening,
+    over_flank,
+    spine_contact,
+    wedge_drag,
+)
+from stc_mpm_sim.fracture.cohesive.onset import (
+    STARTING,
+    has_started,
+    is_starting,
+    onset_stiffness,
+    slipped,
+    stage_after_onset,
+)
+from stc_mpm_sim.fracture.cohesive.traction import PINCH, edge_force, edge_stiffness, holding_force
+from stc_mpm_sim.mpm.contact.penalty import (
+    Contacts,
+    Load,
+    centring_power,
+    contact_spring,
+    list_contact,
+    listing_margin,
+    load_rigid,
+    own_contacts,
+    penalty_force,
+    push_particle,
+    reaction_to,
+    softening,
+)
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+
+@wp.kernel
+def list_blade_contacts(model: Model, state: State, grid: Grid, contacts: Contacts, edges: Edges, lanes: int) -> None:
+    world, index, lane = wp.tid()
+    blade = model.blades[world, index]
+    stroke = state.strokes[world, index]
+    frame = frame_of(state.rigids[world, blade.rigid])
+    normal = frame.axes * wp.vec3(0.0, 1.0, 0.0)
+    reach = blade.half_thickness + 2.0 * model.spacing + 2.0 * model.cell_size  # each moves a cell at most
+    slots = own_slots(model, grid, world)
+    for slot in range(slots[0] + lane, slots[1], lanes):
+        particle = grid.order[world, slot]
+        if wp.abs(wp.dot(wp.vec3(state.position[world, particle] - frame.position), normal) - blade.offset[1]) > reach:
+            continue
+        arm, velocity = relative_motion(state, frame, world, particle, wp.vec3())
+        point = arm - blade.offset
+        place = place_on_blade(model, blade, point)
+        margin = listing_margin(model, velocity)
+        aside = wp.abs(point[1]) - blade.half_thickness - model.spacing
+        beside = (
+            aside < margin
+            and flank_depth(model, blade, place) > -margin
+            and over_flank(model, blade, place) < model.spacing + margin
+        )
+        bitten = wp.length_sq(edges.bite[world, index, particle]) > 0.0
+        if beside or bitten:
+            list_contact(
+                model, state, grid, contacts, world, model.colliders.shape[1] + index, blade.rigid, particle, arm
+            )
+        else:
+            state.flank_spring[world, index, particle] = wp.vec3()
+            state.edge_spring[world, index, particle] = wp.vec3()
+            state.wedge_drag[world, index, particle] = wp.vec2()
+        if has_started(edges.onset[world, index, int(model.body[world, particle])]):
+            line_load = wp.where(bitten, grid.edge_load[world, index], 0.0)
+            state.onset[world, index, particle] = stage_after_onset(model, world, particle, line_load)
+        elif not stroke.live:
+            state.onset[world, index, particle] = STARTING
+            state.slip[world, index, particle] = 0.0
+        if beside and stroke.live and place.depth > 0.0 and passed_share(state, world, stroke.cut, particle) >= 0.5:
+            state.strokes[world, index].buried = True
+
+
+@wp.kernel
+def press_blades(model: Model, state: State, grid: Grid, contacts: Contacts, edges: Edges, lanes: int) -> None:
+    world, index, lane = wp.tid()
+    listed = model.colliders.shape[1] + index
+    entries = own_contacts(model, state, grid, contacts, world, listed)
+    if entries[0] + lane >= entries[1]:
+        return
+    blade = model.blades[world, index]
+    frame = frame_of(state.rigids[world, blade.rigid])
+    softness = softening(model, contacts, world, blade.rigid)
+    load = Load()
+    for entry in range(entries[0] + lane, entries[1], lanes):
+        particle = contacts.particles[world, listed, entry]
+        if grid.tile[world, particle] == NONE:
+            continue
+        arm, velocity = relative_motion(state, frame, world, particle, grid.travel[world, particle])
+        spring = contact_spring(model, world, particle) * softness
+
+        starting = wp.length_sq(edges.bite[world, index, particle]) > 0.0 and is_starting(
+            model, state, world, index, particle
+        )
+        overlap, normal, share = flank_contact(model, blade, arm - blade.offset, state.standoff[world, index, particle])
+        if state.route[world, index, particle] == BY_SPINE:
+            overlap, normal, share = spine_contact(model, blade, arm - blade.offset, state.radius[world, particle])
+        elif starting:  # it only seems to be beside the blade, by what its spring has given
+            share = 0.0
+        elif is_narrow(model, blade):
+            share *= narrow_softening(model, blade, material_of(model, world, particle))
+        held = state.flank_spring[world, index, particle]
+        push, held = penalty_force(overlap, normal, velocity, held, spring * share, blade.friction, model.substep)
+        state.flank_spring[world, index, particle] = held
+
+        bite, advance = wp.vec2(edges.bite[world, index, particle]), -wp.vec2(velocity[0], velocity[2])
+        if blade.steepening > 0.0:
+            pressure = wp.where(state.route[world, index, particle] == BY_SPINE, 0.0, wp.dot(push, normal))
+            wedge = wedge_drag(model, blade, normal * pressure, advance, state.wedge_drag[world, index, particle])
+            state.wedge_drag[world, index, particle] = wedge
+            bite += wedge
+        before = state.edge_spring[world, index, particle]
+        if wp.length_sq(bite) == 0.0:  # as for most that are listed
+            drag, stuck = wp.vec2(), wp.vec3()
+        elif blade.edge == HOLDING:
+            most = spring[0] * PINCH * model.spacing
+            drag, stuck = holding_force(bite, advance, before, spring, blade.friction, most, model.substep)
+        elif starting:
+            spring[0] = (
+                onset_stiffness(model, world, particle, wp.length(bite), grid.edge_load[world, index]) * softness
+            )
+            bite *= wp.min(spring[0] * model.spacing / wp.length(bite), 1.0)  # past that it is pinched off
+            drag, stuck = edge_force(bite, advance, before, spring, model.substep)
+            slip = state.slip[world, index, particle]
+            state.slip[world, index, particle] = slipped(slip, bite * stuck[2], drag, advance * model.substep)
+        else:
+            least = contact_spring(model, world, particle)[0]
+            spring[0] = edge_stiffness(model, world, particle, wp.length(bite), least) * softness
+            drag, stuck = edge_force(bite, advance, before, spring, model.substep)
+            overstretched = wp.length(wp.vec2(stuck[0], stuck[1])) > 2.0 * spring[0] * model.spacing
+            if overstretched and place_on_blade(model, blade, arm - blade.offset).depth > 0.5 * model.spacing:
+                stop_world(state, world, CRUSHED)  # it was driven through something too tough to cut
+        state.edge_spring[world, index, particle] = stuck
+        force = push + wp.vec3(drag[0], 0.0, drag[1])
+        load[6] += centring_power(state, world, listed, particle, force, velocity)
+        if wp.length_sq(force) > 0.0:
+            push_particle(model, grid, frame, world, particle, force)
+            load += reaction_to(force, arm, velocity)
+    load_rigid(model, contacts, world, blade.rigid, load)

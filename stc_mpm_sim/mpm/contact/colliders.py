@@ -1,0 +1,139 @@
+"""Contact between particles and colliders: every shape on a rigid body that is not a blade."""
+
+import warp as wp
+
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.frame import Frame, frame_of, relative_motion
+from stc_mpm_sim.core.grid import NONE, Grid
+from stc_mpm_sim.core.model import (
+    CRUSHED,
+    Collider,
+    Model,
+    State,
+    law_of,
+    stop_world,
+)
+from stc_mpm_sim.geometry.distance import PLANE, shape_distance
+from stc_mpm_sim.materials.laws import never_flows
+from stc_mpm_sim.mpm.contact.boundary_layer import layer_friction, push_from_surface, squeeze_out, wetting_depth
+from stc_mpm_sim.mpm.contact.penalty import (
+    Contacts,
+    Load,
+    centring_power,
+    contact_spring,
+    list_contact,
+    listing_margin,
+    load_rigid,
+    own_contacts,
+    penalty_force,
+    push_particle,
+    reaction_to,
+    softening,
+)
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+
+@wp.func
+def _clamp_is_floor(model: Model, world: int, particle: int) -> bool:
+    """A body that is clamped at or above the table stands on its clamp, and the table would only stiffen it."""
+    layer = model.bodies[world, int(model.body[world, particle])].clamped_layer
+    return float(model.origin[2]) + (float(layer) + 1.0e-3) * model.cell_size > 0.0
+
+
+@wp.func
+def _tile_is_near(
+    model: Model, state: State, grid: Grid, frame: Frame, collider: Collider, world: int, tile: int
+) -> bool:
+    """Or was at the last binning. A tile is four cells wide, and tool and particle each move a cell at most."""
+    particle = grid.order[world, grid.tile_start[world, tile]]
+    to_middle = (wp.vec3(3.5) - grid.anchor[world, particle]) * model.cell_size
+    middle = (wp.vec3(state.position[world, particle] - frame.position) + to_middle) * frame.axes - collider.offset
+    distance = shape_distance(model.shapes[world, collider.shape], model.shape_samples, middle)[3]
+    return distance < 6.0 * model.cell_size + model.spacing + collider.overhang
+
+
+@wp.kernel
+def list_collider_contacts(model: Model, state: State, grid: Grid, contacts: Contacts, stride: int) -> None:
+    world, index, first, lane = wp.tid()
+    collider = model.colliders[world, index]
+    shape = model.shapes[world, collider.shape]
+    frame = frame_of(state.rigids[world, collider.rigid])
+    for rank in range(grid.shares[world, model.worker][0] + first, grid.shares[world, model.worker + 1][0], stride):
+        tile = grid.tile_order[world, rank]
+        if not _tile_is_near(model, state, grid, frame, collider, world, tile):
+            continue
+        if collider.rigid == model.table and _clamp_is_floor(
+            model, world, grid.order[world, grid.tile_start[world, tile]]
+        ):
+            continue
+        for slot in range(grid.tile_start[world, tile] + lane, grid.tile_end[world, tile], model.lanes):
+            particle = grid.order[world, slot]
+            arm, velocity = relative_motion(state, frame, world, particle, wp.vec3())
+            gap = shape_distance(shape, model.shape_samples, arm - collider.offset)[3] - state.radius[world, particle]
+            if gap < listing_margin(model, velocity) + collider.overhang:
+                list_contact(model, state, grid, contacts, world, index, collider.rigid, particle, arm)
+                continue
+            if wp.length_sq(state.friction_spring[world, index, particle]) > 0.0:
+                state.friction_spring[world, index, particle] = wp.vec3()
+            if collider.overhang > 0.0:
+                state.pressed_along[world, index, particle] = wp.vec3()
+
+
+@wp.kernel
+def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, lanes: int) -> None:
+    world, index, lane = wp.tid()
+    entries = own_contacts(model, state, grid, contacts, world, index)
+    if entries[0] + lane >= entries[1]:
+        return
+    collider = model.colliders[world, index]
+    shape = model.shapes[world, collider.shape]
+    frame = frame_of(state.rigids[world, collider.rigid])
+    softness = softening(model, contacts, world, collider.rigid)
+    load = Load()
+    for entry in range(entries[0] + lane, entries[1], lanes):
+        particle = contacts.particles[world, index, entry]
+        if grid.tile[world, particle] == NONE:
+            continue
+        arm, velocity = relative_motion(state, frame, world, particle, grid.travel[world, particle])
+        surface = shape_distance(shape, model.shape_samples, arm - collider.offset)
+        if surface[3] < -model.spacing:
+            stop_world(state, world, CRUSHED)
+        depth, normal = state.radius[world, particle] - surface[3], wp.vec3(surface[0], surface[1], surface[2])
+        if depth <= 0.0 and collider.overhang == 0.0 and wp.length_sq(state.last_push[world, index, particle]) == 0.0:
+            continue
+        share = float(softness)
+        if collider.overhang > 0.0:
+            facet = contacts.facets[world, index, entry]
+            under = state.radius[world, particle] + facet.level - wp.dot(arm - collider.offset, facet.normal)
+            if facet.share > 0.0 and facet.share * under > depth:
+                depth, normal, share = under, wp.vec3(facet.normal), softness * facet.share
+        spring, friction = contact_spring(model, world, particle) * share, float(collider.friction)
+        flows = model.flows and depth > 0.0 and not never_flows(law_of(model, world, particle))
+        if flows:
+            if shape.kind != PLANE:
+                depth -= wetting_depth(model, state, world, particle)
+                given = squeeze_out(model, state, grid, world, particle, depth, spring[0], frame.axes * normal)
+                depth -= given
+                load[6] -= wp.float64(spring[0] * depth * given / model.substep)  # that power does reach the material
+            slip = wp.length(wp.cross(velocity, normal))
+            friction = layer_friction(model, world, particle, spring[0] * depth, slip, friction)
+        force, held = penalty_force(
+            depth,
+            normal,
+            velocity,
+            state.friction_spring[world, index, particle],
+            spring,
+            friction,
+            model.substep,
+        )
+        state.friction_spring[world, index, particle] = held
+        if collider.overhang > 0.0:
+            state.pressed_along[world, index, particle] = wp.where(depth > 0.0, normal, wp.vec3())
+        load[6] += centring_power(state, world, index, particle, force, velocity)
+        if wp.length_sq(force) > 0.0:
+            push_particle(model, grid, frame, world, particle, force)
+            if flows:
+                push_from_surface(model, state, grid, world, particle, wp.dot(force, normal), frame.axes * normal)
+            load += reaction_to(force, arm, velocity)
+    load_rigid(model, contacts, world, collider.rigid, load)

@@ -1,0 +1,191 @@
+"""Contact between particles and rigid bodies: a damped penalty with Coulomb friction.
+
+Forces act on particles, not on nodes, so a tool is felt at the material's true surface on any grid. Each
+force goes to the grid and to the rigid body at one point, so both momenta are conserved. Candidates are
+listed at each binning, and substeps visit only the lists.
+"""
+
+import warp as wp
+
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, sparse_zeros
+from stc_mpm_sim.core.frame import Frame
+from stc_mpm_sim.core.grid import Grid, own_slots, tile_position
+from stc_mpm_sim.core.model import (
+    Model,
+    State,
+    has_thin_tools,
+    inertia_of,
+    material_of,
+)
+from stc_mpm_sim.mpm.stencil import nodes_of, spread
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+
+class Load(wp.types.vector(8, wp.float64)):  # type: ignore[misc]
+    """On a rigid body, in its axes: force, torque, and the power in W that does not reach the material.
+
+    Sums of float32 terms are all but exact in float64, so they do not depend on how workers share the terms.
+    """
+
+
+@wp.struct
+class Facet:
+    """The tangent plane of a thin tool that presses on one particle, in the tool's frame. See `thin_tools`."""
+
+    normal: wp.vec3
+    level: float  # m from the shape's origin, along the normal
+    share: float  # of the full stiffness
+
+
+@wp.struct
+class Contacts:
+    """One list of particles per collider, then one per blade. A worker's part of a list starts at its first slot."""
+
+    particles: wp.array3d[int]  # (worlds, lists, particles)
+    facets: wp.array3d[Facet]  # (worlds, colliders, particles): for the entries of a thin tool's list
+    count: wp.array3d[int]  # (workers, worlds, lists)
+    # (workers, worlds, rigids)
+    crowding: wp.array3d[wp.float64]  # a bound on (ω Δt)² of the body on all its springs
+    loads: wp.array3d[Load]
+
+
+def allocate_contacts(model: Model, workers: int) -> Contacts:
+    worlds, particles = model.volume.shape
+    lists = model.colliders.shape[1] + model.blades.shape[1]
+    contacts = Contacts()
+    contacts.particles = sparse_zeros((worlds, lists, particles), int)
+    contacts.facets = sparse_zeros((*model.colliders.shape, particles * has_thin_tools(model)), Facet)
+    contacts.count = wp.zeros((workers, worlds, lists), dtype=int)
+    contacts.crowding = wp.zeros((workers, worlds, len(model.inertias)), dtype=wp.float64)
+    contacts.loads = sparse_zeros(contacts.crowding.shape, Load)
+    return contacts
+
+
+@wp.func
+def contact_spring(model: Model, world: int, particle: int) -> wp.vec2:
+    """(stiffness, damping): as stiff as half a cell of the material itself, whatever the substep."""
+    material = material_of(model, world, particle)
+    modulus = material.bulk + material.shear * (4.0 / 3.0)
+    area = model.volume[world, particle] * (2.0 / model.cell_size)
+    return wp.vec2(modulus * area * (2.0 / model.cell_size), 0.5 * wp.sqrt(modulus * material.density) * area)
+
+
+@wp.func
+def softening(model: Model, contacts: Contacts, world: int, rigid: int) -> float:
+    """Below one only for a body so light that its springs would outrun the substep."""
+    crowding = wp.float64(0.0)
+    for worker in range(model.workers):
+        crowding += contacts.crowding[worker, world, rigid]
+    return 1.0 / wp.max(1.0, float(crowding))
+
+
+@wp.func
+def penalty_force(
+    depth: float, normal: wp.vec3, velocity: wp.vec3, held: wp.vec3, spring: wp.vec2, friction: float, substep: float
+) -> tuple[wp.vec3, wp.vec3]:
+    """The force on a particle, and the new force in its friction spring, which is what lets it stick."""
+    separating = wp.dot(velocity, normal)
+    pressure = spring[0] * depth - spring[1] * separating
+    if depth <= 0.0 or pressure <= 0.0:
+        return wp.vec3(), wp.vec3()
+    sliding = velocity - normal * separating
+    stretched = held - normal * wp.dot(held, normal) - sliding * (spring[0] * substep)
+    shear = stretched - sliding * spring[1]
+    size = wp.length(shear)
+    if size > friction * pressure:
+        shear *= friction * pressure / size
+        stretched = shear
+    return normal * pressure + shear, stretched
+
+
+@wp.func
+def reaction_to(force: wp.vec3, arm: wp.vec3, velocity: wp.vec3) -> Load:
+    """Of a force on material that moves past the body at this velocity."""
+    torque = wp.cross(force, arm)
+    power = -wp.dot(force, velocity)
+    return Load(wp.vector(-force[0], -force[1], -force[2], torque[0], torque[1], torque[2], power, 0.0))
+
+
+@wp.func
+def centring_power(
+    state: State, world: int, index: int, particle: int, force: wp.vec3, velocity: wp.vec3
+) -> wp.float64:
+    """What to add to the power of `reaction_to`, in W, for the contact of list `index`.
+
+    A force works on the mean of the velocities before and after it. With the first alone, a blow would seem to lose in
+    its contact the energy that it gives to the material.
+    """
+    change = force - state.last_push[world, index, particle]
+    state.last_push[world, index, particle] = force
+    return wp.float64(0.5 * wp.dot(change, velocity))
+
+
+@wp.func
+def push_particle(model: Model, grid: Grid, frame: Frame, world: int, particle: int, force: wp.vec3) -> None:
+    """The force is in the body's axes."""
+    impulse = frame.axes * force * model.substep
+    nodes = nodes_of(grid.momentum, world, grid.tile[world, particle])
+    spread(nodes, tile_position(model, grid, world, particle), wp.vec4(impulse[0], impulse[1], impulse[2], 0.0))
+
+
+@wp.func
+def load_rigid(model: Model, contacts: Contacts, world: int, rigid: int, load: Load) -> None:
+    wp.atomic_add(contacts.loads, model.worker, world, rigid, load)
+
+
+@wp.kernel
+def sum_loads(model: Model, state: State, contacts: Contacts) -> None:
+    """Into `state.load`, and into the records of work."""
+    world, index = wp.tid()
+    total = Load()
+    for worker in range(contacts.loads.shape[0]):
+        total += contacts.loads[worker, world, index]
+        contacts.loads[worker, world, index] = Load()
+    if wp.length_sq(total) == wp.float64(0.0) or state.fault[world] != 0:
+        return
+    rigid = state.rigids[world, index]
+    force = wp.quat_rotate(rigid.rotation, wp.vec3(wp.vec3d(total[0], total[1], total[2])))
+    torque = wp.quat_rotate(rigid.rotation, wp.vec3(wp.vec3d(total[3], total[4], total[5])))
+    state.load[world, index] = state.load[world, index] + wp.spatial_vector(force, torque)
+    power = -wp.dot(force, wp.vec3(rigid.velocity)) - wp.dot(torque, rigid.spin)
+    wp.atomic_add(state.tool_work, world, wp.float64(power * model.substep))
+    wp.atomic_add(state.contact_loss, world, wp.float64(float(total[6]) * model.substep))
+
+
+@wp.func
+def own_contacts(model: Model, state: State, grid: Grid, contacts: Contacts, world: int, index: int) -> wp.vec2i:
+    """The start and end of this worker's part of a list."""
+    start = own_slots(model, grid, world)[0]
+    return wp.vec2i(start, start + wp.where(state.fault[world] == 0, contacts.count[model.worker, world, index], 0))
+
+
+@wp.func
+def listing_margin(model: Model, velocity: wp.vec3) -> float:
+    """How wide a gap could close before the next binning."""
+    return 0.25 * model.spacing + 2.0 * wp.length(velocity) * model.interval
+
+
+@wp.func
+def list_contact(
+    model: Model,
+    state: State,
+    grid: Grid,
+    contacts: Contacts,
+    world: int,
+    index: int,
+    rigid: int,
+    particle: int,
+    arm: wp.vec3,
+) -> None:
+    entry = own_slots(model, grid, world)[0] + wp.atomic_add(contacts.count, model.worker, world, index, 1)
+    contacts.particles[world, index, entry] = particle
+    inertia = inertia_of(model, state, world, rigid)
+    if inertia.inverse_mass > wp.float64(0.0):
+        turning = -wp.trace(wp.skew(arm) * inertia.inverse_tensor * wp.skew(arm))
+        spring = contact_spring(model, world, particle)
+        # Stable up to 4, which is shared with the particles' own motion.
+        rate = (spring[0] * model.substep + 2.0 * spring[1]) * model.substep / 3.0
+        wp.atomic_add(
+            contacts.crowding, model.worker, world, rigid, wp.float64(rate * (float(inertia.inverse_mass) + turning))
+        )

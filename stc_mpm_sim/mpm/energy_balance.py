@@ -1,0 +1,67 @@
+"""Sum the particles' energies, masses and counts."""
+
+import warp as wp
+
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.model import STRAIN_DAMAGE, Model, State, law_of, mass_of, material_of
+from stc_mpm_sim.fracture.degradation import damage_law_of, damage_of, degradation
+from stc_mpm_sim.materials.laws import elastic_energy
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+ENTRIES = (
+    "gravity_work",
+    "initial_energy",
+    "stored_energy",
+    "kinetic_energy",
+    "constitutive_loss",
+    "removed_energy",
+    "nominal_fracture_energy",
+    "removed_mass",
+    "damaged_particles",
+    "inactive_particles",
+)
+
+
+class Entries(wp.types.vector(len(ENTRIES), wp.float64)):  # type: ignore[misc]
+    pass
+
+
+@wp.func
+def _particle_entries(model: Model, state: State, world: int, particle: int) -> Entries:
+    material, volume = material_of(model, world, particle), model.volume[world, particle]
+    mass, damage = mass_of(model, world, particle), damage_of(model, state, world, particle)
+    law, body = damage_law_of(model, world, particle), model.bodies[world, int(model.body[world, particle])]
+    travel = wp.vec3(state.position[world, particle] - body.position)
+    travel -= wp.quat_rotate(body.rotation, model.rest[world, particle])
+
+    split = elastic_energy(law_of(model, world, particle), material.shear, material.bulk, state.strain[world, particle])
+    stored = volume * (degradation(law, damage) * split[0] + split[1])
+    affine = state.affine[world, particle] * (0.5 * model.cell_size)  # APIC spreads the mass over a quarter cell²
+    kinetic = 0.5 * mass * (wp.length_sq(state.velocity[world, particle]) + wp.ddot(affine, affine))
+    dissipated, nominal = volume * state.dissipated[world, particle], float(0.0)
+    if law.kind == STRAIN_DAMAGE:
+        nominal = volume * damage * material.toughness / law.length
+    gone = wp.where(state.lost[world, particle], 1.0, 0.0)
+    return Entries(
+        wp.float64(mass * wp.dot(model.gravity, travel)),
+        wp.float64(0.5 * mass * wp.length_sq(body.velocity)),
+        wp.float64((1.0 - gone) * stored),
+        wp.float64((1.0 - gone) * kinetic),
+        wp.float64(dissipated),
+        wp.float64(gone * (stored + kinetic)),
+        wp.float64(nominal),
+        wp.float64(gone * mass),
+        wp.float64(wp.where(damage > 0.0, 1.0, 0.0)),
+        wp.float64(gone),
+    )
+
+
+@wp.kernel
+def sum_entries(model: Model, state: State, sums: wp.array2d[Entries]) -> None:
+    """`sums` is (worlds, lanes)."""
+    world, lane = wp.tid()
+    total = Entries()
+    for particle in range(lane, state.lost.shape[1], sums.shape[1]):
+        total += _particle_entries(model, state, world, particle)
+    sums[world, lane] = total

@@ -1,0 +1,1 @@
+"""The stages that build the sparse grid of `core.grid`, and the grid update."""

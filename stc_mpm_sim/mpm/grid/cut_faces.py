@@ -1,0 +1,240 @@
+"""Decide, at each node of a shared block, which sheets move as one.
+
+Sheets of different pieces never do. Sheets of one piece do unless the cuts that have them on opposite sides have
+reached the node. As the edge goes on, the tie between the two sides is released gradually: parting a whole
+layer of nodes at once would put a sawtooth of the grid's pitch on the knife's force.
+"""
+
+import warp as wp
+
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
+from stc_mpm_sim.core.grid import MEETINGS, NONE, Grid, Meeting, is_shared, node_coordinates
+from stc_mpm_sim.core.model import GRID_FULL, Model, State, stop_world
+from stc_mpm_sim.fracture.blade import live_bit, place_on_blade
+from stc_mpm_sim.mpm.grid.field_contact import face_gap
+from stc_mpm_sim.mpm.grid.node_weights import page_of, union_page
+from stc_mpm_sim.mpm.grid.update import join_leaders, lane_nodes
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+# Shares of a sheet's mass at a node that the edge has passed. Under the quadratic spline, these are the edge at the
+# node and three quarters of a cell past it. Any release ahead of the edge would weaken stiff food on a coarse grid.
+RELEASE_START = wp.constant(0.5)
+RELEASE_END = wp.constant(0.93)
+
+NEAR = wp.constant(0.5)  # cells; faces further apart than this are not listed for contact
+
+
+@wp.func
+def _is_at(grid: Grid, world: int, sheet: int, node: int) -> bool:
+    return grid.reached[world, sheet] & (wp.uint64(1) << wp.uint64(node)) != wp.uint64(0)
+
+
+@wp.func
+def _slack(model: Model, world: int, body: int, release: float, progress: float) -> float:
+    """The share of their relative velocity that two tied fields keep in each substep.
+
+    The tie is a dashpot that flows only as the edge advances, by `progress` per binning. Scaled by the node's
+    own elastic stiffness, that sheds the tie's force evenly as `release` goes from 0 to 1.
+    """
+    material = model.materials[world, body]
+    crossing = model.cell_size * model.cell_size * material.density / material.shear  # s², of a shear wave
+    relaxation = crossing * progress / (model.interval * (1.0 - release))
+    return relaxation / (relaxation + model.substep)
+
+
+@wp.func
+def _passed_between(grid: Grid, world: int, sheet: int, node: int, between: wp.uint64) -> wp.vec2:
+    """The share of a sheet's mass at a node that these cuts have passed: ever, and at this binning."""
+    own = grid.sheets[world, sheet]
+    marks = wp.vec2()
+    todo = wp.uint64(between)
+    while todo != wp.uint64(0):
+        marks += grid.passed[world, page_of(own, lowest_bit(todo)), node]
+        todo = without_lowest_bit(todo)
+    # Cuts add up where they continue each other, and not where they overlap.
+    if without_lowest_bit(between) != wp.uint64(0):
+        marks[0] = wp.min(marks[0], grid.passed[world, union_page(own), node][0])
+    return marks / wp.max(grid.moment[world, sheet, node][3], 1.0e-30)
+
+
+@wp.func
+def _release(grid: Grid, world: int, a: int, b: int, node: int) -> wp.vec2:
+    """How far two sheets of a piece are released at a node, from 0 to 1; and by how much more than before.
+
+    One of them being cut clear is enough: around a cut-off corner, the material outside is mostly uncut.
+    """
+    between = grid.sheets[world, a].sides ^ grid.sheets[world, b].sides
+    marks = _passed_between(grid, world, a, node, between)
+    others = _passed_between(grid, world, b, node, between)
+    if others[0] > marks[0]:
+        marks = others
+    return (marks - wp.vec2(RELEASE_START, 0.0)) / (RELEASE_END - RELEASE_START)
+
+
+@wp.func
+def _covering_blades(model: Model, state: State, grid: Grid, world: int, block: int, node: int) -> wp.uint32:
+    """The blades that are between their cut's faces at a node, so that the faces press on them instead."""
+    position = model.origin + wp.vec3d(node_coordinates(grid, world, block, node)) * wp.float64(model.cell_size)
+    covering = wp.uint32(0)
+    for index in range(state.strokes.shape[1]):
+        if state.strokes[world, index].live:
+            blade = model.blades[world, index]
+            rigid = state.rigids[world, blade.rigid]
+            point = wp.quat_rotate_inv(rigid.rotation, wp.vec3(position - rigid.position)) - blade.offset
+            if wp.abs(point[1]) < 2.0 * model.cell_size:
+                place = place_on_blade(model, blade, point)
+                if place.depth > -2.0 * model.cell_size and place.above < 0.0:
+                    covering |= wp.uint32(1) << wp.uint32(index)
+    return covering
+
+
+@wp.func
+def _blade_sides(state: State, world: int, sides: wp.uint64) -> wp.uint32:
+    """Bit b: on the + side of blade b's cut."""
+    plus = wp.uint32(0)
+    for index in range(state.strokes.shape[1]):
+        if sides & live_bit(state.strokes[world, index]) != wp.uint64(0):
+            plus |= wp.uint32(1) << wp.uint32(index)
+    return plus
+
+
+@wp.func
+def _merge(grid: Grid, world: int, node: int, a: int, b: int, groups: wp.array3d[int]) -> None:
+    """Put the groups of two sheets under the first sheet of either."""
+    old_a = groups[world, a, node]
+    old_b = groups[world, b, node]
+    head = int(NONE)
+    sheet = wp.where(old_a == old_b, NONE, grid.first_sheet[world, grid.sheets[world, a].block])
+    while sheet != NONE:
+        if _is_at(grid, world, sheet, node) and (
+            groups[world, sheet, node] == old_a or groups[world, sheet, node] == old_b
+        ):
+            head = wp.where(head == NONE, sheet, head)
+            groups[world, sheet, node] = head
+        sheet = grid.next_sheet[world, sheet]
+
+
+@wp.func
+def _add_meeting(state: State, grid: Grid, world: int, block: int, node: int, meeting: Meeting) -> None:
+    index = wp.atomic_add(grid.used, world, MEETINGS, 1)
+    if index >= grid.meetings.shape[1]:
+        stop_world(state, world, GRID_FULL)
+        return
+    grid.meetings[world, index] = meeting
+    grid.meetings[world, index].next = grid.first_meeting[world, block, node]
+    grid.first_meeting[world, block, node] = index
+
+
+@wp.func
+def _join_pair(model: Model, state: State, grid: Grid, world: int, block: int, node: int, a: int, b: int) -> None:
+    if grid.leader[world, a, node] == grid.leader[world, b, node]:
+        return
+    release = _release(grid, world, a, b, node)
+    if release[0] >= 1.0:
+        return
+    _merge(grid, world, node, a, b, grid.holder)
+    if release[0] > 0.0 and release[1] > 0.0:
+        slack = _slack(model, world, grid.sheets[world, a].body, release[0], release[1])
+        _add_meeting(state, grid, world, block, node, Meeting(NONE, a, b, wp.vec3(), slack))
+    else:
+        _merge(grid, world, node, a, b, grid.leader)
+
+
+@wp.func
+def _finish_node(model: Model, state: State, grid: Grid, world: int, block: int, node: int) -> None:
+    """With the leaders known: hand them their followers' ties, and find which side of each blade they are on."""
+    index = grid.first_meeting[world, block, node]
+    while index != NONE:
+        tie = grid.meetings[world, index]
+        grid.meetings[world, index].a = grid.leader[world, tie.a, node]
+        grid.meetings[world, index].b = grid.leader[world, tie.b, node]
+        index = tie.next
+    covering = _covering_blades(model, state, grid, world, block, node)
+    sheet = grid.first_sheet[world, block]
+    while sheet != NONE:
+        if _is_at(grid, world, sheet, node):
+            leader = grid.leader[world, sheet, node]
+            plus = _blade_sides(state, world, grid.sheets[world, sheet].sides)
+            beside = wp.vec2ui(covering & plus, covering & ~plus)
+            if leader != sheet:
+                beside = beside & grid.beside[world, leader, node]
+            grid.beside[world, leader, node] = beside
+        sheet = grid.next_sheet[world, sheet]
+
+
+@wp.func
+def _is_field(grid: Grid, world: int, sheet: int, node: int) -> bool:
+    if not _is_at(grid, world, sheet, node):
+        return False
+    return grid.leader[world, sheet, node] == sheet and grid.moment[world, sheet, node][3] > 1.0e-30
+
+
+@wp.func
+def _list_if_near(model: Model, state: State, grid: Grid, world: int, block: int, node: int, a: int, b: int) -> None:
+    """Faces may close their gap before the next binning measures it again."""
+    moment_a = grid.moment[world, a, node]
+    moment_b = grid.moment[world, b, node]
+    apart = moment_b / moment_b[3] - moment_a / moment_a[3]
+    beside_a = grid.beside[world, a, node]
+    beside_b = grid.beside[world, b, node]
+    blade_between = (beside_a[0] & beside_b[1]) | (beside_a[1] & beside_b[0]) != wp.uint32(0)
+    if blade_between or grid.holder[world, a, node] == grid.holder[world, b, node] or wp.length_sq(apart) < 1.0e-12:
+        return
+    gap = face_gap(wp.length(apart), moment_a[3], moment_b[3])
+    if gap < NEAR:
+        normal = wp.normalize(wp.vec3(apart[0], apart[1], apart[2]))
+        give = wp.max(gap, 0.0) * model.cell_size / model.interval
+        _add_meeting(state, grid, world, block, node, Meeting(NONE, a, b, normal, give))
+
+
+@wp.func
+def _visit_pairs(model: Model, state: State, grid: Grid, world: int, block: int, own: wp.uint64, joining: bool) -> None:
+    """Every two sheets at every node that they share: first to join those of a piece, and later to list contacts."""
+    a = grid.first_sheet[world, block]
+    while a != NONE:
+        b = wp.where(own & grid.reached[world, a] == wp.uint64(0), NONE, grid.next_sheet[world, a])
+        while b != NONE:
+            todo = own & grid.reached[world, a] & grid.reached[world, b]
+            if joining and grid.sheets[world, a].piece != grid.sheets[world, b].piece:
+                todo = wp.uint64(0)
+            while todo != wp.uint64(0):
+                node = lowest_bit(todo)
+                if joining:
+                    _join_pair(model, state, grid, world, block, node, a, b)
+                elif _is_field(grid, world, a, node) and _is_field(grid, world, b, node):
+                    _list_if_near(model, state, grid, world, block, node, a, b)
+                todo = without_lowest_bit(todo)
+            b = grid.next_sheet[world, b]
+        a = grid.next_sheet[world, a]
+
+
+@wp.kernel
+def join_sheets(model: Model, state: State, grid: Grid) -> None:
+    """A sheet that reaches a node only after the binning is a free field there, with tiny weights."""
+    world, block, lane = wp.tid()
+    if state.fault[world] != 0 or not is_shared(grid, world, block):
+        return
+    own = lane_nodes(model, lane)
+    nodes = wp.uint64(0)
+    sheet = grid.first_sheet[world, block]
+    while sheet != NONE:
+        todo = own & grid.reached[world, sheet]
+        nodes |= todo
+        while todo != wp.uint64(0):
+            node = lowest_bit(todo)
+            grid.leader[world, sheet, node] = sheet
+            grid.holder[world, sheet, node] = sheet
+            grid.first_meeting[world, block, node] = NONE
+            todo = without_lowest_bit(todo)
+        sheet = grid.next_sheet[world, sheet]
+
+    _visit_pairs(model, state, grid, world, block, own, True)
+    while nodes != wp.uint64(0):
+        _finish_node(model, state, grid, world, block, lowest_bit(nodes))
+        nodes = without_lowest_bit(nodes)
+    sheet = grid.first_sheet[world, block]
+    while sheet != NONE:
+        join_leaders(grid, world, sheet, own & grid.reached[world, sheet], grid.moment)
+        sheet = grid.next_sheet[world, sheet]
+    _visit_pairs(model, state, grid, world, block, own, False)

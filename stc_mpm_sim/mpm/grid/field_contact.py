@@ -1,0 +1,64 @@
+"""Frictional contact between the velocity fields at one node: cut faces, and separate bodies."""
+
+import warp as wp
+
+from stc_mpm_sim.core.grid import NONE, Grid, Meeting, node_coordinates
+from stc_mpm_sim.core.model import Model
+
+
+@wp.func
+def clamped_layers(model: Model, grid: Grid, world: int, block: int, sheet: int) -> int:
+    """How many of a sheet's layers of nodes, from the bottom, are held still. It may be under 0 or over 4."""
+    layer = model.bodies[world, grid.sheets[world, sheet].body].clamped_layer
+    return layer + 1 - node_coordinates(grid, world, block, 0)[2]
+
+
+@wp.func
+def face_gap(separation: float, mass_a: float, mass_b: float) -> float:
+    """The gap between two faces, from the distance between their centroids as a node sees them; in cells.
+
+    Fields share nodes from three cells apart, so sharing a node is not touching. Under the quadratic spline,
+    two half-spaces that touch have centroids 0.84 cells apart on a node in their plane, and further on a node
+    to one side, which shows in the balance of their masses. A gap adds 0.6 of itself.
+    """
+    total = mass_a + mass_b
+    balance = 4.0 * (mass_a / total) * (mass_b / total)
+    return (separation - 0.84 + 0.14 * wp.log(balance)) / 0.6
+
+
+@wp.func
+def coulomb_change(relative: wp.vec3, normal: wp.vec3, give: float, friction: float) -> wp.vec3:
+    """How contact changes a velocity relative to a surface that it may approach at the speed `give`."""
+    opening = wp.dot(relative, normal)
+    push = -opening - give
+    if push <= 0.0:
+        return wp.vec3()
+    sliding = relative - normal * opening
+    return normal * push - wp.normalize(sliding) * wp.min(wp.length(sliding), friction * push)
+
+
+@wp.func
+def _meet(model: Model, grid: Grid, world: int, block: int, node: int, meeting: Meeting) -> None:
+    field_a = grid.field[world, meeting.a, node]
+    field_b = grid.field[world, meeting.b, node]
+    relative = wp.vec3(field_b[0] - field_a[0], field_b[1] - field_a[1], field_b[2] - field_a[2])
+    change = relative * (meeting.give - 1.0)
+    if wp.length_sq(meeting.normal) > 0.0:
+        change = coulomb_change(relative, meeting.normal, meeting.give, model.face_friction)
+    if wp.length_sq(change) == 0.0 or wp.min(field_a[3], field_b[3]) <= 1.0e-30:
+        return
+    yield_a = wp.where(node & 3 < clamped_layers(model, grid, world, block, meeting.a), 0.0, field_b[3])
+    yield_b = wp.where(node & 3 < clamped_layers(model, grid, world, block, meeting.b), 0.0, field_a[3])
+    if yield_a + yield_b > 0.0:
+        share = wp.vec4(change[0], change[1], change[2], 0.0) / (yield_a + yield_b)
+        grid.field[world, meeting.a, node] = field_a - share * yield_a
+        grid.field[world, meeting.b, node] = field_b + share * yield_b
+
+
+@wp.func
+def resolve_fields(model: Model, grid: Grid, world: int, block: int, node: int) -> None:
+    index = grid.first_meeting[world, block, node]
+    while index != NONE:
+        meeting = grid.meetings[world, index]
+        _meet(model, grid, world, block, node, meeting)
+        index = meeting.next

@@ -1,0 +1,95 @@
+"""Share a world's tiles and blocks among its workers, so that they reach each barrier together.
+
+How they are shared changes no result.
+"""
+
+import warp as wp
+
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.grid import BLOCKS, NONE, SORTED, TILES, Grid, is_shared
+from stc_mpm_sim.core.model import Model, State
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+
+@wp.func
+def tile_size(grid: Grid, world: int, tile: int) -> int:
+    return grid.corner_particles[world, grid.link_sheet[world, 8 * tile]]
+
+
+@wp.func
+def place_tile(grid: Grid, world: int, tile: int, rank: int, start: int) -> None:
+    grid.tile_order[world, rank] = tile
+    grid.tile_start[world, tile] = start
+    grid.tile_end[world, tile] = start
+
+
+@wp.func
+def _listed(contacts: wp.array3d[int], worker: int, world: int) -> int:
+    total = int(0)
+    for index in range(contacts.shape[2]):
+        total += contacts[worker, world, index]
+    return total
+
+
+@wp.func
+def _share_tiles(model: Model, grid: Grid, contacts: wp.array3d[int], world: int, tiles: int) -> None:
+    """Each worker takes, in order, the tiles that fit its share. A contact costs about as much as a particle."""
+    work = int(grid.used[world, SORTED])
+    for worker in range(model.workers):
+        work += _listed(contacts, worker, world)
+    for tile in range(tiles):
+        grid.tile_start[world, tile] = NONE
+    taken, room = wp.vec2i(), int(0)
+    for worker in range(model.workers):
+        grid.shares[world, worker] = taken
+        room += work / model.workers - _listed(contacts, worker, world)
+        for tile in range(tiles):
+            size = tile_size(grid, world, tile)
+            if grid.tile_start[world, tile] == NONE and (
+                size <= room + work / 64 / model.workers or worker == model.workers - 1
+            ):
+                place_tile(grid, world, tile, taken[0], taken[1])
+                taken += wp.vec2i(1, size)
+                room -= size
+
+
+@wp.func
+def _block_work(grid: Grid, world: int, block: int) -> int:
+    """Roughly. A tile's particles reach more of its nodes until there are some hundred of them."""
+    work = int(0)
+    sheet = grid.first_sheet[world, block]
+    while sheet != NONE:
+        link = grid.first_link[world, sheet]
+        while link != NONE:
+            work += wp.min(tile_size(grid, world, link >> 3), 256)
+            link = grid.next_link[world, link]
+        sheet = grid.next_sheet[world, sheet]
+    return wp.where(is_shared(grid, world, block), 2 * work, work)
+
+
+@wp.func
+def _share_blocks(model: Model, grid: Grid, world: int, blocks: int) -> None:
+    """Runs of neighbours, so that a worker mostly updates its own tiles."""
+    work = int(0)
+    for index in range(blocks):
+        work += _block_work(grid, world, grid.block_order[world, index])
+    taken, done = int(0), int(0)
+    for worker in range(1, model.workers):
+        while taken < blocks and done < work / model.workers * worker:
+            done += _block_work(grid, world, grid.block_order[world, taken])
+            taken += 1
+        grid.block_shares[world, worker] = taken
+
+
+@wp.kernel
+def share_work(model: Model, state: State, grid: Grid, contacts: wp.array3d[int]) -> None:
+    """A world that has stopped has none."""
+    world = wp.tid()
+    running = wp.where(state.fault[world] == 0, 1, 0)
+    tiles, blocks = running * grid.used[world, TILES], running * grid.used[world, BLOCKS]
+    grid.shares[world, model.workers] = wp.vec2i(tiles, grid.used[world, SORTED])
+    grid.block_shares[world, model.workers] = blocks
+    if model.workers > 1:
+        _share_tiles(model, grid, contacts, world, tiles)
+        _share_blocks(model, grid, world, blocks)

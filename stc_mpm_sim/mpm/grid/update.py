@@ -1,0 +1,204 @@
+"""Turn the tiles' momentum into velocity, block by block.
+
+A thread owns the same nodes of a block in every sheet and tile, so nothing here needs an atomic. Node sets
+are 64-bit masks, and only nodes that a particle has reached are visited.
+"""
+
+import warp as wp
+
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
+from stc_mpm_sim.core.grid import NONE, Grid, own_blocks
+from stc_mpm_sim.core.model import Model, State
+from stc_mpm_sim.mpm.grid.field_contact import clamped_layers, resolve_fields
+from stc_mpm_sim.mpm.stencil import QUADS, nodes_of
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+
+@wp.func
+def link_nodes(grid: Grid, world: int, link: int) -> wp.uint64:
+    """The nodes of one octant of a tile that its particles have reached."""
+    touched = grid.touched[world, link >> 3]
+    x = wp.uint64((touched >> (link & 4)) & 15)
+    y = wp.uint64((touched >> (8 + 2 * (link & 2))) & 15)
+    z = wp.uint64((touched >> (16 + 4 * (link & 1))) & 15)
+    # Each product spreads four bits to that axis's stride: 16 nodes for x, 4 for y and 1 for z.
+    x = ((x * wp.uint64(0x200040008001)) & wp.uint64(0x1000100010001)) * wp.uint64(0xFFFF)
+    y = (((y & wp.uint64(7)) * wp.uint64(0x49)) & wp.uint64(0x111)) | ((y & wp.uint64(8)) << wp.uint64(9))
+    return x & (y * wp.uint64(0xF000F000F000F)) & (z * wp.uint64(0x1111111111111111))
+
+
+@wp.func_native(
+    QUADS
+    + """
+    quad* const sheet = (quad*)sheet_nodes;
+    quad* const octant = (quad*)tile_nodes + (((link & 4) << 6) | ((link & 2) << 4) | ((link & 1) << 2));
+    const auto move = [&](int node, int offset) {
+        quad& own = sheet[node + offset];
+        quad& tile = octant[(((node & 48) << 2) | ((node & 12) << 1) | (node & 3)) + offset];
+        if (collects) own = own + tile, tile = all(0.0f);
+        else tile = own;
+    };
+    if (width == 4) nodes = (nodes | nodes >> 1 | nodes >> 2 | nodes >> 3) & 0x1111111111111111ull;
+    for (; nodes; nodes &= nodes - 1) {
+    #if defined(__CUDA_ARCH__)
+        const int node = __ffsll((long long)nodes) - 1;
+    #else
+        const int node = __builtin_ctzll(nodes);
+    #endif
+        move(node, 0);
+        if (width == 4) move(node, 1), move(node, 2), move(node, 3);
+    }
+"""
+)
+def _exchange(
+    sheet_nodes: wp.uint64, tile_nodes: wp.uint64, link: int, nodes: wp.uint64, width: int, collects: bool
+) -> None:
+    """Move a tile's sums to a sheet, or copy the sheet to the tile. With a `width` of 4, whole rows along z go."""
+    ...
+
+
+@wp.func_native(QUADS + "for (int node = 0; node < 64; ++node) ((quad*)address)[node] = all(0.0f);")
+def _zero_nodes(address: wp.uint64) -> None: ...
+
+
+@wp.func
+def _row_width(model: Model) -> int:
+    return wp.where(model.lanes == 1, 4, 1)
+
+
+@wp.func
+def sheet_nodes(grid: Grid, world: int, sheet: int) -> wp.uint64:
+    """The nodes of a sheet that its particles have reached."""
+    nodes = wp.uint64(0)
+    link = grid.first_link[world, sheet]
+    while link != NONE:
+        nodes |= link_nodes(grid, world, link)
+        link = grid.next_link[world, link]
+    return nodes
+
+
+@wp.func
+def collect_tiles(
+    model: Model, grid: Grid, world: int, sheet: int, nodes: wp.uint64, sums: wp.array3d[wp.vec4]
+) -> None:
+    """Move what was scattered on a sheet's tiles into `sums`, at these nodes."""
+    if nodes == wp.uint64(0):
+        return
+    own = sums[world, sheet]
+    if model.lanes == 1:
+        _zero_nodes(own.ptr)
+    else:
+        own[lowest_bit(nodes)] = wp.vec4()
+    link = grid.first_link[world, sheet]
+    while link != NONE:
+        tile = nodes_of(grid.momentum, world, link >> 3)
+        _exchange(own.ptr, tile, link, nodes & link_nodes(grid, world, link), _row_width(model), True)
+        link = grid.next_link[world, link]
+
+
+@wp.func
+def distribute(model: Model, grid: Grid, world: int, sheet: int, nodes: wp.uint64) -> None:
+    link = grid.first_link[world, sheet]
+    while link != NONE:
+        own, tile = nodes_of(grid.field, world, sheet), nodes_of(grid.velocity, world, link >> 3)
+        _exchange(own, tile, link, nodes & link_nodes(grid, world, link), _row_width(model), False)
+        link = grid.next_link[world, link]
+
+
+@wp.func
+def _find_velocities(model: Model, grid: Grid, world: int, block: int, sheet: int, nodes: wp.uint64) -> None:
+    if nodes == wp.uint64(0):
+        return
+    clamped = clamped_layers(model, grid, world, block, sheet)
+    field = grid.field[world, sheet]
+    free = wp.vec4(model.free_axes[0], model.free_axes[1], model.free_axes[2], 0.0)
+    fall = wp.vec4(model.gravity[0], model.gravity[1], model.gravity[2], 0.0) * model.substep
+    todo = wp.uint64(nodes)
+    while todo != wp.uint64(0):
+        node = lowest_bit(todo)
+        total = wp.vec4(field[node])
+        velocity = wp.vec4()
+        if total[3] > 1.0e-30 and node & 3 >= clamped:
+            velocity = wp.cw_mul(total * (1.0 / total[3]) + fall, free)
+        field[node] = wp.vec4(velocity[0], velocity[1], velocity[2], total[3])
+        todo = without_lowest_bit(todo)
+
+
+@wp.func
+def join_leaders(grid: Grid, world: int, sheet: int, nodes: wp.uint64, sums: wp.array3d[wp.vec4]) -> None:
+    """Add a sheet's sums to its leader's. Only a sheet with a contested cut can have another as its leader."""
+    todo = wp.where(grid.sheets[world, sheet].contested == wp.uint64(0), wp.uint64(0), nodes)
+    while todo != wp.uint64(0):
+        node = lowest_bit(todo)
+        leader = grid.leader[world, sheet, node]
+        if leader != sheet:
+            sums[world, leader, node] = sums[world, leader, node] + sums[world, sheet, node]
+        todo = without_lowest_bit(todo)
+
+
+@wp.func
+def is_follower(grid: Grid, world: int, sheet: int, node: int) -> bool:
+    reached = (grid.reached[world, sheet] >> wp.uint64(node)) & wp.uint64(1)
+    if grid.sheets[world, sheet].contested == wp.uint64(0) or reached == wp.uint64(0):
+        return False
+    return grid.leader[world, sheet, node] != sheet
+
+
+@wp.func
+def _follow_leaders(grid: Grid, world: int, sheet: int, nodes: wp.uint64) -> None:
+    todo = wp.where(grid.sheets[world, sheet].contested == wp.uint64(0), wp.uint64(0), nodes)
+    while todo != wp.uint64(0):
+        node = lowest_bit(todo)
+        grid.field[world, sheet, node] = grid.field[world, grid.leader[world, sheet, node], node]
+        todo = without_lowest_bit(todo)
+
+
+@wp.func
+def _update_shared_block(model: Model, grid: Grid, world: int, block: int, own: wp.uint64) -> None:
+    """Sheets with one leader form one velocity field. Different fields meet only by ties and contact."""
+    first = grid.first_sheet[world, block]
+    meeting = wp.uint64(0)
+    sheet = int(first)
+    while sheet != NONE:  # a leader comes before its followers
+        nodes = own & sheet_nodes(grid, world, sheet)
+        if nodes != wp.uint64(0):  # most of a small piece's sheets are spare
+            collect_tiles(model, grid, world, sheet, nodes, grid.field)
+            join_leaders(grid, world, sheet, own & grid.reached[world, sheet], grid.field)
+            meeting |= own & grid.reached[world, sheet]
+        sheet = grid.next_sheet[world, sheet]
+
+    sheet = first
+    while sheet != NONE:
+        _find_velocities(model, grid, world, block, sheet, own & sheet_nodes(grid, world, sheet))
+        sheet = grid.next_sheet[world, sheet]
+    while meeting != wp.uint64(0):
+        resolve_fields(model, grid, world, block, lowest_bit(meeting))
+        meeting = without_lowest_bit(meeting)
+
+    sheet = first
+    while sheet != NONE:
+        _follow_leaders(grid, world, sheet, own & grid.reached[world, sheet])
+        distribute(model, grid, world, sheet, own)
+        sheet = grid.next_sheet[world, sheet]
+
+
+@wp.func
+def lane_nodes(model: Model, lane: int) -> wp.uint64:
+    return wp.where(model.lanes == 1, ~wp.uint64(0), wp.uint64(1) << wp.uint64(lane))
+
+
+@wp.kernel
+def update_grid(model: Model, state: State, grid: Grid, stride: int) -> None:
+    world, first, lane = wp.tid()
+    blocks = own_blocks(model, grid, world)
+    for index in range(blocks[0] + first, wp.where(state.fault[world] == 0, blocks[1], 0), stride):
+        block = grid.block_order[world, index]
+        sheet = grid.first_sheet[world, block]
+        if grid.next_sheet[world, sheet] != NONE:
+            _update_shared_block(model, grid, world, block, lane_nodes(model, lane))
+            continue
+        nodes = sheet_nodes(grid, world, sheet) & lane_nodes(model, lane)
+        collect_tiles(model, grid, world, sheet, nodes, grid.field)
+        _find_velocities(model, grid, world, block, sheet, nodes)
+        distribute(model, grid, world, sheet, nodes)
