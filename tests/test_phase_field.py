@@ -23,7 +23,7 @@ def test_rest_adds_no_damage_and_solves_nothing():
 @pytest.mark.parametrize(("stretch", "damaged"), [(0.9, False), (1.02, True)])
 def test_hydrostatic_compression_adds_no_damage_but_expansion_does(stretch, damaged):
     scene = make_scene(rigid_step=1e-6, bodies=dict(cube=block(material=brittle())), **WEIGHTLESS)
-    scene.state.strain.assign(np.broadcast_to((stretch - 1) * np.eye(3), (*scene.masses.shape, 3, 3)))
+    scene.state.displacement_gradient.assign(np.broadcast_to((stretch - 1) * np.eye(3), (*scene.masses.shape, 3, 3)))
     scene.step(3)
     assert scene.damage.any() == damaged
 
@@ -182,9 +182,9 @@ def test_a_stretched_variant_keeps_the_length_of_its_cracks():
     for config in configs:
         config.bodies["sample"].grips = {}
     scene = Scene(configs[0], worlds=configs)
-    x, strains = scene.positions[..., 0], scene.state.strain.numpy()
+    x, strains = scene.positions[..., 0], scene.state.displacement_gradient.numpy()
     strains[:, np.abs(x[0]) < 0.002] = np.eye(3) * 0.1
-    scene.state.strain.assign(strains)
+    scene.state.displacement_gradient.assign(strains)
     scene.step()
     for along, damage in zip(x, scene.damage, strict=True):
         tail = (along > 0.012) & (along < 0.024)

@@ -205,7 +205,7 @@ def test_the_stress_of_simple_shear(preset):
     scene = make_scene(bodies={"block": block((0.02,) * 3, material={"preset": preset})}, **WEIGHTLESS)
     strains = np.zeros((1, 64, 3, 3), np.float32)
     strains[..., 0, 1] = 0.002
-    scene.state.strain.assign(strains)
+    scene.state.displacement_gradient.assign(strains)
     shear_modulus = PRESETS[preset]["youngs_modulus"] / (2 + 2 * PRESETS[preset]["poisson_ratio"])
     np.testing.assert_allclose(Capture(scene, preset).frame().stress, np.sqrt(3) * shear_modulus * 0.002, rtol=0.01)
 

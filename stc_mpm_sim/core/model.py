@@ -225,7 +225,7 @@ class State:
     position: wp.array2d[wp.vec3d]
     velocity: wp.array2d[wp.vec3]
     affine: wp.array2d[wp.mat33]  # the velocity gradient
-    strain: wp.array2d[wp.mat33]  # F − I
+    displacement_gradient: wp.array2d[wp.mat33]  # F − I, which keeps small strains in float32
     radius: wp.array2d[float]  # to the nearest surface or cut face, up to one spacing
     dissipated: wp.array2d[float]  # J/m³, by damage, flow and crushing
     lost: wp.array2d[wp.bool]

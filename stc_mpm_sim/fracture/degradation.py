@@ -53,9 +53,9 @@ def degrade(stress: wp.mat33, share: float) -> wp.mat33:
 def forget_shredding(state: State, law: DamageLaw, world: int, particle: int) -> None:
     """Nothing bounds failed material's distortion, and float32 would lose its least stretch. Only its volume counts."""
     if float(state.damage[world, particle]) >= law.failure:
-        strain = state.strain[world, particle]
+        strain = state.displacement_gradient[world, particle]
         if wp.ddot(strain, strain) > SHREDDED:
-            state.strain[world, particle] = wp.diag(wp.vec3(wp.cbrt(1.0 + volume_change(strain)) - 1.0))
+            state.displacement_gradient[world, particle] = wp.diag(wp.vec3(wp.cbrt(1.0 + volume_change(strain)) - 1.0))
 
 
 @wp.func
@@ -70,7 +70,7 @@ def raise_damage(model: Model, state: State, law: DamageLaw, world: int, particl
     """And record the stored energy that goes with the stiffness."""
     material = material_of(model, world, particle)
     energy = elastic_energy(
-        law_of(model, world, particle), material.shear, material.bulk, state.strain[world, particle]
+        law_of(model, world, particle), material.shear, material.bulk, state.displacement_gradient[world, particle]
     )
     lost_share = degradation(law, float(state.damage[world, particle])) - degradation(law, float(damage))
     state.dissipated[world, particle] = state.dissipated[world, particle] + lost_share * energy[0]

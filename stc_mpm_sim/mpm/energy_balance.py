@@ -35,7 +35,9 @@ def _particle_entries(model: Model, state: State, world: int, particle: int) -> 
     travel = wp.vec3(state.position[world, particle] - body.position)
     travel -= wp.quat_rotate(body.rotation, model.rest[world, particle])
 
-    split = elastic_energy(law_of(model, world, particle), material.shear, material.bulk, state.strain[world, particle])
+    split = elastic_energy(
+        law_of(model, world, particle), material.shear, material.bulk, state.displacement_gradient[world, particle]
+    )
     stored = volume * (degradation(law, damage) * split[0] + split[1])
     affine = state.affine[world, particle] * (0.5 * model.cell_size)  # APIC spreads the mass over a quarter cell²
     kinetic = 0.5 * mass * (wp.length_sq(state.velocity[world, particle]) + wp.ddot(affine, affine))

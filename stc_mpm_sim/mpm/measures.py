@@ -18,7 +18,7 @@ def measure_von_mises(model: Model, state: State, particles: wp.array[int], stre
     """Of Cauchy's stress in world 0, in Pa, after damage."""
     index = wp.tid()
     particle = particles[index]
-    material, strain = material_of(model, 0, particle), state.strain[0, particle]
+    material, strain = material_of(model, 0, particle), state.displacement_gradient[0, particle]
     memory = float(0.0)
     if model.inelastic:
         memory = state.memory[0, particle]

@@ -55,7 +55,9 @@ class Capture:
         scene, state, chosen = self._scene, self._scene.state, self._particles
         stresses = wp.empty(len(chosen), dtype=float, device=scene.device)
         wp.launch(measure_von_mises, len(chosen), [scene.model, state, self._on_device, stresses], device=scene.device)
-        offsets = self._to_middles + np.einsum("nij,nj->ni", host(state.strain)[0, chosen], self._to_middles)
+        offsets = self._to_middles + np.einsum(
+            "nij,nj->ni", host(state.displacement_gradient)[0, chosen], self._to_middles
+        )
         cut, in_use = np.zeros(len(chosen), np.uint64), int(host(state.cuts_in_use)[0])
         for number in (number for number in range(in_use.bit_length()) if in_use >> number & 1):
             cut |= (host(state.passed)[0, number, chosen] >= 128).astype(np.uint64) << np.uint64(number)

@@ -11,7 +11,7 @@ from stc_mpm_sim.core.device import element_type
 from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.core.model import Model, State
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 # Version 1 had no damage, flow or work: its scenes keep these per world, at zero, and these per particle, empty.
 _ADDED_TOTALS = (
     "tool_work",
@@ -56,7 +56,7 @@ class Snapshot:
         version = str(arrays.pop("format_version", None))
         if version not in map(str, range(1, FORMAT_VERSION + 1)):
             raise InputError(f"{path} has format_version {version}, and this release reads 1 to {FORMAT_VERSION}")
-        for upgrade in (_from_version_1, _from_version_2, _from_version_3)[int(version) - 1 :]:
+        for upgrade in (_from_version_1, _from_version_2, _from_version_3, _from_version_4)[int(version) - 1 :]:
             arrays = upgrade(arrays)
         return cls(arrays)
 
@@ -91,6 +91,12 @@ def _from_version_3(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     if np.size(arrays.get("dissipated", ())) or "radius" not in arrays:
         return arrays
     return arrays | {"dissipated": np.zeros_like(arrays["radius"])}
+
+
+def _from_version_4(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Version 4 called F − I the strain."""
+    renamed = {"strain": "displacement_gradient"}
+    return {renamed.get(name, name): array for name, array in arrays.items()}
 
 
 def take_snapshot(changing: dict[str, wp.array], fixed: dict[str, np.ndarray]) -> Snapshot:

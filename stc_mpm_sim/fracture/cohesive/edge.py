@@ -250,7 +250,7 @@ def _locate(
         point = edges.point[world, index, particle]
         weight = _weight(model, state, world, bond, particle, point - part.middle)
         if weight > 0.0:
-            deformation = (wp.identity(3, float) + state.strain[world, particle]) * body_axes
+            deformation = (wp.identity(3, float) + state.displacement_gradient[world, particle]) * body_axes
             to_rest = wp.inverse(deformation) * frame.axes
             side = wp.where(side_of(model, state.standoff[world, index, particle]) < 0.0, 0, 1)
             points[side] = points[side] + weight * (model.rest[world, particle] + to_rest * (part.middle - point))

@@ -56,17 +56,17 @@ def _erode(state: State, grid: Grid, world: int, particle: int) -> None:
 @wp.func
 def _keep_volume_only(state: State, world: int, particle: int) -> None:
     """Move the distortion from the elastic deformation into what has been shed, and leave their product alone."""
-    strain = state.strain[world, particle]
+    strain = state.displacement_gradient[world, particle]
     stretch = wp.cbrt(1.0 + wp.min(volume_change(strain), MAX_VOID))
     identity = wp.identity(3, float)
     state.shed[world, particle] = (identity + strain) * (identity + state.shed[world, particle]) / stretch - identity
-    state.strain[world, particle] = identity * (stretch - 1.0)
+    state.displacement_gradient[world, particle] = identity * (stretch - 1.0)
 
 
 @wp.func
 def total_strain(state: State, world: int, particle: int) -> wp.mat33:
     """F − I, with what retained material has shed."""
-    strain = state.strain[world, particle]
+    strain = state.displacement_gradient[world, particle]
     if state.shed.shape[1] > 0:
         return strain + state.shed[world, particle] + strain * state.shed[world, particle]
     return strain

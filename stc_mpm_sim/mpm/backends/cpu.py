@@ -69,7 +69,13 @@ def _enlist(grid: Grid, world: int, batch: wp.uint64, start: int, end: int, may_
 def _load(model: Model, state: State, world: int, batch: wp.uint64, count: int) -> None:
     constants = model.materials[world].ptr
     load_batch(
-        batch, count, state.strain[world], model.volume[world], model.material[world], constants, _MATERIAL_BYTES
+        batch,
+        count,
+        state.displacement_gradient[world],
+        model.volume[world],
+        model.material[world],
+        constants,
+        _MATERIAL_BYTES,
     )
 
 
@@ -88,7 +94,7 @@ def _advect(model: Model, state: State, grid: Grid, world: int, tile: int, batch
         set_matrix_entry(batch, MOMENTS, member, affine)
         set_strain_entry(batch, member, strain)
         member += 1
-    store_strains(batch, count, state.strain[world])
+    store_strains(batch, count, state.displacement_gradient[world])
 
 
 @wp.func

@@ -58,7 +58,9 @@ def _advect(model: Model, state: State, grid: Grid, world: int, particle: int, n
     """Take the tile's velocity, then move and deform with it. Returns the velocity gradient."""
     velocity, moments = gather(nodes, tile_position(model, grid, world, particle))
     affine = velocity_gradient(moments, model.cell_size)
-    state.strain[world, particle] = deform(state.strain[world, particle], affine, model.substep)
+    state.displacement_gradient[world, particle] = deform(
+        state.displacement_gradient[world, particle], affine, model.substep
+    )
     state.velocity[world, particle] = velocity
     grid.travel[world, particle] = grid.travel[world, particle] + velocity * model.substep
     return affine
@@ -108,7 +110,15 @@ def cuda_transfer(inelastic: bool) -> wp.Kernel:
             else:
                 affine = wp.mat33(state.affine[world, particle])
             if not scatters:
-                settle(model, state, grid, world, particle, affine, volume_change(state.strain[world, particle]))
+                settle(
+                    model,
+                    state,
+                    grid,
+                    world,
+                    particle,
+                    affine,
+                    volume_change(state.displacement_gradient[world, particle]),
+                )
                 continue
             if wp.static(inelastic):
                 stress = inelastic_stress(model, state, grid, world, particle)
@@ -116,7 +126,7 @@ def cuda_transfer(inelastic: bool) -> wp.Kernel:
                     stress = damped(stress, affine, material_of(model, world, particle).bulk, model.substep)
             else:
                 material = material_of(model, world, particle)
-                stress = kirchhoff_stress(state.strain[world, particle], material.shear, material.bulk)
+                stress = kirchhoff_stress(state.displacement_gradient[world, particle], material.shear, material.bulk)
             stress = crush(model, state, grid, world, particle, stress)
             if grid.tile[world, particle] != NONE:  # it may just have eroded
                 planes |= _deposit(model, state, grid, world, particle, staged[1], affine, stress)

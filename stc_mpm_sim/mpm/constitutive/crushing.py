@@ -46,7 +46,7 @@ def crush(model: Model, state: State, grid: Grid, world: int, particle: int, str
     if borne >= 1.0:
         return stress
     flow = compliant_strain(stress, material.shear, material.bulk) * (1.0 - borne)
-    state.strain[world, particle] = stretched_by(state.strain[world, particle], -flow)
+    state.displacement_gradient[world, particle] = stretched_by(state.displacement_gradient[world, particle], -flow)
     state.dissipated[world, particle] = state.dissipated[world, particle] + 0.5 * (1.0 + borne) * wp.ddot(stress, flow)
     # It is flattened, and its neighbours with it. With their first radii, a plate would meet them all at once.
     state.radius[world, particle] = state.radius[world, particle] * wp.exp(-largest_eigenvalue(-flow, 0.0))

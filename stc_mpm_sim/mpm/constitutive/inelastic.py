@@ -30,7 +30,7 @@ def keep_flow(
     model: Model, state: State, grid: Grid, world: int, particle: int, response: Response, share: float
 ) -> None:
     """Store a response in which a particle flowed. `share` is that of its stiffness which damage has left."""
-    state.strain[world, particle] = response.strain
+    state.displacement_gradient[world, particle] = response.strain
     state.memory[world, particle] = response.memory
     state.dissipated[world, particle] = state.dissipated[world, particle] + share * response.dissipated
     if share == 1.0 and response.slip > 0.0:
@@ -49,7 +49,7 @@ def inelastic_stress(model: Model, state: State, grid: Grid, world: int, particl
         law_of(model, world, particle),
         material.shear,
         material.bulk,
-        state.strain[world, particle],
+        state.displacement_gradient[world, particle],
         state.memory[world, particle],
         model.substep,
     )

@@ -139,7 +139,7 @@ def _set_swelling(model: Model, state: State, grid: Grid, lanes: int) -> None:
         shares, _ = gather(
             nodes_of(grid.velocity, world, tile), tile_position(model, grid, world, particle) - last_step
         )
-        excess = shares[0] * (1.0 + volume_change(state.strain[world, particle])) - shares[1]
+        excess = shares[0] * (1.0 + volume_change(state.displacement_gradient[world, particle])) - shares[1]
         state.memory[world, particle] = wp.max(excess, 0.0) / (wp.max(shares[2], 0.1) * RECOVERY)
 
 

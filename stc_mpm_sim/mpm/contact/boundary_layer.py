@@ -66,7 +66,7 @@ def squeeze_out(
     tool, and compressed by the volume that it sweeps. Otherwise those at a tool's corners would drag a cell each.
     """
     cohesion = _cohesion(model, world, particle)
-    dilation = volume_terms(volume_change(state.strain[world, particle]))[0]
+    dilation = volume_terms(volume_change(state.displacement_gradient[world, particle]))[0]
     pressure = wp.max(-material_of(model, world, particle).bulk * dilation, 0.0)
     borne = (pressure + 2.0 * cohesion) * _contact_area(model, world, particle) / stiffness
     if depth <= borne or pressure >= DEEP_PUNCH * cohesion:  # then it has nowhere to go
