@@ -71,7 +71,7 @@ def test_cudas_division_of_work_agrees_when_it_runs_on_the_cpu(rig, monkeypatch)
     assert len(laned.piece_masses()) == len(batched.piece_masses())
 
 
-def test_changing_between_a_crew_and_one_thread_changes_nothing(many_cores, monkeypatch):
+def test_changing_between_a_team_and_one_thread_changes_nothing(many_cores, monkeypatch):
     one, impulse = outcome("a robot's cut")
     monkeypatch.setattr(Contention, "note", lambda self, *_: setattr(self, "alone", not self.alone))
     changing, other = outcome("a robot's cut", threads=2)
@@ -80,12 +80,12 @@ def test_changing_between_a_crew_and_one_thread_changes_nothing(many_cores, monk
 
 
 @pytest.mark.parametrize(
-    ("crew", "share_alone"), [((200, 2.0), 0), ((10, 1.0), 0.96), ((150, 1.4), 0.03)], ids=["free", "busy", "shared"]
+    ("team", "share_alone"), [((200, 2.0), 0), ((10, 1.0), 0.96), ((150, 1.4), 0.03)], ids=["free", "busy", "shared"]
 )
-def test_a_crew_stands_down_only_while_one_thread_is_faster(crew, share_alone):
+def test_a_team_stands_down_only_while_one_thread_is_faster(team, share_alone):
     contention, alone = Contention(2), []
     for _ in range(1000):
-        steps, cores = (100, 1.0) if contention.alone else crew
+        steps, cores = (100, 1.0) if contention.alone else team
         contention.note(steps, 1.0, cores)
         alone.append(contention.alone)
     assert np.mean(alone) == pytest.approx(share_alone, abs=0.01)

@@ -23,12 +23,12 @@ pytest.importorskip("skrl")
 from stc_mpm_sim.learning.agents import Learner  # noqa: E402
 from stc_mpm_sim.learning.checkpoints import load_checkpoint, save_checkpoint  # noqa: E402
 from stc_mpm_sim.learning.config import load_agent  # noqa: E402
-from stc_mpm_sim.learning.journal import Journal  # noqa: E402
+from stc_mpm_sim.learning.episode_statistics import EpisodeStatistics  # noqa: E402
 from stc_mpm_sim.learning.networks import Architecture, Networks  # noqa: E402
 from stc_mpm_sim.learning.plan import new_plan, resumed_plan  # noqa: E402
 from stc_mpm_sim.learning.policy import Policy, load_policy  # noqa: E402
 from stc_mpm_sim.learning.ranks import Ranks  # noqa: E402
-from stc_mpm_sim.learning.tally import Tally  # noqa: E402
+from stc_mpm_sim.learning.training_log import TrainingLog  # noqa: E402
 
 BIN, EXAMPLES = Path(sys.executable).parent, Path(__file__).parents[1] / "examples"
 TASK = ["cut_tofu", "scene.bodies.tofu.shape.box=[0.02,0.02,0.02]", "duration=0.1", "success=null"]
@@ -184,14 +184,14 @@ def test_best_pt_is_never_cloned_over(trained, stc_mpm, tmp_path):
 
 @pytest.mark.parametrize("array", [np.array, torch.tensor])
 def test_curves_are_means_over_the_episodes_that_ended(array):
-    tally = Tally()
+    statistics = EpisodeStatistics()
     for rewards, ended, success, fault in [([1.0, 10], [0, 0], [1, 0], None), ([2.0, 20], [1, 0], [0, 1], "NaN")] * 2:
         info = {"is_success": array(success) > 0, "fault": [fault, None], "reward_terms": {"own": -array(rewards)}}
-        tally.add(array(rewards), array(ended) > 0, info)
+        statistics.add(array(rewards), array(ended) > 0, info)
     figures = {"Episode/Return": 3, "Episode/Steps": 2, "Episode/Success": 0, "Episode/Diverged": 1, "Reward/own": -3}
-    assert tally.take_curves() == figures and tally.take_curves() == {}
-    tally.add(array([0.0, 5]), array([0, 1]) > 0, info | {"fault": [None, None]})
-    assert tally.take_curves() == dict(zip(figures, [65, 5, 1, 0, -80], strict=True))
+    assert statistics.take_curves() == figures and statistics.take_curves() == {}
+    statistics.add(array([0.0, 5]), array([0, 1]) > 0, info | {"fault": [None, None]})
+    assert statistics.take_curves() == dict(zip(figures, [65, 5, 1, 0, -80], strict=True))
 
 
 def test_a_task_that_rigid_worlds_cannot_model_is_cloned_in_full_physics(stc_mpm, tmp_path):
@@ -259,15 +259,15 @@ def test_an_overwriting_training_resumes_from_any_stage_and_only_then_replaces(
 ):
     """With no bar, the signal comes before the first file is written."""
     out, method = shutil.copytree(trained, tmp_path / "my training"), "bar" if first_bar else "write_plan"
-    plain = getattr(Journal, method)
+    plain = getattr(TrainingLog, method)
 
-    def stopping(journal, first, *others, **keys):
+    def stopping(log, first, *others, **keys):
         if not first_bar or first.startswith(first_bar):
             signal.raise_signal(number)
-        return plain(journal, first, *others, **keys)
+        return plain(log, first, *others, **keys)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Journal, method, stopping)
+        patch.setattr(TrainingLog, method, stopping)
         other = ["train.finetune.steps=16", "--seed", 1]
         code, output = stc_mpm("train", *TASK, *BUDGET, *other, "--out", out, "--overwrite")
     assert code == 128 + number and contents(trained).items() < contents(out).items()

@@ -33,10 +33,10 @@ def train(
     threads: Threads = None,
 ) -> None:
     """Train a policy, and write best.pt, latest.pt and TensorBoard curves."""
-    from stc_mpm_sim.learning.journal import OUTPUTS, Journal
     from stc_mpm_sim.learning.pipeline import Pipeline
     from stc_mpm_sim.learning.plan import new_plan, resumed_plan
     from stc_mpm_sim.learning.ranks import joined_ranks
+    from stc_mpm_sim.learning.training_log import OUTPUTS, TrainingLog
 
     overrides = [*(overrides or []), *([] if seed is None else [f"train.seed={seed}"])]
     overrides += [f"train.stages=[{','.join(stage)}]"] if stage else []
@@ -59,9 +59,9 @@ def train(
             with ExitStack() as stack:
                 with HeldInterrupts():  # so that there is always a training to resume
                     folder = stack.enter_context(results.writing(resume=resumed)) if results else None
-                    pipeline.begin(journal := Journal(folder, bars))
+                    pipeline.begin(log := TrainingLog(folder, bars))
                 if out and folder != out:
-                    journal.say(f"This training is in {folder}. It replaces the one in {out} once it has finished.")
+                    log.say(f"This training is in {folder}. It replaces the one in {out} once it has finished.")
                 with bars:
                     pipeline.run()
         except KeyboardInterrupt:

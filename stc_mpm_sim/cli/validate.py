@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from stc_mpm_sim.studies.validation.study import Report
 
 
-def _tally(reports: "dict[str, Report]") -> str:
+def _summary(reports: "dict[str, Report]") -> str:
     """Count the rows by their verdicts, and name the cases of all but the plain passes."""
     counts: dict[str, dict[str, int]] = {
         "missed": {name: report.misses for name, report in reports.items()},
@@ -71,5 +71,5 @@ def validate(
                 write(row)
     print(f"\nThat took {time.monotonic() - start:.0f} s. The table and plots are in {results.path}", flush=True)
     if any(report.misses for report in reports.values()):
-        raise SimulationError(_tally(reports))
-    print(_tally(reports))
+        raise SimulationError(_summary(reports))
+    print(_summary(reports))

@@ -1,15 +1,15 @@
 """The sparse grid. It is scratch: every binning rebuilds it from the particles.
 
-A *block* is 4³ nodes. A *strand* is all the particles of one piece that are on the same side of every cut.
-A *sheet* is one strand's values on one block. A *tile* is 8³ nodes, so 2³ blocks, and is private to the
-particles of one strand that were binned into its middle.
+A *block* is 4³ nodes. A *velocity field* is all the particles of one piece that are on the same side of every cut.
+A *field block* is one velocity field's values on one block. A *tile* is 8³ nodes, so 2³ blocks, and is private to the
+particles of one velocity field that were binned into its middle.
 
 Particles read and write only their tile, at fixed strides, and know nothing of cuts. The grid update sums
-tiles into sheets, joins the sheets that no cut separates, and writes velocities back. A tile's spare layer
+tiles into field blocks, joins the field blocks that no cut separates, and writes velocities back. A tile's spare layer
 of nodes lets a particle travel one cell between binnings.
 
-Blocks and sheets live in hash tables, and an entry's slot is its index into the arrays below. Tiles are numbered as
-the particles claim them.
+Blocks and field blocks live in hash tables, and an entry's slot is its index into the arrays below. Tiles are
+numbered as the particles claim them.
 """
 
 import numpy as np
@@ -26,15 +26,15 @@ NONE = wp.constant(-1)
 
 
 # Columns of Grid.used
-BLOCKS, SHEETS, TILES, PAGES, MEETINGS, SORTED = (wp.constant(column) for column in range(6))
-# Of each table; the last column counts particles. Pages grow as sheets × cuts, so they have the most to spare.
+BLOCKS, FIELD_BLOCKS, TILES, PAGES, PAIRS, SORTED = (wp.constant(column) for column in range(6))
+# Of each table; the last column counts particles. Pages grow as field blocks × cuts, so they have the most to spare.
 ENTRIES_PER_TILE = np.array([2, 3, 1, 16, 128])
 
 
 @wp.struct
-class Sheet:
+class FieldBlock:
     sides: wp.uint64
-    contested: wp.uint64  # the cuts that its piece is on both sides of in this block
+    dividing_cuts: wp.uint64  # the cuts that its piece is on both sides of in this block
     block: int
     piece: int
     body: int
@@ -42,7 +42,7 @@ class Sheet:
 
 
 @wp.struct
-class Meeting:
+class FieldPair:
     """Two velocity fields at one node, which are either tied or may touch."""
 
     next: int  # at this node
@@ -62,14 +62,14 @@ class Grid:
 
     # (worlds, blocks)
     block_keys: wp.array2d[wp.int64]
-    first_sheet: wp.array2d[int]
+    first_field_block: wp.array2d[int]
     block_order: wp.array2d[int]  # those in use, as the particles claimed them: neighbours follow each other
 
-    # (worlds, sheets)
-    sheet_keys: wp.array2d[wp.int64]
-    next_sheet: wp.array2d[int]
+    # (worlds, field blocks)
+    field_block_keys: wp.array2d[wp.int64]
+    next_field_block: wp.array2d[int]
     first_link: wp.array2d[int]  # a link is 8 × tile + octant
-    sheets: wp.array2d[Sheet]
+    field_blocks: wp.array2d[FieldBlock]
     corner_tile: wp.array2d[int]  # the tile whose lowest octant this is, or NONE
     corner_particles: wp.array2d[int]  # how many that tile has
     reached: wp.array2d[wp.uint64]  # its nodes that had mass at the binning
@@ -79,8 +79,8 @@ class Grid:
     tile_start: wp.array2d[int]  # its slots
     tile_end: wp.array2d[int]
     touched: wp.array2d[int]  # 8 bits per axis: the node planes that its particles have reached
-    tile_shared: wp.array2d[wp.bool]  # whether it overlaps a block with more than one sheet
-    link_sheet: wp.array2d[int]
+    tile_shared: wp.array2d[wp.bool]  # whether it overlaps a block with more than one field block
+    link_field_block: wp.array2d[int]
     next_link: wp.array2d[int]
 
     # (worlds, tiles, 512)
@@ -91,17 +91,17 @@ class Grid:
     flow: wp.array2d[wp.vec3]  # (worlds, particles): its mobility, its ln J, and the ln J that it is due to lose
     cell_sums: wp.array3d[wp.vec2]  # (worlds, tiles, 64): Σ mobility × volume × (ln J, 1/K)
 
-    # (worlds, sheets, 64)
+    # (worlds, field blocks, 64)
     field: wp.array3d[wp.vec4]  # momentum, then velocity, with mass
 
-    # Only in shared blocks, those with more than one sheet:
-    leader: wp.array3d[int]  # the sheet whose velocity this one takes at this node
+    # Only in shared blocks, those with more than one field block:
+    leader: wp.array3d[int]  # the field block whose velocity this one takes at this node
     moment: wp.array3d[wp.vec4]  # Σ w m (particle − node) in cells, with Σ w m
-    holder: wp.array3d[int]  # the first sheet that this one moves with or is still tied to
+    tie_group: wp.array3d[int]  # the first field block that this one moves with or is still tied to
     beside: wp.array3d[wp.vec2ui]  # the blades at this node that the field is wholly on the + side of; and the −
-    first_meeting: wp.array3d[int]  # (worlds, blocks, 64)
-    meetings: wp.array2d[Meeting]
-    passed: wp.array3d[wp.vec2]  # (worlds, pages, 64): a sheet's mass that an edge has passed, ever and just now
+    first_pair: wp.array3d[int]  # (worlds, blocks, 64)
+    pairs: wp.array2d[FieldPair]
+    passed: wp.array3d[wp.vec2]  # (worlds, pages, 64): a field block's mass that an edge has passed, ever and just now
 
     edge_load: wp.array2d[float]  # (worlds, blades): the most that any part of a cohesive edge needs, in N/m
     used: wp.array2d[int]  # (worlds, tables)
@@ -112,19 +112,27 @@ class Grid:
 
 def allocate_grid(model: Model, tiles: int, workers: int, batch_floats: int) -> Grid:
     worlds, particles = model.volume.shape
-    blocks, sheets, _, pages, meetings = (tiles * ENTRIES_PER_TILE).tolist()
+    blocks, field_blocks, _, pages, pairs = (tiles * ENTRIES_PER_TILE).tolist()
     layout: dict[tuple[str, ...], tuple[int, ...]] = {
         ("tile", "anchor", "travel", "order"): (particles,),
-        ("block_keys", "first_sheet", "block_order"): (blocks,),
-        ("sheet_keys", "next_sheet", "first_link", "sheets", "corner_tile", "corner_particles", "reached"): (sheets,),
+        ("block_keys", "first_field_block", "block_order"): (blocks,),
+        (
+            "field_block_keys",
+            "next_field_block",
+            "first_link",
+            "field_blocks",
+            "corner_tile",
+            "corner_particles",
+            "reached",
+        ): (field_blocks,),
         ("tile_order", "tile_start", "tile_end", "touched", "tile_shared"): (tiles,),
-        ("link_sheet", "next_link"): (8 * tiles,),
+        ("link_field_block", "next_link"): (8 * tiles,),
         ("momentum", "velocity"): (tiles, TILE_NODES),
         ("flow",): (particles * model.flows,),
         ("cell_sums",): (tiles * model.flows, TILE_CELLS),
-        ("field", "leader", "moment", "holder", "beside"): (sheets, BLOCK_NODES),
-        ("first_meeting",): (blocks, BLOCK_NODES),
-        ("meetings",): (meetings,),
+        ("field", "leader", "moment", "tie_group", "beside"): (field_blocks, BLOCK_NODES),
+        ("first_pair",): (blocks, BLOCK_NODES),
+        ("pairs",): (pairs,),
         ("passed",): (pages, BLOCK_NODES),
         ("edge_load",): (MAX_TOOLS,),
         ("used",): (SORTED + 1,),
@@ -144,7 +152,7 @@ def fullness(grid: Grid) -> float:
 
 
 def count_tiles(positions: np.ndarray, cell_size: float) -> int:
-    """About how many tiles one strand at these (n, 3) positions needs."""
+    """About how many tiles one velocity field at these (n, 3) positions needs."""
     blocks = np.floor((positions - positions.min(axis=0)) / (4 * cell_size) + 0.5).astype(np.int64)
     return len(np.unique(np.ravel_multi_index(tuple(blocks.T), blocks.max(axis=0) + 1)))
 
@@ -202,25 +210,25 @@ def node_coordinates(grid: Grid, world: int, block: int, node: int) -> wp.vec3i:
 
 
 @wp.func
-def sheet_key(sheet: Sheet) -> wp.int64:
-    """A fingerprint, since what names a sheet is too long for one atomic. Two clash with odds of 2⁻⁶³."""
-    place = (wp.uint64(sheet.block) << wp.uint64(32)) | wp.uint64(sheet.piece)
-    return wp.int64(_scramble(_scramble(place + wp.uint64(1)) ^ sheet.sides) | wp.uint64(1))
+def field_block_key(field_block: FieldBlock) -> wp.int64:
+    """A fingerprint, since what names a field block is too long for one atomic. Two clash with odds of 2⁻⁶³."""
+    place = (wp.uint64(field_block.block) << wp.uint64(32)) | wp.uint64(field_block.piece)
+    return wp.int64(_scramble(_scramble(place + wp.uint64(1)) ^ field_block.sides) | wp.uint64(1))
 
 
 @wp.func
 def is_shared(grid: Grid, world: int, block: int) -> bool:
-    first = grid.first_sheet[world, block]
+    first = grid.first_field_block[world, block]
     if first == NONE:
         return False
-    return grid.next_sheet[world, first] != NONE
+    return grid.next_field_block[world, first] != NONE
 
 
 @wp.func
-def sheet_node(grid: Grid, world: int, tile: int, node: wp.vec3i) -> tuple[int, int]:
-    """The sheet that holds a tile's node, and the node's index there."""
+def field_block_node(grid: Grid, world: int, tile: int, node: wp.vec3i) -> tuple[int, int]:
+    """The field block that holds a tile's node, and the node's index there."""
     octant = (node[0] & 4) | ((node[1] & 4) >> 1) | (node[2] >> 2)
-    return grid.link_sheet[world, 8 * tile + octant], ((node[0] & 3) << 4) | ((node[1] & 3) << 2) | (node[2] & 3)
+    return grid.link_field_block[world, 8 * tile + octant], ((node[0] & 3) << 4) | ((node[1] & 3) << 2) | (node[2] & 3)
 
 
 @wp.func

@@ -41,7 +41,7 @@ class Learner:
             "discount_factor": config.discount_factor,
             "learning_rate": stage.learning_rate,
             "observation_preprocessor": lambda: networks.observation_normaliser,
-            "experiment": {"write_interval": 0, "checkpoint_interval": 0},  # the journal writes these
+            "experiment": {"write_interval": 0, "checkpoint_interval": 0},  # the log writes these
         }
         if config.algorithm == "ppo":
             settings |= asdict(config.ppo) | {

@@ -15,12 +15,12 @@ from stc_mpm_sim.learning.checkpoints import Checkpoint, Standing
 from stc_mpm_sim.learning.cloning import clone, fit_normalisers
 from stc_mpm_sim.learning.config import STAGES, StageConfig
 from stc_mpm_sim.learning.demonstrations import demonstrate, wrench_sizes
-from stc_mpm_sim.learning.journal import Journal
+from stc_mpm_sim.learning.episode_statistics import EpisodeStatistics
 from stc_mpm_sim.learning.networks import Architecture, Networks
 from stc_mpm_sim.learning.plan import Plan
 from stc_mpm_sim.learning.policy import Policy, layouts_of
 from stc_mpm_sim.learning.ranks import Ranks
-from stc_mpm_sim.learning.tally import Tally
+from stc_mpm_sim.learning.training_log import TrainingLog
 from stc_mpm_sim.scene.config import SceneConfig
 from stc_mpm_sim.scene.rigid_only import NeedsPhysicsError, RigidOnlyScene
 from stc_mpm_sim.scene.variations import draw_worlds
@@ -70,16 +70,16 @@ class Pipeline:
                     raise InputError(f"there can be no rigid stage, since {reason}; use --stage finetune") from reason
                 self._why_no_stand_in = str(reason)
 
-    def begin(self, journal: Journal) -> None:
+    def begin(self, log: TrainingLog) -> None:
         """Write all that resuming needs."""
-        self._journal = journal
-        journal.write_plan(self._plan)
-        journal.save("latest", self._checkpoint)
+        self._log = log
+        log.write_plan(self._plan)
+        log.save("latest", self._checkpoint)
 
     def run(self) -> None:
-        journal, standing = self._journal, self.standing
+        log, standing = self._log, self.standing
         if self._why_no_stand_in:
-            journal.say(f"Using full physics alone: {self._why_no_stand_in}")
+            log.say(f"Using full physics alone: {self._why_no_stand_in}")
         if standing.normalised and not standing.steps:  # so that best.pt is never worse than the start
             self._validate("start")
         for stage in filter(self._is_due, self._stages):
@@ -97,9 +97,9 @@ class Pipeline:
             standing.finished.append(stage)  # first, since best.pt may be this stage's end
             if stage != "wrench":
                 self._validate(stage)
-            journal.save(stage, self._checkpoint)
-            journal.save("latest", self._checkpoint)
-        journal.write_summary(self._checkpoint)
+            log.save(stage, self._checkpoint)
+            log.save("latest", self._checkpoint)
+        log.write_summary(self._checkpoint)
 
     def _is_due(self, stage: str) -> bool:
         steps, finished = self.standing.steps, self.standing.finished
@@ -114,7 +114,7 @@ class Pipeline:
         rows = self._demonstrate("wrench", self._physics, config.steps, noise=0.0)
         self.standing.jitter = force, torque = wrench_sizes(rows["wrenches"], config.percentile)
         self.standing.demonstrations, self.standing.steps["wrench"] = rows, len(rows["wrenches"])
-        self._journal.say(f"wrench: percentile {config.percentile:g} is {force:.3g} N and {torque:.3g} N·m")
+        self._log.say(f"wrench: percentile {config.percentile:g} is {force:.3g} N and {torque:.3g} N·m")
 
     def _clone(self) -> None:
         config = self._config.clone
@@ -127,16 +127,16 @@ class Pipeline:
         for name, measured in self.standing.demonstrations.items():
             rows[name] = torch.cat([rows[name], measured.to(self._ranks.device)])
         self._normalise(rows)
-        advance = self._journal.bar("clone: epochs", epochs)
+        advance = self._log.bar("clone: epochs", epochs)
         for epoch, losses in enumerate(clone(self.networks, rows, config, epochs)):
-            self._journal.plot("clone", epoch, losses)
+            self._log.plot("clone", epoch, losses)
             advance()
         self._ranks.share(self.networks)
         self.standing.steps["clone"] = steps
 
     def _reinforce(self, stage: str, task: Task) -> None:
         config: StageConfig = getattr(self._config, stage)
-        standing, journal = self.standing, self._journal
+        standing, log = self.standing, self._log
         if not standing.normalised:
             rows = standing.demonstrations or self._demonstrate("normalisers", task, config.rollout, noise=1.0)
             self._normalise(rows)
@@ -146,23 +146,23 @@ class Pipeline:
         done, stride = standing.steps.get(stage, 0), config.worlds * self._ranks.count
         rollout = stride * learner.periods
         rollouts = math.ceil((config.steps - done) / rollout)
-        advance = journal.bar(f"{stage}: steps", done + rollouts * rollout, stride=stride, done=done)
-        observations, tally = env.reset(seed=self._seed(stage, done))[0], Tally()
+        advance = log.bar(f"{stage}: steps", done + rollouts * rollout, stride=stride, done=done)
+        observations, statistics = env.reset(seed=self._seed(stage, done))[0], EpisodeStatistics()
         for left in reversed(range(rollouts)):
             for _ in range(learner.periods):
                 observations, rewards, terminated, truncated, info = learner.step(env, observations)
-                tally.add(rewards, terminated | truncated, info)
+                statistics.add(rewards, terminated | truncated, info)
                 advance()
             done += rollout
             standing.steps[stage], standing.optimisers = done, {stage: learner.state()}
             if learner.skipped_batches:
-                journal.say(f"{stage}: skipped {learner.skipped_batches} batches whose gradients were not finite")
-            journal.plot(stage, done, learner.take_curves() | tally.take_curves())
+                log.say(f"{stage}: skipped {learner.skipped_batches} batches whose gradients were not finite")
+            log.plot(stage, done, learner.take_curves() | statistics.take_curves())
             if not all(weights.isfinite().all() for weights in self.networks.parameters()):
                 raise SimulationError(f"the weights are no longer finite; lower train.{stage}.learning_rate")
             if left and done % config.validate_every < rollout:
                 self._validate(stage)
-            journal.save("latest", self._checkpoint)
+            log.save("latest", self._checkpoint)
 
     def _normalise(self, rows: dict[str, torch.Tensor]) -> None:
         """Once only, since trained weights depend on the normalisers."""
@@ -181,20 +181,20 @@ class Pipeline:
         figures = dict(zip(("success_rate", "mean_return", "mean_peak_force", "mean_sim_seconds"), means, strict=True))
         steps, is_best = standing.steps.get(stage, 0), standing.best is None or [success, total] > standing.best
         standing.validations.append({"stage": stage, "steps": steps, "best": is_best} | figures)
-        self._journal.plot(stage, steps, {f"Validation/{name}": value for name, value in figures.items()})
-        self._journal.say(
+        self._log.plot(stage, steps, {f"Validation/{name}": value for name, value in figures.items()})
+        self._log.say(
             f"{stage} after {steps:,} steps: success {success:.0%}, return {total:.2f}, {seconds:.2f} s an episode"
             + ("; saved as best.pt" if is_best else "")
         )
         if is_best:
             standing.best = [success, total]
-            self._journal.save("best", self._checkpoint)
+            self._log.save("best", self._checkpoint)
 
     def _demonstrate(self, purpose: str, task: Task, steps: int, noise: float) -> dict[str, torch.Tensor]:
         """The steps of all ranks."""
         stride = task.scene.worlds * self._ranks.count
         periods = math.ceil(steps / stride)
-        advance = self._journal.bar(f"{purpose}: steps", periods * stride, stride=stride)
+        advance = self._log.bar(f"{purpose}: steps", periods * stride, stride=stride)
         discount, seed = self._config.discount_factor, self._seed(purpose)
         own = demonstrate(task, periods, noise=noise, discount=discount, seed=seed, on_step=advance)
         return {name: self._ranks.gather(rows) for name, rows in own.rows.items()}

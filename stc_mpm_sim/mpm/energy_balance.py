@@ -9,7 +9,7 @@ from stc_mpm_sim.materials.laws import elastic_energy
 
 wp.set_module_options(KERNEL_OPTIONS)
 
-ENTRIES = (
+TOTALS = (
     "gravity_work",
     "initial_energy",
     "stored_energy",
@@ -23,12 +23,12 @@ ENTRIES = (
 )
 
 
-class Entries(wp.types.vector(len(ENTRIES), wp.float64)):  # type: ignore[misc]
+class Totals(wp.types.vector(len(TOTALS), wp.float64)):  # type: ignore[misc]
     pass
 
 
 @wp.func
-def _particle_entries(model: Model, state: State, world: int, particle: int) -> Entries:
+def _particle_totals(model: Model, state: State, world: int, particle: int) -> Totals:
     material, volume = material_of(model, world, particle), model.volume[world, particle]
     mass, damage = mass_of(model, world, particle), damage_of(model, state, world, particle)
     law, body = damage_law_of(model, world, particle), model.bodies[world, int(model.body[world, particle])]
@@ -45,7 +45,7 @@ def _particle_entries(model: Model, state: State, world: int, particle: int) -> 
     if law.kind == STRAIN_DAMAGE:
         nominal = volume * damage * material.toughness / law.length
     gone = wp.where(state.lost[world, particle], 1.0, 0.0)
-    return Entries(
+    return Totals(
         wp.float64(mass * wp.dot(model.gravity, travel)),
         wp.float64(0.5 * mass * wp.length_sq(body.velocity)),
         wp.float64((1.0 - gone) * stored),
@@ -60,10 +60,10 @@ def _particle_entries(model: Model, state: State, world: int, particle: int) -> 
 
 
 @wp.kernel
-def sum_entries(model: Model, state: State, sums: wp.array2d[Entries]) -> None:
+def sum_totals(model: Model, state: State, sums: wp.array2d[Totals]) -> None:
     """`sums` is (worlds, lanes)."""
     world, lane = wp.tid()
-    total = Entries()
+    total = Totals()
     for particle in range(lane, state.lost.shape[1], sums.shape[1]):
-        total += _particle_entries(model, state, world, particle)
+        total += _particle_totals(model, state, world, particle)
     sums[world, lane] = total

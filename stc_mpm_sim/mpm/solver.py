@@ -11,7 +11,7 @@ from stc_mpm_sim.fracture.cohesive.edge import allocate_edges, find_edge_resista
 from stc_mpm_sim.fracture.cuts.bowls import mark_bowl
 from stc_mpm_sim.fracture.cuts.marking import mark_cuts, open_and_close_cuts
 from stc_mpm_sim.fracture.cuts.notches import cut_notch
-from stc_mpm_sim.fracture.cuts.pieces import allocate_census, count_pieces, schedule_census
+from stc_mpm_sim.fracture.cuts.pieces import allocate_components, count_pieces, schedule_count
 from stc_mpm_sim.fracture.phase_field.cracks import part_at_cracks
 from stc_mpm_sim.fracture.phase_field.field import PhaseFields
 from stc_mpm_sim.fracture.strain_damage.process_zone import mark_process_zone
@@ -29,8 +29,8 @@ from stc_mpm_sim.mpm.contact.penalty import allocate_contacts, sum_loads
 from stc_mpm_sim.mpm.contact.resolved_blades import press_nodes
 from stc_mpm_sim.mpm.contact.thin_tools import allocate_neighbours, find_facets, list_neighbours
 from stc_mpm_sim.mpm.grid.binning import bin_particles
-from stc_mpm_sim.mpm.grid.cut_faces import join_sheets
-from stc_mpm_sim.mpm.grid.node_weights import collect_weights, prepare_sheets, scatter_centroids
+from stc_mpm_sim.mpm.grid.cut_faces import join_field_blocks
+from stc_mpm_sim.mpm.grid.node_weights import collect_weights, prepare_field_blocks, scatter_centroids
 from stc_mpm_sim.mpm.grid.update import update_grid
 from stc_mpm_sim.mpm.timing import SUBSTEPS_PER_SOLVE
 
@@ -38,7 +38,7 @@ from stc_mpm_sim.mpm.timing import SUBSTEPS_PER_SOLVE
 class Solver:
     """Explicit MLS-MPM over a batch of worlds, on Warp's current device.
 
-    Each worker of a crew of up to `workers` launches the whole step, and does its share of it.
+    Each worker of a team of up to `workers` launches the whole step, and does its share of it.
     """
 
     def __init__(self, model: Model, state: State, phase_fields: PhaseFields, *, tiles: int, workers: int) -> None:
@@ -56,7 +56,7 @@ class Solver:
 
     def advance(self, worker: Worker, substeps: int, move_rigids: Callable[[], None]) -> None:
         """Bin the particles, then take substeps. `move_rigids` takes `state.load` and moves the bodies by one."""
-        model = with_fields(self.model, worker=worker.rank, workers=worker.crew_size)
+        model = with_fields(self.model, worker=worker.rank, workers=worker.team_size)
         self._mark_particles(model, worker)
         self._build_grid(model, worker)
         self._list_contacts(model)
@@ -82,10 +82,12 @@ class Solver:
     def end_step(self, *, recount_every: int) -> None:
         """By the leader, after the last `advance` of a rigid step."""
         self._sum_loads()
-        schedule_census(self.state, self.census, every=recount_every)
-        count_pieces(self.model, self.state, self.grid, self.census, lanes=self._particle_lanes)
+        schedule_count(self.state, self.components, every=recount_every)
+        count_pieces(self.model, self.state, self.grid, self.components, lanes=self._particle_lanes)
         for field in self.phase_fields.fields:
-            part_at_cracks(self.model, self.state, self.grid, self.census, field.lattice, lanes=self._particle_lanes)
+            part_at_cracks(
+                self.model, self.state, self.grid, self.components, field.lattice, lanes=self._particle_lanes
+            )
 
     @property
     def crowded(self) -> bool:
@@ -96,7 +98,7 @@ class Solver:
         """The state and the results stay the same, but graphs must be captured anew."""
         self.tiles = tiles
         self.grid = allocate_grid(self.model, tiles, self.workers, BATCH_FLOATS)
-        self.census = allocate_census(self.grid)
+        self.components = allocate_components(self.grid)
         # Threads that stride over the tiles, and over the blocks.
         self._tile_lanes = 1 if self.model.lanes == 1 else tiles
         self._block_lanes = 1 if self.model.lanes == 1 else self.grid.block_keys.shape[1]
@@ -122,15 +124,15 @@ class Solver:
         if notches := len(self.model.notches):
             wp.launch(cut_notch, (self.worlds, notches, self.grid.tile.shape[1]), [self.model, self.state, chosen])
         self._build_grid(self.model, ALONE)
-        wp.copy(self.census.due, chosen)
-        count_pieces(self.model, self.state, self.grid, self.census, lanes=self._particle_lanes)
+        wp.copy(self.components.due, chosen)
+        count_pieces(self.model, self.state, self.grid, self.components, lanes=self._particle_lanes)
 
     def _mark_particles(self, model: Model, worker: Worker) -> None:
         state, lanes = self.state, self._particle_lanes
-        if worker.rank == worker.crew_size - 1 and model.blades.size:  # while the leader moves the arm
+        if worker.rank == worker.team_size - 1 and model.blades.size:  # while the leader moves the arm
             find_edge_resistance(model, state, self.grid, self.edges, lanes)
             wp.launch(open_and_close_cuts, self.worlds, [model, state])
-        if worker.rank == worker.crew_size - 1 and self.neighbours.next.size:
+        if worker.rank == worker.team_size - 1 and self.neighbours.next.size:
             list_neighbours(model, state, self.neighbours, lanes)
         worker.wait()
         for index in range(model.blades.shape[1]):  # in turn, since they write to the same marks
@@ -147,14 +149,14 @@ class Solver:
         state, grid, lanes = self.state, self.grid, self._particle_lanes
         if worker.leads:
             bin_particles(model, state, grid, self.contacts.count, lanes)
-            wp.launch(prepare_sheets, grid.sheet_keys.shape, [state, grid])
+            wp.launch(prepare_field_blocks, grid.field_block_keys.shape, [state, grid])
         worker.wait()
         wp.launch(scatter_centroids, (self.worlds, lanes), [model, state, grid, lanes])
         worker.wait()
         self._launch_on_blocks(collect_weights, model, state, grid, self.edges)
         worker.wait()
         if worker.leads:
-            wp.launch(join_sheets, (*grid.block_keys.shape, model.lanes), [model, state, grid])
+            wp.launch(join_field_blocks, (*grid.block_keys.shape, model.lanes), [model, state, grid])
 
     def _list_contacts(self, model: Model) -> None:
         inputs, lanes = [model, self.state, self.grid, self.contacts], self._particle_lanes

@@ -40,8 +40,8 @@ def cuts_too_thin(scene: Scene, world: int = 0) -> bool:
     pieces, sides = state.piece.numpy()[world, sound], state.sides.numpy()[world, sound]
     if len(np.unique(pieces)) <= len(scene.bodies) and not state.faces.numpy()[world, sound].any():
         return False
-    _, strands = np.unique(np.stack([pieces.astype(np.uint64), sides]), axis=1, return_inverse=True)
-    for members in np.split(np.argsort(strands), np.cumsum(np.bincount(strands))[:-1]):
+    _, fields = np.unique(np.stack([pieces.astype(np.uint64), sides]), axis=1, return_inverse=True)
+    for members in np.split(np.argsort(fields), np.cumsum(np.bincount(fields))[:-1]):
         if len(members) >= SLIVER_PARTICLES or len(members) == (pieces == pieces[members[0]]).sum():
             centred = rest[members] - rest[members].mean(axis=0)
             variance = np.linalg.eigvalsh(centred.T @ centred / len(members))[0]

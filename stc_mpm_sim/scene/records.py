@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.mpm.energy_balance import ENTRIES, Entries, sum_entries
+from stc_mpm_sim.mpm.energy_balance import TOTALS, Totals, sum_totals
 
 if TYPE_CHECKING:
     from stc_mpm_sim.scene.scene import Scene
@@ -18,10 +18,10 @@ SINKS = ("stored_energy", "kinetic_energy", "constitutive_loss", "removed_energy
 def take_records(scene: "Scene") -> dict[str, np.ndarray]:
     """Each is (worlds,). Energies are in J."""
     lanes = min(scene.model.lanes**2, scene.model.volume.shape[1] // 64 + 1)
-    sums = wp.empty((scene.worlds, lanes), dtype=Entries, device=scene.device)
-    wp.launch(sum_entries, sums.shape, [scene.model, scene.state, sums], device=scene.device)
+    sums = wp.empty((scene.worlds, lanes), dtype=Totals, device=scene.device)
+    wp.launch(sum_totals, sums.shape, [scene.model, scene.state, sums], device=scene.device)
     records = {name: getattr(scene.state, name).numpy().copy() for name in ("tool_work", "contact_loss")}
-    records |= dict(zip(ENTRIES, sums.numpy().sum(axis=1).T, strict=True))
+    records |= dict(zip(TOTALS, sums.numpy().sum(axis=1).T, strict=True))
     records["removed_mass"] /= scene.config.mass_scale
     records["unexplained_energy"] = sum(records[name] for name in SOURCES) - sum(records[name] for name in SINKS)
     if any(body.config.phase_field for body in scene.bodies):

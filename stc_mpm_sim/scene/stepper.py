@@ -1,7 +1,7 @@
 """Step a scene's solver and arm as captured graphs: one on CUDA, and one for each CPU thread.
 
 On the CPU the worlds are dealt into parts, each with its own solver and grid. A part is small enough to stay in
-cache through a rigid step. With more threads than worlds, a crew of them shares each world.
+cache through a rigid step. With more threads than worlds, a team of them shares each world.
 """
 
 import time
@@ -18,7 +18,7 @@ from stc_mpm_sim.core.device import KERNEL_OPTIONS, arrays_of, capture, host, us
 from stc_mpm_sim.core.model import Model, State
 from stc_mpm_sim.fracture.phase_field.field import PhaseFields, PhaseFieldSettings, allocate_phase_state
 from stc_mpm_sim.mpm.backends.contention import Contention
-from stc_mpm_sim.mpm.backends.threads import ALONE, Worker, make_crew
+from stc_mpm_sim.mpm.backends.threads import ALONE, Worker, make_team
 from stc_mpm_sim.mpm.solver import Solver
 from stc_mpm_sim.mpm.timing import Timing
 from stc_mpm_sim.rigid.motion import Motion, move_rigids
@@ -44,7 +44,7 @@ class _Part:
     worlds: slice
     solver: Solver
     motion: Motion
-    crew: list[Worker]
+    team: list[Worker]
 
 
 class Stepper:
@@ -70,9 +70,9 @@ class Stepper:
         threads = (
             max(1, min(threads, usable_cores(), worlds * particles // LEAST_PER_THREAD)) if model.lanes == 1 else 1
         )
-        crews, workers = min(worlds, threads), max(1, threads // worlds)
-        each = min(worlds // crews, -(-worlds * particles // (crews * PART_PARTICLES)), MOST_PARTS)
-        bounds = np.linspace(0, worlds, (crews * each if model.lanes == 1 else 1) + 1).round().astype(int).tolist()
+        teams, workers = min(worlds, threads), max(1, threads // worlds)
+        each = min(worlds // teams, -(-worlds * particles // (teams * PART_PARTICLES)), MOST_PARTS)
+        bounds = np.linspace(0, worlds, (teams * each if model.lanes == 1 else 1) + 1).round().astype(int).tolist()
 
         self._phase_state = allocate_phase_state(phase_fields, worlds)
         self._parts = []
@@ -83,8 +83,8 @@ class Stepper:
             )
             own = worlds_of(model, chosen, shared=["profiles"]), worlds_of(state, chosen, least_dimensions=1)
             solver = Solver(*own, fields, tiles=tiles, workers=workers)
-            self._parts.append(_Part(chosen, solver, worlds_of(motion, chosen), make_crew(workers)))
-        self._crews, self._everyone = crews, make_crew(crews * workers)
+            self._parts.append(_Part(chosen, solver, worlds_of(motion, chosen), make_team(workers)))
+        self._teams, self._everyone = teams, make_team(teams * workers)
         self._contention = Contention(self.threads)
         self._steps_left = [wp.zeros(1, dtype=int) for _ in self._everyone]
         self._pools = [ThreadPoolExecutor(1, "stc-mpm") for _ in self._everyone]  # so that each keeps its own cache
@@ -172,14 +172,14 @@ class Stepper:
         wp.capture_while(self._steps_left[thread.rank], step)
 
     def _launch_step(self, thread: Worker) -> None:
-        crews = min(self._crews, thread.crew_size)
+        teams = min(self._teams, thread.team_size)
         if self._arm:
             if thread.leads:
                 self._arm.begin_step(self._model, self._state, self._motion)
-            if crews > 1:  # a single crew meets soon enough
+            if teams > 1:  # a single team meets soon enough
                 thread.wait()
-        for part in self._parts[thread.rank % crews :: crews]:
-            solver, worker = part.solver, ALONE if thread is ALONE else part.crew[thread.rank // crews]
+        for part in self._parts[thread.rank % teams :: teams]:
+            solver, worker = part.solver, ALONE if thread is ALONE else part.team[thread.rank // teams]
             move = partial(wp.launch, move_rigids, solver.worlds, [solver.model, solver.state, part.motion])
             for substeps in self._timing.batches:
                 solver.advance(worker, substeps, move)
@@ -187,7 +187,7 @@ class Stepper:
                 solver.end_step(recount_every=self._recount_every)
             worker.wait()
         if self._arm:
-            if crews > 1:
+            if teams > 1:
                 thread.wait()
             if thread.leads:
                 self._arm.end_step(self._state, self._motion)

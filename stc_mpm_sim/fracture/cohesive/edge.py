@@ -44,7 +44,7 @@ class Edges:
     point: wp.array3d[wp.vec3]  # in the blade's frame; kept only for listed particles
     offset: wp.array3d[float]  # from the cut's plane in the undeformed body; zero where nothing is being cut
     gained: wp.array3d[float]  # how much further the edge passed it at this binning
-    bite: wp.array3d[wp.vec2]  # its share of the resistance in N, along the edge's advance in x and z
+    resistance: wp.array3d[wp.vec2]  # its share of the resistance in N, along the edge's advance in x and z
 
 
 @wp.struct
@@ -86,7 +86,7 @@ def allocate_edges(model: Model) -> Edges:
     edges.point = wp.empty(edges.next.shape, dtype=wp.vec3)
     edges.offset = wp.zeros(edges.next.shape, dtype=float)
     edges.gained = wp.zeros(edges.next.shape, dtype=float)
-    edges.bite = wp.zeros(edges.next.shape, dtype=wp.vec2)
+    edges.resistance = wp.zeros(edges.next.shape, dtype=wp.vec2)
     return edges
 
 
@@ -131,7 +131,7 @@ def _list_edge_particles(model: Model, state: State, edges: Edges, lanes: int) -
     reach = REACH * model.spacing
     for particle in range(lane, state.lost.shape[1], lanes):
         point = wp.vec3(state.position[world, particle] - frame.position) * frame.axes - blade.offset
-        edges.bite[world, index, particle] = wp.vec2()
+        edges.resistance[world, index, particle] = wp.vec2()
         edges.offset[world, index, particle] = 0.0
         if state.route[world, index, particle] == BY_EDGE and not is_beside_narrow(model, blade, point):
             state.standoff[world, index, particle] = standoff_at(model, point[1], state.radius[world, particle])
@@ -322,7 +322,7 @@ def _share_resistance(model: Model, state: State, grid: Grid, edges: Edges) -> N
         particle = cursor[1]
         weight = _weight(model, state, world, bond, particle, edges.point[world, index, particle] - part.middle)
         if weight > 0.0:
-            wp.atomic_add(edges.bite, world, index, particle, part.advance * (total * weight / site.weight))
+            wp.atomic_add(edges.resistance, world, index, particle, part.advance * (total * weight / site.weight))
             if cursor[0] == segment:
                 offset = wp.dot(model.rest[world, particle] - site.point, site.normal)
                 edges.offset[world, index, particle] = wp.clamp(offset, -model.spacing, model.spacing)
@@ -334,9 +334,9 @@ def _gather_onset(model: Model, state: State, edges: Edges) -> None:
     world, index, segment = wp.tid()
     particle = edges.first[world, index, segment]
     while particle != NONE:
-        bite = edges.bite[world, index, particle]
-        if wp.length_sq(bite) > 0.0 and is_starting(model, state, world, index, particle):
-            evidence = onset_evidence(model, state, world, index, particle, bite)
+        resistance = edges.resistance[world, index, particle]
+        if wp.length_sq(resistance) > 0.0 and is_starting(model, state, world, index, particle):
+            evidence = onset_evidence(model, state, world, index, particle, resistance)
             wp.atomic_add(edges.onset, world, index, int(model.body[world, particle]), evidence)
         particle = edges.next[world, index, particle]
 

@@ -60,18 +60,20 @@ class Evidence(wp.types.vector(5, float)):  # type: ignore[misc]
 
 
 @wp.func
-def onset_evidence(model: Model, state: State, world: int, index: int, particle: int, bite: wp.vec2) -> Evidence:
+def onset_evidence(model: Model, state: State, world: int, index: int, particle: int, resistance: wp.vec2) -> Evidence:
     held = state.edge_spring[world, index, particle]
     needed = wp.min(skin_thickness(model, world, particle), MOST_SLIP * model.spacing)
     slipping = wp.length_sq(wp.vec2(held[0], held[1])) * wp.sign(state.slip[world, index, particle] - needed)
-    return Evidence(held[0], held[1], bite[0], bite[1], slipping)
+    return Evidence(held[0], held[1], resistance[0], resistance[1], slipping)
 
 
 @wp.func
 def has_started(evidence: Evidence) -> bool:
     """From the sum over a body. Slip alone would not do, since the corners of a block slip long before its top."""
-    force, bite = wp.vec2(evidence[0], evidence[1]), wp.vec2(evidence[2], evidence[3])
-    return evidence[4] > 0.0 and wp.length_sq(force) > NEAR_LIMIT * wp.dot(force, bite)  # less in slicing, by Atkins
+    force, resistance = wp.vec2(evidence[0], evidence[1]), wp.vec2(evidence[2], evidence[3])
+    return evidence[4] > 0.0 and wp.length_sq(force) > NEAR_LIMIT * wp.dot(
+        force, resistance
+    )  # less in slicing, by Atkins
 
 
 @wp.func

@@ -29,20 +29,20 @@ def edge_stiffness(model: Model, world: int, particle: int, limit: float, contac
 
 @wp.func
 def edge_force(
-    bite: wp.vec2, advance: wp.vec2, held: wp.vec3, spring: wp.vec2, substep: float
+    resistance: wp.vec2, advance: wp.vec2, held: wp.vec3, spring: wp.vec2, substep: float
 ) -> tuple[wp.vec2, wp.vec3]:
     """The force on a particle, and what is `held` for the next substep. `advance` is the edge's velocity past it.
 
-    The edge sticks until the force reaches bite · direction, and then slips. Slipping spends the toughness once
+    The edge sticks until the force reaches resistance · direction, and then slips. Slipping spends the toughness once
     per new area, whatever the direction, which is Atkins' law of slicing.
     """
     stretched = wp.vec2(held[0], held[1]) + advance * (spring[0] * substep)
     force = stretched + advance * spring[1]
     size = wp.length(force)
-    cosine = wp.max(wp.dot(wp.normalize(bite), wp.normalize(force)), 0.0)
+    cosine = wp.max(wp.dot(wp.normalize(resistance), wp.normalize(force)), 0.0)
     steady = wp.where(held[2] == 0.0, cosine, wp.lerp(held[2], cosine, wp.min(substep / TREMOR_TIME, 1.0)))
     steady = wp.min(steady, 2.0 * cosine)  # a blade that turns back is free at once
-    limit = wp.length(bite) * steady
+    limit = wp.length(resistance) * steady
     if size > limit:
         force *= limit / size
         stretched = force
@@ -51,10 +51,10 @@ def edge_force(
 
 @wp.func
 def holding_force(
-    bite: wp.vec2, advance: wp.vec2, held: wp.vec3, spring: wp.vec2, friction: float, most: float, substep: float
+    resistance: wp.vec2, advance: wp.vec2, held: wp.vec3, spring: wp.vec2, friction: float, most: float, substep: float
 ) -> tuple[wp.vec2, wp.vec3]:
-    """As `edge_force`, for an edge that pushes with up to `most` N wherever it has a bite, and slides with friction."""
-    forward = wp.normalize(bite)
+    """As `edge_force`, for an edge that pushes with up to `most` N on what resists, and slides with friction."""
+    forward = wp.normalize(resistance)
     along = wp.vec2(forward[1], -forward[0])
     stretched = wp.vec2(held[0], held[1]) + advance * (spring[0] * substep)
     force = stretched + advance * spring[1]

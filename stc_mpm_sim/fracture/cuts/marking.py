@@ -143,8 +143,8 @@ def mark_cuts(model: Model, state: State, edges: Edges, index: int, lanes: int) 
     for particle in range(particles[0] + lane, particles[1], lanes):
         point = wp.vec3(state.position[world, particle] - frame.position) * frame.axes - blade.offset
         place = place_on_blade(model, blade, point)
-        meeting = state.route[world, index, particle] == BY_EDGE and edges.offset[world, index, particle] != 0.0
-        if meeting and not is_beside_narrow(model, blade, point):
+        at_edge = state.route[world, index, particle] == BY_EDGE and edges.offset[world, index, particle] != 0.0
+        if at_edge and not is_beside_narrow(model, blade, point):
             state.standoff[world, index, particle] = edges.offset[world, index, particle]
         passed = float(0.0)
         edges.gained[world, index, particle] = 0.0

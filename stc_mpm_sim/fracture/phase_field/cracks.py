@@ -12,14 +12,14 @@ from stc_mpm_sim.core.device import KERNEL_OPTIONS
 from stc_mpm_sim.core.grid import NONE, Grid
 from stc_mpm_sim.core.model import Model, State
 from stc_mpm_sim.fracture.blade import most_passed
-from stc_mpm_sim.fracture.cuts.pieces import Census, clear_census, name_pieces, root_of, unite
+from stc_mpm_sim.fracture.cuts.pieces import Components, clear_components, name_pieces, root_of, unite
 from stc_mpm_sim.fracture.degradation import has_failed
 from stc_mpm_sim.fracture.phase_field.lattice import Lattice, neighbour_of
 
 wp.set_module_options(KERNEL_OPTIONS)
 
 
-DUST_ROUNDS = 8  # each at least halves the count of sets with no sound particle
+FRAGMENT_ROUNDS = 8  # each at least halves the count of sets with no sound particle
 _SOUND = wp.constant(wp.int64(-1))
 _NO_CHOICE = wp.constant(wp.int64(1 << 62))
 FORGET, CHOOSE, JOIN = (wp.constant(stage) for stage in range(3))
@@ -42,15 +42,15 @@ def _is_sounder(state: State, world: int, first: int, second: int) -> bool:
 
 
 @wp.kernel
-def _keep_cracked(state: State, census: Census) -> None:
+def _keep_cracked(state: State, components: Components) -> None:
     world = wp.tid()
-    census.due[world] = census.due[world] and state.cracked[world]
+    components.due[world] = components.due[world] and state.cracked[world]
 
 
 @wp.kernel
-def _connect(model: Model, state: State, grid: Grid, census: Census, lattice: Lattice, lanes: int) -> None:
+def _connect(model: Model, state: State, grid: Grid, components: Components, lattice: Lattice, lanes: int) -> None:
     world, lane = wp.tid()
-    if not census.due[world]:
+    if not components.due[world]:
         return
     for member in range(lane, lattice.place.shape[0], lanes):
         particle = lattice.first + member
@@ -63,49 +63,55 @@ def _connect(model: Model, state: State, grid: Grid, census: Census, lattice: La
                 if failed and _is_sounder(state, world, other, soundest):
                     soundest = other
                 elif not failed and not has_failed(model, state, world, other):
-                    unite(census, world, particle, other)
-        unite(census, world, particle, soundest)
+                    unite(components, world, particle, other)
+        unite(components, world, particle, soundest)
 
 
 @wp.func
-def _choose_neighbour(state: State, grid: Grid, census: Census, lattice: Lattice, world: int, member: int) -> None:
-    """A set's choice is kept in `heir`: the least damaged particle beside it, in the low half."""
+def _choose_neighbour(
+    state: State, grid: Grid, components: Components, lattice: Lattice, world: int, member: int
+) -> None:
+    """A set's choice is kept in `best_claim`: the least damaged particle beside it, in the low half."""
     particle = lattice.first + member
-    root = root_of(census, world, particle)
+    root = root_of(components, world, particle)
     for direction in range(7):
         other = neighbour_of(lattice, member, direction)
-        if _is_bonded(state, grid, world, particle, other) and root_of(census, world, other) != root:
+        if _is_bonded(state, grid, world, particle, other) and root_of(components, world, other) != root:
             rank = wp.int64(state.damage[world, other] * wp.float64(1.0e6))
-            wp.atomic_min(census.heir, world, root, (rank << wp.int64(32)) | wp.int64(other))
+            wp.atomic_min(components.best_claim, world, root, (rank << wp.int64(32)) | wp.int64(other))
 
 
 @wp.kernel
-def _gather_dust(
-    model: Model, state: State, grid: Grid, census: Census, lattice: Lattice, stage: int, lanes: int
+def _absorb_fragments(
+    model: Model, state: State, grid: Grid, components: Components, lattice: Lattice, stage: int, lanes: int
 ) -> None:
     world, lane = wp.tid()
-    if not census.due[world]:
+    if not components.due[world]:
         return
     for member in range(lane, lattice.place.shape[0], lanes):
         particle = lattice.first + member
         if stage == FORGET:
-            census.heir[world, particle] = _NO_CHOICE
+            components.best_claim[world, particle] = _NO_CHOICE
         elif stage == JOIN:
-            choice = census.heir[world, particle]
+            choice = components.best_claim[world, particle]
             if choice != _SOUND and choice != _NO_CHOICE:
-                unite(census, world, particle, int(choice & wp.int64(0x7FFFFFFF)))
+                unite(components, world, particle, int(choice & wp.int64(0x7FFFFFFF)))
         elif grid.tile[world, particle] != NONE:
             if has_failed(model, state, world, particle):
-                _choose_neighbour(state, grid, census, lattice, world, member)
+                _choose_neighbour(state, grid, components, lattice, world, member)
             else:
-                wp.atomic_min(census.heir, world, root_of(census, world, particle), _SOUND)
+                wp.atomic_min(components.best_claim, world, root_of(components, world, particle), _SOUND)
 
 
-def part_at_cracks(model: Model, state: State, grid: Grid, census: Census, lattice: Lattice, *, lanes: int) -> None:
-    """After a census, in the worlds that took it."""
-    wp.launch(_keep_cracked, len(census.due), [state, census])
-    clear_census(grid, census, lanes)
-    wp.launch(_connect, (len(census.due), lanes), [model, state, grid, census, lattice, lanes])
-    for stage in (FORGET, CHOOSE, JOIN) * DUST_ROUNDS:
-        wp.launch(_gather_dust, (len(census.due), lanes), [model, state, grid, census, lattice, stage, lanes])
-    name_pieces(model, state, grid, census, range(lattice.first, lattice.first + len(lattice.place)), lanes)
+def part_at_cracks(
+    model: Model, state: State, grid: Grid, components: Components, lattice: Lattice, *, lanes: int
+) -> None:
+    """After a count of the pieces, in the worlds that took it."""
+    wp.launch(_keep_cracked, len(components.due), [state, components])
+    clear_components(grid, components, lanes)
+    wp.launch(_connect, (len(components.due), lanes), [model, state, grid, components, lattice, lanes])
+    for stage in (FORGET, CHOOSE, JOIN) * FRAGMENT_ROUNDS:
+        wp.launch(
+            _absorb_fragments, (len(components.due), lanes), [model, state, grid, components, lattice, stage, lanes]
+        )
+    name_pieces(model, state, grid, components, range(lattice.first, lattice.first + len(lattice.place)), lanes)

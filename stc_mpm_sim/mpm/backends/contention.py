@@ -1,7 +1,7 @@
-"""Choose between a crew and one thread. A crew is several times slower than one when its cores are busy."""
+"""Choose between a team and one thread. A team is several times slower than one when its cores are busy."""
 
 WINDOW = 0.1  # s of stepping over which a pace is measured
-STARVED_WINDOWS = 4  # in a row before a crew stands down, since an idle core can be slow to wake
+STARVED_WINDOWS = 4  # in a row before a team stands down, since an idle core can be slow to wake
 LONGEST_HOLD = 32  # windows for which a choice stands. The first lasts one, and each retry that fails doubles it.
 
 
@@ -12,7 +12,7 @@ class Contention:
         self.alone = False
         self._threads = threads
         self._steps, self._wall, self._cpu = 0, 0.0, 0.0
-        self._crew_pace, self._starved, self._hold, self._next_hold = 0.0, 0, 0, 1
+        self._team_pace, self._starved, self._hold, self._next_hold = 0.0, 0, 0, 1
 
     def note(self, steps: int, wall: float, cpu: float) -> None:
         """After so many steps, which took these seconds on the clock and on all cores."""
@@ -23,13 +23,13 @@ class Contention:
         self._steps, self._wall, self._cpu = 0, 0.0, 0.0
         self._hold -= 1
         if not self.alone:
-            self._crew_pace, self._starved = pace, (self._starved + 1) * starved
+            self._team_pace, self._starved = pace, (self._starved + 1) * starved
             if not starved:
                 self._next_hold = 1
             elif self._starved >= STARVED_WINDOWS and self._hold <= 0:
                 self.alone, self._hold = True, self._next_hold
                 self._next_hold = min(2 * self._next_hold, LONGEST_HOLD)
-        elif pace < self._crew_pace:
+        elif pace < self._team_pace:
             self.alone, self._hold = False, LONGEST_HOLD
         elif self._hold <= 0:  # the cores may be free again
             self.alone = False

@@ -41,7 +41,7 @@ class Worker:
     arrivals: wp.array | None  # each worker's count of barriers, on a cache line of its own; None when alone
 
     @property
-    def crew_size(self) -> int:
+    def team_size(self) -> int:
         return 1 if self.arrivals is None else len(self.arrivals)
 
     @property
@@ -50,7 +50,7 @@ class Worker:
         return self.rank == 0
 
     def wait(self) -> None:
-        """For the rest of the crew."""
+        """For the rest of the team."""
         if self.arrivals is not None:
             wp.launch(_meet, 1, [self.arrivals, self.rank, _YIELD])
 
@@ -58,7 +58,7 @@ class Worker:
 ALONE = Worker(0, None)
 
 
-def make_crew(size: int) -> list[Worker]:
+def make_team(size: int) -> list[Worker]:
     if size == 1:
         return [ALONE]
     arrivals = wp.zeros((size, 32), dtype=wp.uint32)

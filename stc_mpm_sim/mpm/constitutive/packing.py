@@ -108,15 +108,18 @@ def _measure_nodes(model: Model, state: State, grid: Grid, stride: int) -> None:
         return
     for rank in range(grid.shares[world, model.worker][0] + first, grid.shares[world, model.worker + 1][0], stride):
         tile = grid.tile_order[world, rank]
-        sheet, planes = grid.sheets[world, grid.link_sheet[world, 8 * tile]], grid.touched[world, tile]
-        corner = node_coordinates(grid, world, sheet.block, 0)
-        full = _greatest_density(model, world, sheet.body) * model.cell_size * model.cell_size * model.cell_size
+        field_block, planes = (
+            grid.field_blocks[world, grid.link_field_block[world, 8 * tile]],
+            grid.touched[world, tile],
+        )
+        corner = node_coordinates(grid, world, field_block.block, 0)
+        full = _greatest_density(model, world, field_block.body) * model.cell_size * model.cell_size * model.cell_size
         for node in range(lane, TILE_NODES, model.lanes):
             at = wp.vec3i(node >> 6, (node >> 3) & 7, node & 7)
             if (planes >> at[0]) & (planes >> (8 + at[1])) & (planes >> (16 + at[2])) & 1 != 0:
                 position = model.origin + wp.vec3d(corner + at) * wp.float64(model.cell_size)
                 slab, filled = (
-                    _slab_share(model, world, sheet.body, position),
+                    _slab_share(model, world, field_block.body, position),
                     grid.velocity[world, tile, node][3] / full,
                 )
                 grid.velocity[world, tile, node] = wp.vec4(

@@ -67,8 +67,8 @@ def list_blade_contacts(model: Model, state: State, grid: Grid, contacts: Contac
             and flank_depth(model, blade, place) > -margin
             and over_flank(model, blade, place) < model.spacing + margin
         )
-        bitten = wp.length_sq(edges.bite[world, index, particle]) > 0.0
-        if beside or bitten:
+        resists = wp.length_sq(edges.resistance[world, index, particle]) > 0.0
+        if beside or resists:
             list_contact(
                 model, state, grid, contacts, world, model.colliders.shape[1] + index, blade.rigid, particle, arm
             )
@@ -77,7 +77,7 @@ def list_blade_contacts(model: Model, state: State, grid: Grid, contacts: Contac
             state.edge_spring[world, index, particle] = wp.vec3()
             state.wedge_drag[world, index, particle] = wp.vec2()
         if has_started(edges.onset[world, index, int(model.body[world, particle])]):
-            line_load = wp.where(bitten, grid.edge_load[world, index], 0.0)
+            line_load = wp.where(resists, grid.edge_load[world, index], 0.0)
             state.onset[world, index, particle] = stage_after_onset(model, world, particle, line_load)
         elif not stroke.live:
             state.onset[world, index, particle] = STARTING
@@ -104,7 +104,7 @@ def press_blades(model: Model, state: State, grid: Grid, contacts: Contacts, edg
         arm, velocity = relative_motion(state, frame, world, particle, grid.travel[world, particle])
         spring = contact_spring(model, world, particle) * softness
 
-        starting = wp.length_sq(edges.bite[world, index, particle]) > 0.0 and is_starting(
+        starting = wp.length_sq(edges.resistance[world, index, particle]) > 0.0 and is_starting(
             model, state, world, index, particle
         )
         overlap, normal, share = flank_contact(model, blade, arm - blade.offset, state.standoff[world, index, particle])
@@ -118,30 +118,30 @@ def press_blades(model: Model, state: State, grid: Grid, contacts: Contacts, edg
         push, held = penalty_force(overlap, normal, velocity, held, spring * share, blade.friction, model.substep)
         state.flank_spring[world, index, particle] = held
 
-        bite, advance = wp.vec2(edges.bite[world, index, particle]), -wp.vec2(velocity[0], velocity[2])
+        resistance, advance = wp.vec2(edges.resistance[world, index, particle]), -wp.vec2(velocity[0], velocity[2])
         if blade.steepening > 0.0:
             pressure = wp.where(state.route[world, index, particle] == BY_SPINE, 0.0, wp.dot(push, normal))
             wedge = wedge_drag(model, blade, normal * pressure, advance, state.wedge_drag[world, index, particle])
             state.wedge_drag[world, index, particle] = wedge
-            bite += wedge
+            resistance += wedge
         before = state.edge_spring[world, index, particle]
-        if wp.length_sq(bite) == 0.0:  # as for most that are listed
+        if wp.length_sq(resistance) == 0.0:  # as for most that are listed
             drag, stuck = wp.vec2(), wp.vec3()
         elif blade.edge == HOLDING:
             most = spring[0] * PINCH * model.spacing
-            drag, stuck = holding_force(bite, advance, before, spring, blade.friction, most, model.substep)
+            drag, stuck = holding_force(resistance, advance, before, spring, blade.friction, most, model.substep)
         elif starting:
             spring[0] = (
-                onset_stiffness(model, world, particle, wp.length(bite), grid.edge_load[world, index]) * softness
+                onset_stiffness(model, world, particle, wp.length(resistance), grid.edge_load[world, index]) * softness
             )
-            bite *= wp.min(spring[0] * model.spacing / wp.length(bite), 1.0)  # past that it is pinched off
-            drag, stuck = edge_force(bite, advance, before, spring, model.substep)
+            resistance *= wp.min(spring[0] * model.spacing / wp.length(resistance), 1.0)  # past that it is pinched off
+            drag, stuck = edge_force(resistance, advance, before, spring, model.substep)
             slip = state.slip[world, index, particle]
-            state.slip[world, index, particle] = slipped(slip, bite * stuck[2], drag, advance * model.substep)
+            state.slip[world, index, particle] = slipped(slip, resistance * stuck[2], drag, advance * model.substep)
         else:
             least = contact_spring(model, world, particle)[0]
-            spring[0] = edge_stiffness(model, world, particle, wp.length(bite), least) * softness
-            drag, stuck = edge_force(bite, advance, before, spring, model.substep)
+            spring[0] = edge_stiffness(model, world, particle, wp.length(resistance), least) * softness
+            drag, stuck = edge_force(resistance, advance, before, spring, model.substep)
             overstretched = wp.length(wp.vec2(stuck[0], stuck[1])) > 2.0 * spring[0] * model.spacing
             if overstretched and place_on_blade(model, blade, arm - blade.offset).depth > 0.5 * model.spacing:
                 stop_world(state, world, CRUSHED)  # it was driven through something too tough to cut

@@ -9,7 +9,7 @@ from stc_mpm_sim.core.model import Blade, Model, State
 from stc_mpm_sim.fracture.blade import blade_distance
 from stc_mpm_sim.mpm.contact.penalty import Contacts, Load, load_rigid, reaction_to
 from stc_mpm_sim.mpm.grid.field_contact import clamped_layers, coulomb_change
-from stc_mpm_sim.mpm.grid.update import distribute, is_follower, lane_nodes, sheet_nodes
+from stc_mpm_sim.mpm.grid.update import distribute, field_block_nodes, is_follower, lane_nodes
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -34,26 +34,28 @@ def _velocity_change(model: Model, blade: Blade, point: wp.vec3, relative: wp.ve
 
 
 @wp.func
-def _press_sheet(model: Model, grid: Grid, frame: Frame, blade: Blade, world: int, sheet: int, own: wp.uint64) -> Load:
-    block = grid.sheets[world, sheet].block
-    clamped = clamped_layers(model, grid, world, block, sheet)
+def _press_field_block(
+    model: Model, grid: Grid, frame: Frame, blade: Blade, world: int, field_block: int, own: wp.uint64
+) -> Load:
+    block = grid.field_blocks[world, field_block].block
+    clamped = clamped_layers(model, grid, world, block, field_block)
     load, changed = Load(), wp.uint64(0)
-    todo = own & sheet_nodes(grid, world, sheet)
+    todo = own & field_block_nodes(grid, world, field_block)
     while todo != wp.uint64(0):
         node = lowest_bit(todo)
         todo = without_lowest_bit(todo)
-        field = grid.field[world, sheet, node]
+        field = grid.field[world, field_block, node]
         arm = _node_arm(model, grid, frame, world, block, node)
         relative = (wp.vec3(field[0], field[1], field[2]) - frame.velocity - wp.cross(frame.spin, arm)) * frame.axes
         change = _velocity_change(model, blade, arm * frame.axes - blade.offset, relative)
         if wp.length_sq(change) == 0.0 or node & 3 < clamped:
             continue
         turned = wp.cw_mul(frame.axes * change, model.free_axes)
-        grid.field[world, sheet, node] = field + wp.vec4(turned[0], turned[1], turned[2], 0.0)
+        grid.field[world, field_block, node] = field + wp.vec4(turned[0], turned[1], turned[2], 0.0)
         changed |= wp.uint64(1) << wp.uint64(node)
-        if not is_follower(grid, world, sheet, node):  # whose mass its leader holds
+        if not is_follower(grid, world, field_block, node):  # whose mass its leader holds
             load += reaction_to(change * (field[3] / model.substep), arm * frame.axes, relative + change)
-    distribute(model, grid, world, sheet, changed)
+    distribute(model, grid, world, field_block, changed)
     return load
 
 
@@ -69,9 +71,9 @@ def press_nodes(model: Model, state: State, grid: Grid, contacts: Contacts, stri
             middle = (_node_arm(model, grid, frame, world, block, 0) + wp.vec3(1.5 * model.cell_size)) * frame.axes
             if blade_distance(model, blade, middle - blade.offset)[3] > blade.margin + 2.7 * model.cell_size:
                 continue
-            sheet = grid.first_sheet[world, block]
-            while sheet != NONE:
-                load = _press_sheet(model, grid, frame, blade, world, sheet, lane_nodes(model, lane))
+            field_block = grid.first_field_block[world, block]
+            while field_block != NONE:
+                load = _press_field_block(model, grid, frame, blade, world, field_block, lane_nodes(model, lane))
                 if wp.length_sq(load) > wp.float64(0.0):
                     load_rigid(model, contacts, world, blade.rigid, load)
-                sheet = grid.next_sheet[world, sheet]
+                field_block = grid.next_field_block[world, field_block]

@@ -3,7 +3,18 @@
 import warp as wp
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
-from stc_mpm_sim.core.grid import BLOCKS, NONE, SHEETS, SORTED, TILES, Grid, Sheet, block_key, claim, sheet_key
+from stc_mpm_sim.core.grid import (
+    BLOCKS,
+    FIELD_BLOCKS,
+    NONE,
+    SORTED,
+    TILES,
+    FieldBlock,
+    Grid,
+    block_key,
+    claim,
+    field_block_key,
+)
 from stc_mpm_sim.core.model import DIVERGED, GRID_FULL, Model, State, stop_world
 from stc_mpm_sim.mpm.grid.load_balance import place_tile, share_work, tile_size
 
@@ -15,37 +26,37 @@ _CLAIMED = wp.constant(-2)
 @wp.kernel
 def _clear_tables(grid: Grid) -> None:
     world, slot = wp.tid()
-    grid.sheet_keys[world, slot] = wp.int64(0)
+    grid.field_block_keys[world, slot] = wp.int64(0)
     grid.first_link[world, slot] = NONE
     grid.corner_tile[world, slot] = NONE
     grid.corner_particles[world, slot] = 0
     if slot < grid.block_keys.shape[1]:
         grid.block_keys[world, slot] = wp.int64(0)
-        grid.first_sheet[world, slot] = NONE
+        grid.first_field_block[world, slot] = NONE
     if slot < grid.used.shape[1]:
         grid.used[world, slot] = 0
 
 
 @wp.func
-def _claim_sheet(grid: Grid, world: int, coordinates: wp.vec3i, strand: Sheet) -> int:
+def _claim_field_block(grid: Grid, world: int, coordinates: wp.vec3i, field: FieldBlock) -> int:
     block, new_block = claim(grid.block_keys, world, block_key(coordinates))
     if block == NONE:
         return NONE
     if new_block:
         grid.block_order[world, wp.atomic_add(grid.used, world, BLOCKS, 1)] = block
-    wanted = Sheet(strand.sides, wp.uint64(0), block, strand.piece, strand.body, 0)
-    sheet, added = claim(grid.sheet_keys, world, sheet_key(wanted))
+    wanted = FieldBlock(field.sides, wp.uint64(0), block, field.piece, field.body, 0)
+    field_block, added = claim(grid.field_block_keys, world, field_block_key(wanted))
     if added:
-        grid.sheets[world, sheet] = wanted
-        grid.next_sheet[world, sheet] = wp.atomic_exch(grid.first_sheet, world, block, sheet)
-        wp.atomic_add(grid.used, world, SHEETS, 1)
-    return sheet
+        grid.field_blocks[world, field_block] = wanted
+        grid.next_field_block[world, field_block] = wp.atomic_exch(grid.first_field_block, world, block, field_block)
+        wp.atomic_add(grid.used, world, FIELD_BLOCKS, 1)
+    return field_block
 
 
 @wp.func
-def _claim_tile(grid: Grid, world: int, corner: wp.vec3i, strand: Sheet) -> int:
-    """Returns the sheet at its corner, since another thread may not yet have numbered the tile itself."""
-    first = _claim_sheet(grid, world, corner, strand)
+def _claim_tile(grid: Grid, world: int, corner: wp.vec3i, field: FieldBlock) -> int:
+    """Returns the field block at its corner, since another thread may not yet have numbered the tile itself."""
+    first = _claim_field_block(grid, world, corner, field)
     if first == NONE:
         return NONE
     if wp.atomic_cas(grid.corner_tile, world, first, NONE, _CLAIMED) != NONE:
@@ -58,12 +69,14 @@ def _claim_tile(grid: Grid, world: int, corner: wp.vec3i, strand: Sheet) -> int:
     grid.tile_shared[world, tile] = False
     octant = int(0)
     while octant < 8:
-        sheet = _claim_sheet(grid, world, corner + wp.vec3i(octant >> 2, (octant >> 1) & 1, octant & 1), strand)
-        if sheet == NONE:
+        field_block = _claim_field_block(
+            grid, world, corner + wp.vec3i(octant >> 2, (octant >> 1) & 1, octant & 1), field
+        )
+        if field_block == NONE:
             return NONE
         link = 8 * tile + octant
-        grid.link_sheet[world, link] = sheet
-        grid.next_link[world, link] = wp.atomic_exch(grid.first_link, world, sheet, link)
+        grid.link_field_block[world, link] = field_block
+        grid.next_link[world, link] = wp.atomic_exch(grid.first_link, world, field_block, link)
         octant += 1
     return first
 
@@ -77,7 +90,7 @@ def _bin_particles(model: Model, state: State, grid: Grid, lanes: int) -> None:
     positions, pieces, sides, lost = state.position[world], state.piece[world], state.sides[world], state.lost[world]
     tiles, anchors, travels = grid.tile[world], grid.anchor[world], grid.travel[world]
     origin, per_cell = wp.vec3d(model.origin), wp.float64(1.0) / wp.float64(model.cell_size)
-    corner, strand, sheet, run = wp.vec3d(), Sheet(), int(NONE), int(0)
+    corner, field, field_block, run = wp.vec3d(), FieldBlock(), int(NONE), int(0)
     for particle in range(lane, tiles.shape[0], lanes):
         if lost[particle]:
             tiles[particle] = NONE
@@ -88,31 +101,31 @@ def _bin_particles(model: Model, state: State, grid: Grid, lanes: int) -> None:
         for axis in range(3):
             own[axis] = wp.floor((cells[axis] - wp.float64(1.5)) * wp.float64(0.25))
         if (
-            sheet == NONE
+            field_block == NONE
             or wp.length_sq(own - corner) != wp.float64(0.0)
-            or pieces[particle] != strand.piece
-            or sides[particle] != strand.sides
+            or pieces[particle] != field.piece
+            or sides[particle] != field.sides
         ):
             if run > 0:
-                wp.atomic_add(grid.corner_particles, world, sheet, run)
+                wp.atomic_add(grid.corner_particles, world, field_block, run)
             if not wp.isfinite(cells):
                 stop_world(state, world, DIVERGED)
                 return
             corner = own
             run = 0
-            strand.sides = sides[particle]
-            strand.piece = pieces[particle]
-            strand.body = int(model.body[world, particle])
-            sheet = _claim_tile(grid, world, wp.vec3i(own), strand)
-            if sheet == NONE:
+            field.sides = sides[particle]
+            field.piece = pieces[particle]
+            field.body = int(model.body[world, particle])
+            field_block = _claim_tile(grid, world, wp.vec3i(own), field)
+            if field_block == NONE:
                 stop_world(state, world, GRID_FULL)
                 return
         run += 1
-        tiles[particle] = sheet
+        tiles[particle] = field_block
         anchors[particle] = wp.vec3(cells - own * wp.float64(4.0))
         travels[particle] = wp.vec3()
     if run > 0:
-        wp.atomic_add(grid.corner_particles, world, sheet, run)
+        wp.atomic_add(grid.corner_particles, world, field_block, run)
 
 
 @wp.kernel
@@ -140,7 +153,7 @@ def _sort_particles(state: State, grid: Grid, lanes: int) -> None:
 def bin_particles(model: Model, state: State, grid: Grid, contacts: wp.array, lanes: int) -> None:
     """`contacts` is `Contacts.count` from the last binning."""
     worlds = len(state.time)
-    wp.launch(_clear_tables, grid.sheet_keys.shape, [grid])
+    wp.launch(_clear_tables, grid.field_block_keys.shape, [grid])
     wp.launch(_bin_particles, (worlds, lanes), [model, state, grid, lanes])
     wp.launch(_make_room, grid.touched.shape, [state, grid])
     wp.launch(share_work, worlds, [model, state, grid, contacts])

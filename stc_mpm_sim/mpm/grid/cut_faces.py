@@ -1,6 +1,6 @@
-"""Decide, at each node of a shared block, which sheets move as one.
+"""Decide, at each node of a shared block, which field blocks move as one.
 
-Sheets of different pieces never do. Sheets of one piece do unless the cuts that have them on opposite sides have
+Field blocks of different pieces never do. Those of one piece do unless the cuts that have them on opposite sides have
 reached the node. As the edge goes on, the tie between the two sides is released gradually: parting a whole
 layer of nodes at once would put a sawtooth of the grid's pitch on the knife's force.
 """
@@ -8,7 +8,7 @@ layer of nodes at once would put a sawtooth of the grid's pitch on the knife's f
 import warp as wp
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
-from stc_mpm_sim.core.grid import MEETINGS, NONE, Grid, Meeting, is_shared, node_coordinates
+from stc_mpm_sim.core.grid import NONE, PAIRS, FieldPair, Grid, is_shared, node_coordinates
 from stc_mpm_sim.core.model import GRID_FULL, Model, State, stop_world
 from stc_mpm_sim.fracture.blade import live_bit, place_on_blade
 from stc_mpm_sim.mpm.grid.field_contact import face_gap
@@ -17,7 +17,7 @@ from stc_mpm_sim.mpm.grid.update import join_leaders, lane_nodes
 
 wp.set_module_options(KERNEL_OPTIONS)
 
-# Shares of a sheet's mass at a node that the edge has passed. Under the quadratic spline, these are the edge at the
+# Shares of a field's mass at a node that the edge has passed. Under the quadratic spline, these are the edge at the
 # node and three quarters of a cell past it. Any release ahead of the edge would weaken stiff food on a coarse grid.
 RELEASE_START = wp.constant(0.5)
 RELEASE_END = wp.constant(0.93)
@@ -26,8 +26,8 @@ NEAR = wp.constant(0.5)  # cells; faces further apart than this are not listed f
 
 
 @wp.func
-def _is_at(grid: Grid, world: int, sheet: int, node: int) -> bool:
-    return grid.reached[world, sheet] & (wp.uint64(1) << wp.uint64(node)) != wp.uint64(0)
+def _is_at(grid: Grid, world: int, field_block: int, node: int) -> bool:
+    return grid.reached[world, field_block] & (wp.uint64(1) << wp.uint64(node)) != wp.uint64(0)
 
 
 @wp.func
@@ -44,9 +44,9 @@ def _slack(model: Model, world: int, body: int, release: float, progress: float)
 
 
 @wp.func
-def _passed_between(grid: Grid, world: int, sheet: int, node: int, between: wp.uint64) -> wp.vec2:
-    """The share of a sheet's mass at a node that these cuts have passed: ever, and at this binning."""
-    own = grid.sheets[world, sheet]
+def _passed_between(grid: Grid, world: int, field_block: int, node: int, between: wp.uint64) -> wp.vec2:
+    """The share of a field block's mass at a node that these cuts have passed: ever, and at this binning."""
+    own = grid.field_blocks[world, field_block]
     marks = wp.vec2()
     todo = wp.uint64(between)
     while todo != wp.uint64(0):
@@ -55,16 +55,16 @@ def _passed_between(grid: Grid, world: int, sheet: int, node: int, between: wp.u
     # Cuts add up where they continue each other, and not where they overlap.
     if without_lowest_bit(between) != wp.uint64(0):
         marks[0] = wp.min(marks[0], grid.passed[world, union_page(own), node][0])
-    return marks / wp.max(grid.moment[world, sheet, node][3], 1.0e-30)
+    return marks / wp.max(grid.moment[world, field_block, node][3], 1.0e-30)
 
 
 @wp.func
 def _release(grid: Grid, world: int, a: int, b: int, node: int) -> wp.vec2:
-    """How far two sheets of a piece are released at a node, from 0 to 1; and by how much more than before.
+    """How far two field blocks of a piece are released at a node, from 0 to 1; and by how much more than before.
 
     One of them being cut clear is enough: around a cut-off corner, the material outside is mostly uncut.
     """
-    between = grid.sheets[world, a].sides ^ grid.sheets[world, b].sides
+    between = grid.field_blocks[world, a].sides ^ grid.field_blocks[world, b].sides
     marks = _passed_between(grid, world, a, node, between)
     others = _passed_between(grid, world, b, node, between)
     if others[0] > marks[0]:
@@ -101,29 +101,29 @@ def _blade_sides(state: State, world: int, sides: wp.uint64) -> wp.uint32:
 
 @wp.func
 def _merge(grid: Grid, world: int, node: int, a: int, b: int, groups: wp.array3d[int]) -> None:
-    """Put the groups of two sheets under the first sheet of either."""
+    """Put the groups of two field blocks under the first field block of either."""
     old_a = groups[world, a, node]
     old_b = groups[world, b, node]
     head = int(NONE)
-    sheet = wp.where(old_a == old_b, NONE, grid.first_sheet[world, grid.sheets[world, a].block])
-    while sheet != NONE:
-        if _is_at(grid, world, sheet, node) and (
-            groups[world, sheet, node] == old_a or groups[world, sheet, node] == old_b
+    field_block = wp.where(old_a == old_b, NONE, grid.first_field_block[world, grid.field_blocks[world, a].block])
+    while field_block != NONE:
+        if _is_at(grid, world, field_block, node) and (
+            groups[world, field_block, node] == old_a or groups[world, field_block, node] == old_b
         ):
-            head = wp.where(head == NONE, sheet, head)
-            groups[world, sheet, node] = head
-        sheet = grid.next_sheet[world, sheet]
+            head = wp.where(head == NONE, field_block, head)
+            groups[world, field_block, node] = head
+        field_block = grid.next_field_block[world, field_block]
 
 
 @wp.func
-def _add_meeting(state: State, grid: Grid, world: int, block: int, node: int, meeting: Meeting) -> None:
-    index = wp.atomic_add(grid.used, world, MEETINGS, 1)
-    if index >= grid.meetings.shape[1]:
+def _add_pair(state: State, grid: Grid, world: int, block: int, node: int, pair: FieldPair) -> None:
+    index = wp.atomic_add(grid.used, world, PAIRS, 1)
+    if index >= grid.pairs.shape[1]:
         stop_world(state, world, GRID_FULL)
         return
-    grid.meetings[world, index] = meeting
-    grid.meetings[world, index].next = grid.first_meeting[world, block, node]
-    grid.first_meeting[world, block, node] = index
+    grid.pairs[world, index] = pair
+    grid.pairs[world, index].next = grid.first_pair[world, block, node]
+    grid.first_pair[world, block, node] = index
 
 
 @wp.func
@@ -133,10 +133,10 @@ def _join_pair(model: Model, state: State, grid: Grid, world: int, block: int, n
     release = _release(grid, world, a, b, node)
     if release[0] >= 1.0:
         return
-    _merge(grid, world, node, a, b, grid.holder)
+    _merge(grid, world, node, a, b, grid.tie_group)
     if release[0] > 0.0 and release[1] > 0.0:
-        slack = _slack(model, world, grid.sheets[world, a].body, release[0], release[1])
-        _add_meeting(state, grid, world, block, node, Meeting(NONE, a, b, wp.vec3(), slack))
+        slack = _slack(model, world, grid.field_blocks[world, a].body, release[0], release[1])
+        _add_pair(state, grid, world, block, node, FieldPair(NONE, a, b, wp.vec3(), slack))
     else:
         _merge(grid, world, node, a, b, grid.leader)
 
@@ -144,30 +144,30 @@ def _join_pair(model: Model, state: State, grid: Grid, world: int, block: int, n
 @wp.func
 def _finish_node(model: Model, state: State, grid: Grid, world: int, block: int, node: int) -> None:
     """With the leaders known: hand them their followers' ties, and find which side of each blade they are on."""
-    index = grid.first_meeting[world, block, node]
+    index = grid.first_pair[world, block, node]
     while index != NONE:
-        tie = grid.meetings[world, index]
-        grid.meetings[world, index].a = grid.leader[world, tie.a, node]
-        grid.meetings[world, index].b = grid.leader[world, tie.b, node]
+        tie = grid.pairs[world, index]
+        grid.pairs[world, index].a = grid.leader[world, tie.a, node]
+        grid.pairs[world, index].b = grid.leader[world, tie.b, node]
         index = tie.next
     covering = _covering_blades(model, state, grid, world, block, node)
-    sheet = grid.first_sheet[world, block]
-    while sheet != NONE:
-        if _is_at(grid, world, sheet, node):
-            leader = grid.leader[world, sheet, node]
-            plus = _blade_sides(state, world, grid.sheets[world, sheet].sides)
+    field_block = grid.first_field_block[world, block]
+    while field_block != NONE:
+        if _is_at(grid, world, field_block, node):
+            leader = grid.leader[world, field_block, node]
+            plus = _blade_sides(state, world, grid.field_blocks[world, field_block].sides)
             beside = wp.vec2ui(covering & plus, covering & ~plus)
-            if leader != sheet:
+            if leader != field_block:
                 beside = beside & grid.beside[world, leader, node]
             grid.beside[world, leader, node] = beside
-        sheet = grid.next_sheet[world, sheet]
+        field_block = grid.next_field_block[world, field_block]
 
 
 @wp.func
-def _is_field(grid: Grid, world: int, sheet: int, node: int) -> bool:
-    if not _is_at(grid, world, sheet, node):
+def _is_field(grid: Grid, world: int, field_block: int, node: int) -> bool:
+    if not _is_at(grid, world, field_block, node):
         return False
-    return grid.leader[world, sheet, node] == sheet and grid.moment[world, sheet, node][3] > 1.0e-30
+    return grid.leader[world, field_block, node] == field_block and grid.moment[world, field_block, node][3] > 1.0e-30
 
 
 @wp.func
@@ -179,24 +179,28 @@ def _list_if_near(model: Model, state: State, grid: Grid, world: int, block: int
     beside_a = grid.beside[world, a, node]
     beside_b = grid.beside[world, b, node]
     blade_between = (beside_a[0] & beside_b[1]) | (beside_a[1] & beside_b[0]) != wp.uint32(0)
-    if blade_between or grid.holder[world, a, node] == grid.holder[world, b, node] or wp.length_sq(apart) < 1.0e-12:
+    if (
+        blade_between
+        or grid.tie_group[world, a, node] == grid.tie_group[world, b, node]
+        or wp.length_sq(apart) < 1.0e-12
+    ):
         return
     gap = face_gap(wp.length(apart), moment_a[3], moment_b[3])
     if gap < NEAR:
         normal = wp.normalize(wp.vec3(apart[0], apart[1], apart[2]))
         give = wp.max(gap, 0.0) * model.cell_size / model.interval
-        _add_meeting(state, grid, world, block, node, Meeting(NONE, a, b, normal, give))
+        _add_pair(state, grid, world, block, node, FieldPair(NONE, a, b, normal, give))
 
 
 @wp.func
 def _visit_pairs(model: Model, state: State, grid: Grid, world: int, block: int, own: wp.uint64, joining: bool) -> None:
-    """Every two sheets at every node that they share: first to join those of a piece, and later to list contacts."""
-    a = grid.first_sheet[world, block]
+    """Every two fields at every node that they share: first to join those of a piece, and later to list contacts."""
+    a = grid.first_field_block[world, block]
     while a != NONE:
-        b = wp.where(own & grid.reached[world, a] == wp.uint64(0), NONE, grid.next_sheet[world, a])
+        b = wp.where(own & grid.reached[world, a] == wp.uint64(0), NONE, grid.next_field_block[world, a])
         while b != NONE:
             todo = own & grid.reached[world, a] & grid.reached[world, b]
-            if joining and grid.sheets[world, a].piece != grid.sheets[world, b].piece:
+            if joining and grid.field_blocks[world, a].piece != grid.field_blocks[world, b].piece:
                 todo = wp.uint64(0)
             while todo != wp.uint64(0):
                 node = lowest_bit(todo)
@@ -205,36 +209,36 @@ def _visit_pairs(model: Model, state: State, grid: Grid, world: int, block: int,
                 elif _is_field(grid, world, a, node) and _is_field(grid, world, b, node):
                     _list_if_near(model, state, grid, world, block, node, a, b)
                 todo = without_lowest_bit(todo)
-            b = grid.next_sheet[world, b]
-        a = grid.next_sheet[world, a]
+            b = grid.next_field_block[world, b]
+        a = grid.next_field_block[world, a]
 
 
 @wp.kernel
-def join_sheets(model: Model, state: State, grid: Grid) -> None:
-    """A sheet that reaches a node only after the binning is a free field there, with tiny weights."""
+def join_field_blocks(model: Model, state: State, grid: Grid) -> None:
+    """A field block that reaches a node only after the binning is a free field there, with tiny weights."""
     world, block, lane = wp.tid()
     if state.fault[world] != 0 or not is_shared(grid, world, block):
         return
     own = lane_nodes(model, lane)
     nodes = wp.uint64(0)
-    sheet = grid.first_sheet[world, block]
-    while sheet != NONE:
-        todo = own & grid.reached[world, sheet]
+    field_block = grid.first_field_block[world, block]
+    while field_block != NONE:
+        todo = own & grid.reached[world, field_block]
         nodes |= todo
         while todo != wp.uint64(0):
             node = lowest_bit(todo)
-            grid.leader[world, sheet, node] = sheet
-            grid.holder[world, sheet, node] = sheet
-            grid.first_meeting[world, block, node] = NONE
+            grid.leader[world, field_block, node] = field_block
+            grid.tie_group[world, field_block, node] = field_block
+            grid.first_pair[world, block, node] = NONE
             todo = without_lowest_bit(todo)
-        sheet = grid.next_sheet[world, sheet]
+        field_block = grid.next_field_block[world, field_block]
 
     _visit_pairs(model, state, grid, world, block, own, True)
     while nodes != wp.uint64(0):
         _finish_node(model, state, grid, world, block, lowest_bit(nodes))
         nodes = without_lowest_bit(nodes)
-    sheet = grid.first_sheet[world, block]
-    while sheet != NONE:
-        join_leaders(grid, world, sheet, own & grid.reached[world, sheet], grid.moment)
-        sheet = grid.next_sheet[world, sheet]
+    field_block = grid.first_field_block[world, block]
+    while field_block != NONE:
+        join_leaders(grid, world, field_block, own & grid.reached[world, field_block], grid.moment)
+        field_block = grid.next_field_block[world, field_block]
     _visit_pairs(model, state, grid, world, block, own, False)

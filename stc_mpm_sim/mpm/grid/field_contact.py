@@ -2,14 +2,14 @@
 
 import warp as wp
 
-from stc_mpm_sim.core.grid import NONE, Grid, Meeting, node_coordinates
+from stc_mpm_sim.core.grid import NONE, FieldPair, Grid, node_coordinates
 from stc_mpm_sim.core.model import Model
 
 
 @wp.func
-def clamped_layers(model: Model, grid: Grid, world: int, block: int, sheet: int) -> int:
-    """How many of a sheet's layers of nodes, from the bottom, are held still. It may be under 0 or over 4."""
-    layer = model.bodies[world, grid.sheets[world, sheet].body].clamped_layer
+def clamped_layers(model: Model, grid: Grid, world: int, block: int, field_block: int) -> int:
+    """How many of a field block's layers of nodes, from the bottom, are held still. It may be under 0 or over 4."""
+    layer = model.bodies[world, grid.field_blocks[world, field_block].body].clamped_layer
     return layer + 1 - node_coordinates(grid, world, block, 0)[2]
 
 
@@ -38,27 +38,27 @@ def coulomb_change(relative: wp.vec3, normal: wp.vec3, give: float, friction: fl
 
 
 @wp.func
-def _meet(model: Model, grid: Grid, world: int, block: int, node: int, meeting: Meeting) -> None:
-    field_a = grid.field[world, meeting.a, node]
-    field_b = grid.field[world, meeting.b, node]
+def _resolve_pair(model: Model, grid: Grid, world: int, block: int, node: int, pair: FieldPair) -> None:
+    field_a = grid.field[world, pair.a, node]
+    field_b = grid.field[world, pair.b, node]
     relative = wp.vec3(field_b[0] - field_a[0], field_b[1] - field_a[1], field_b[2] - field_a[2])
-    change = relative * (meeting.give - 1.0)
-    if wp.length_sq(meeting.normal) > 0.0:
-        change = coulomb_change(relative, meeting.normal, meeting.give, model.face_friction)
+    change = relative * (pair.give - 1.0)
+    if wp.length_sq(pair.normal) > 0.0:
+        change = coulomb_change(relative, pair.normal, pair.give, model.face_friction)
     if wp.length_sq(change) == 0.0 or wp.min(field_a[3], field_b[3]) <= 1.0e-30:
         return
-    yield_a = wp.where(node & 3 < clamped_layers(model, grid, world, block, meeting.a), 0.0, field_b[3])
-    yield_b = wp.where(node & 3 < clamped_layers(model, grid, world, block, meeting.b), 0.0, field_a[3])
+    yield_a = wp.where(node & 3 < clamped_layers(model, grid, world, block, pair.a), 0.0, field_b[3])
+    yield_b = wp.where(node & 3 < clamped_layers(model, grid, world, block, pair.b), 0.0, field_a[3])
     if yield_a + yield_b > 0.0:
         share = wp.vec4(change[0], change[1], change[2], 0.0) / (yield_a + yield_b)
-        grid.field[world, meeting.a, node] = field_a - share * yield_a
-        grid.field[world, meeting.b, node] = field_b + share * yield_b
+        grid.field[world, pair.a, node] = field_a - share * yield_a
+        grid.field[world, pair.b, node] = field_b + share * yield_b
 
 
 @wp.func
 def resolve_fields(model: Model, grid: Grid, world: int, block: int, node: int) -> None:
-    index = grid.first_meeting[world, block, node]
+    index = grid.first_pair[world, block, node]
     while index != NONE:
-        meeting = grid.meetings[world, index]
-        _meet(model, grid, world, block, node, meeting)
-        index = meeting.next
+        pair = grid.pairs[world, index]
+        _resolve_pair(model, grid, world, block, node, pair)
+        index = pair.next

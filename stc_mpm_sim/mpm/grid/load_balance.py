@@ -14,7 +14,7 @@ wp.set_module_options(KERNEL_OPTIONS)
 
 @wp.func
 def tile_size(grid: Grid, world: int, tile: int) -> int:
-    return grid.corner_particles[world, grid.link_sheet[world, 8 * tile]]
+    return grid.corner_particles[world, grid.link_field_block[world, 8 * tile]]
 
 
 @wp.func
@@ -58,13 +58,13 @@ def _share_tiles(model: Model, grid: Grid, contacts: wp.array3d[int], world: int
 def _block_work(grid: Grid, world: int, block: int) -> int:
     """Roughly. A tile's particles reach more of its nodes until there are some hundred of them."""
     work = int(0)
-    sheet = grid.first_sheet[world, block]
-    while sheet != NONE:
-        link = grid.first_link[world, sheet]
+    field_block = grid.first_field_block[world, block]
+    while field_block != NONE:
+        link = grid.first_link[world, field_block]
         while link != NONE:
             work += wp.min(tile_size(grid, world, link >> 3), 256)
             link = grid.next_link[world, link]
-        sheet = grid.next_sheet[world, sheet]
+        field_block = grid.next_field_block[world, field_block]
     return wp.where(is_shared(grid, world, block), 2 * work, work)
 
 

@@ -1,4 +1,4 @@
-"""What each sheet of a shared block has at each node: its centroid, and how much of it each edge has passed."""
+"""What each field block of a shared block has at each node: its centroid, and how much of it each edge has passed."""
 
 import warp as wp
 
@@ -7,8 +7,8 @@ from stc_mpm_sim.core.grid import (
     BLOCK_NODES,
     NONE,
     PAGES,
+    FieldBlock,
     Grid,
-    Sheet,
     is_shared,
     own_blocks,
     own_slots,
@@ -17,53 +17,53 @@ from stc_mpm_sim.core.grid import (
 from stc_mpm_sim.core.model import GRID_FULL, Model, State, mass_of, stop_world
 from stc_mpm_sim.fracture.blade import cut_bit, live_bit, most_passed, passed_share
 from stc_mpm_sim.fracture.cohesive.edge import Edges
-from stc_mpm_sim.mpm.grid.update import collect_tiles, lane_nodes, link_nodes, sheet_nodes
+from stc_mpm_sim.mpm.grid.update import collect_tiles, field_block_nodes, lane_nodes, link_nodes
 from stc_mpm_sim.mpm.stencil import nodes_of, octant_weights, scatter, spread_on_octant
 
 wp.set_module_options(KERNEL_OPTIONS)
 
 
 @wp.func
-def page_of(sheet: Sheet, cut: int) -> int:
-    """A sheet has one page of `Grid.passed` for each of its contested cuts."""
-    return sheet.first_page + int(wp.bit_count(sheet.contested & (cut_bit(cut) - wp.uint64(1))))
+def page_of(field_block: FieldBlock, cut: int) -> int:
+    """A field block has one page of `Grid.passed` for each of its dividing cuts."""
+    return field_block.first_page + int(wp.bit_count(field_block.dividing_cuts & (cut_bit(cut) - wp.uint64(1))))
 
 
 @wp.func
-def union_page(sheet: Sheet) -> int:
+def union_page(field_block: FieldBlock) -> int:
     """With several, it has one more, of the mass that any of them has passed."""
-    return sheet.first_page + int(wp.bit_count(sheet.contested))
+    return field_block.first_page + int(wp.bit_count(field_block.dividing_cuts))
 
 
 @wp.func
-def _page_count(contested: wp.uint64) -> int:
-    cuts = int(wp.bit_count(contested))
+def _page_count(dividing_cuts: wp.uint64) -> int:
+    cuts = int(wp.bit_count(dividing_cuts))
     return wp.where(cuts > 1, cuts + 1, cuts)
 
 
 @wp.kernel
-def prepare_sheets(state: State, grid: Grid) -> None:
-    world, sheet = wp.tid()
-    if grid.sheet_keys[world, sheet] == wp.int64(0):
+def prepare_field_blocks(state: State, grid: Grid) -> None:
+    world, field_block = wp.tid()
+    if grid.field_block_keys[world, field_block] == wp.int64(0):
         return
-    own = grid.sheets[world, sheet]
+    own = grid.field_blocks[world, field_block]
     if not is_shared(grid, world, own.block):
         return
-    contested = wp.uint64(0)
-    other = grid.first_sheet[world, own.block]
+    dividing_cuts = wp.uint64(0)
+    other = grid.first_field_block[world, own.block]
     while other != NONE:
-        if grid.sheets[world, other].piece == own.piece:
-            contested |= grid.sheets[world, other].sides ^ own.sides
-        other = grid.next_sheet[world, other]
-    link = grid.first_link[world, sheet]
+        if grid.field_blocks[world, other].piece == own.piece:
+            dividing_cuts |= grid.field_blocks[world, other].sides ^ own.sides
+        other = grid.next_field_block[world, other]
+    link = grid.first_link[world, field_block]
     while link != NONE:
         grid.tile_shared[world, link >> 3] = True
         link = grid.next_link[world, link]
 
-    pages = _page_count(contested)
+    pages = _page_count(dividing_cuts)
     first = wp.atomic_add(grid.used, world, PAGES, pages)
-    grid.sheets[world, sheet].contested = contested
-    grid.sheets[world, sheet].first_page = first
+    grid.field_blocks[world, field_block].dividing_cuts = dividing_cuts
+    grid.field_blocks[world, field_block].first_page = first
     if first + pages > grid.passed.shape[1]:
         stop_world(state, world, GRID_FULL)
         pages = 0
@@ -97,8 +97,8 @@ def _just_gained(state: State, edges: Edges, world: int, particle: int, cut: int
 
 @wp.func
 def _add_passed(model: Model, state: State, grid: Grid, edges: Edges, world: int, link: int, lane: int) -> None:
-    """To a sheet's pages: the mass of one tile that each cut has passed, ever and just now; and that any has."""
-    sheet = grid.sheets[world, grid.link_sheet[world, link]]
+    """To a field block's pages: the mass of one tile that each cut has passed, ever and just now; and that any has."""
+    field_block = grid.field_blocks[world, grid.link_field_block[world, link]]
     corner = wp.vec3(wp.vec3i(link & 4, 2 * (link & 2), 4 * (link & 1)))
     order, anchors = grid.order[world], grid.anchor[world]
     for slot in range(grid.tile_start[world, link >> 3] + lane, grid.tile_end[world, link >> 3], model.lanes):
@@ -106,12 +106,12 @@ def _add_passed(model: Model, state: State, grid: Grid, edges: Edges, world: int
         at = anchors[particle] - corner
         if at[0] >= 4.5 or at[1] >= 4.5 or at[2] >= 4.5 or at[0] <= -1.5 or at[1] <= -1.5 or at[2] <= -1.5:
             continue
-        most = most_passed(state, world, particle, sheet.contested)
+        most = most_passed(state, world, particle, field_block.dividing_cuts)
         if most == 0.0:
             continue
         mass, weights = mass_of(model, world, particle), octant_weights(at)
-        todo, page = wp.uint64(sheet.contested), int(sheet.first_page)
-        while page < sheet.first_page + _page_count(sheet.contested):
+        todo, page = wp.uint64(field_block.dividing_cuts), int(field_block.first_page)
+        while page < field_block.first_page + _page_count(field_block.dividing_cuts):
             marks = wp.vec2(most, 0.0)
             if todo != wp.uint64(0):
                 cut = lowest_bit(todo)
@@ -124,12 +124,16 @@ def _add_passed(model: Model, state: State, grid: Grid, edges: Edges, world: int
 
 
 @wp.func
-def _weigh_sheet(model: Model, state: State, grid: Grid, edges: Edges, world: int, sheet: int, lane: int) -> None:
-    nodes = sheet_nodes(grid, world, sheet)
-    collect_tiles(model, grid, world, sheet, nodes & lane_nodes(model, lane), grid.moment)
+def _weigh_field_block(
+    model: Model, state: State, grid: Grid, edges: Edges, world: int, field_block: int, lane: int
+) -> None:
+    nodes = field_block_nodes(grid, world, field_block)
+    collect_tiles(model, grid, world, field_block, nodes & lane_nodes(model, lane), grid.moment)
     if lane == 0:
-        grid.reached[world, sheet] = nodes
-    link = wp.where(grid.sheets[world, sheet].contested == wp.uint64(0), NONE, grid.first_link[world, sheet])
+        grid.reached[world, field_block] = nodes
+    link = wp.where(
+        grid.field_blocks[world, field_block].dividing_cuts == wp.uint64(0), NONE, grid.first_link[world, field_block]
+    )
     while link != NONE:
         if link_nodes(grid, world, link) != wp.uint64(0):
             _add_passed(model, state, grid, edges, world, link, lane)
@@ -142,7 +146,7 @@ def collect_weights(model: Model, state: State, grid: Grid, edges: Edges, stride
     world, first, lane = wp.tid()
     blocks = own_blocks(model, grid, world)
     for index in range(blocks[0] + first, wp.where(state.fault[world] == 0, blocks[1], 0), stride):
-        sheet = grid.first_sheet[world, grid.block_order[world, index]]
-        while sheet != NONE:
-            _weigh_sheet(model, state, grid, edges, world, sheet, lane)
-            sheet = grid.next_sheet[world, sheet]
+        field_block = grid.first_field_block[world, grid.block_order[world, index]]
+        while field_block != NONE:
+            _weigh_field_block(model, state, grid, edges, world, field_block, lane)
+            field_block = grid.next_field_block[world, field_block]

@@ -1,6 +1,6 @@
 """Turn the tiles' momentum into velocity, block by block.
 
-A thread owns the same nodes of a block in every sheet and tile, so nothing here needs an atomic. Node sets
+A thread owns the same nodes of a block in every field block and tile, so nothing here needs an atomic. Node sets
 are 64-bit masks, and only nodes that a particle has reached are visited.
 """
 
@@ -31,10 +31,10 @@ def link_nodes(grid: Grid, world: int, link: int) -> wp.uint64:
 @wp.func_native(
     QUADS
     + """
-    quad* const sheet = (quad*)sheet_nodes;
+    quad* const field_block = (quad*)field_block_nodes;
     quad* const octant = (quad*)tile_nodes + (((link & 4) << 6) | ((link & 2) << 4) | ((link & 1) << 2));
     const auto move = [&](int node, int offset) {
-        quad& own = sheet[node + offset];
+        quad& own = field_block[node + offset];
         quad& tile = octant[(((node & 48) << 2) | ((node & 12) << 1) | (node & 3)) + offset];
         if (collects) own = own + tile, tile = all(0.0f);
         else tile = own;
@@ -52,9 +52,9 @@ def link_nodes(grid: Grid, world: int, link: int) -> wp.uint64:
 """
 )
 def _exchange(
-    sheet_nodes: wp.uint64, tile_nodes: wp.uint64, link: int, nodes: wp.uint64, width: int, collects: bool
+    field_block_nodes: wp.uint64, tile_nodes: wp.uint64, link: int, nodes: wp.uint64, width: int, collects: bool
 ) -> None:
-    """Move a tile's sums to a sheet, or copy the sheet to the tile. With a `width` of 4, whole rows along z go."""
+    """Move a tile's sums to a field block, or copy it to the tile. With a `width` of 4, whole rows along z go."""
     ...
 
 
@@ -68,10 +68,10 @@ def _row_width(model: Model) -> int:
 
 
 @wp.func
-def sheet_nodes(grid: Grid, world: int, sheet: int) -> wp.uint64:
-    """The nodes of a sheet that its particles have reached."""
+def field_block_nodes(grid: Grid, world: int, field_block: int) -> wp.uint64:
+    """The nodes of a field block that its particles have reached."""
     nodes = wp.uint64(0)
-    link = grid.first_link[world, sheet]
+    link = grid.first_link[world, field_block]
     while link != NONE:
         nodes |= link_nodes(grid, world, link)
         link = grid.next_link[world, link]
@@ -80,17 +80,17 @@ def sheet_nodes(grid: Grid, world: int, sheet: int) -> wp.uint64:
 
 @wp.func
 def collect_tiles(
-    model: Model, grid: Grid, world: int, sheet: int, nodes: wp.uint64, sums: wp.array3d[wp.vec4]
+    model: Model, grid: Grid, world: int, field_block: int, nodes: wp.uint64, sums: wp.array3d[wp.vec4]
 ) -> None:
-    """Move what was scattered on a sheet's tiles into `sums`, at these nodes."""
+    """Move what was scattered on a field block's tiles into `sums`, at these nodes."""
     if nodes == wp.uint64(0):
         return
-    own = sums[world, sheet]
+    own = sums[world, field_block]
     if model.lanes == 1:
         _zero_nodes(own.ptr)
     else:
         own[lowest_bit(nodes)] = wp.vec4()
-    link = grid.first_link[world, sheet]
+    link = grid.first_link[world, field_block]
     while link != NONE:
         tile = nodes_of(grid.momentum, world, link >> 3)
         _exchange(own.ptr, tile, link, nodes & link_nodes(grid, world, link), _row_width(model), True)
@@ -98,20 +98,20 @@ def collect_tiles(
 
 
 @wp.func
-def distribute(model: Model, grid: Grid, world: int, sheet: int, nodes: wp.uint64) -> None:
-    link = grid.first_link[world, sheet]
+def distribute(model: Model, grid: Grid, world: int, field_block: int, nodes: wp.uint64) -> None:
+    link = grid.first_link[world, field_block]
     while link != NONE:
-        own, tile = nodes_of(grid.field, world, sheet), nodes_of(grid.velocity, world, link >> 3)
+        own, tile = nodes_of(grid.field, world, field_block), nodes_of(grid.velocity, world, link >> 3)
         _exchange(own, tile, link, nodes & link_nodes(grid, world, link), _row_width(model), False)
         link = grid.next_link[world, link]
 
 
 @wp.func
-def _find_velocities(model: Model, grid: Grid, world: int, block: int, sheet: int, nodes: wp.uint64) -> None:
+def _find_velocities(model: Model, grid: Grid, world: int, block: int, field_block: int, nodes: wp.uint64) -> None:
     if nodes == wp.uint64(0):
         return
-    clamped = clamped_layers(model, grid, world, block, sheet)
-    field = grid.field[world, sheet]
+    clamped = clamped_layers(model, grid, world, block, field_block)
+    field = grid.field[world, field_block]
     free = wp.vec4(model.free_axes[0], model.free_axes[1], model.free_axes[2], 0.0)
     fall = wp.vec4(model.gravity[0], model.gravity[1], model.gravity[2], 0.0) * model.substep
     todo = wp.uint64(nodes)
@@ -126,61 +126,61 @@ def _find_velocities(model: Model, grid: Grid, world: int, block: int, sheet: in
 
 
 @wp.func
-def join_leaders(grid: Grid, world: int, sheet: int, nodes: wp.uint64, sums: wp.array3d[wp.vec4]) -> None:
-    """Add a sheet's sums to its leader's. Only a sheet with a contested cut can have another as its leader."""
-    todo = wp.where(grid.sheets[world, sheet].contested == wp.uint64(0), wp.uint64(0), nodes)
+def join_leaders(grid: Grid, world: int, field_block: int, nodes: wp.uint64, sums: wp.array3d[wp.vec4]) -> None:
+    """Add a field block's sums to its leader's. Only one with a dividing cut can have another as its leader."""
+    todo = wp.where(grid.field_blocks[world, field_block].dividing_cuts == wp.uint64(0), wp.uint64(0), nodes)
     while todo != wp.uint64(0):
         node = lowest_bit(todo)
-        leader = grid.leader[world, sheet, node]
-        if leader != sheet:
-            sums[world, leader, node] = sums[world, leader, node] + sums[world, sheet, node]
+        leader = grid.leader[world, field_block, node]
+        if leader != field_block:
+            sums[world, leader, node] = sums[world, leader, node] + sums[world, field_block, node]
         todo = without_lowest_bit(todo)
 
 
 @wp.func
-def is_follower(grid: Grid, world: int, sheet: int, node: int) -> bool:
-    reached = (grid.reached[world, sheet] >> wp.uint64(node)) & wp.uint64(1)
-    if grid.sheets[world, sheet].contested == wp.uint64(0) or reached == wp.uint64(0):
+def is_follower(grid: Grid, world: int, field_block: int, node: int) -> bool:
+    reached = (grid.reached[world, field_block] >> wp.uint64(node)) & wp.uint64(1)
+    if grid.field_blocks[world, field_block].dividing_cuts == wp.uint64(0) or reached == wp.uint64(0):
         return False
-    return grid.leader[world, sheet, node] != sheet
+    return grid.leader[world, field_block, node] != field_block
 
 
 @wp.func
-def _follow_leaders(grid: Grid, world: int, sheet: int, nodes: wp.uint64) -> None:
-    todo = wp.where(grid.sheets[world, sheet].contested == wp.uint64(0), wp.uint64(0), nodes)
+def _follow_leaders(grid: Grid, world: int, field_block: int, nodes: wp.uint64) -> None:
+    todo = wp.where(grid.field_blocks[world, field_block].dividing_cuts == wp.uint64(0), wp.uint64(0), nodes)
     while todo != wp.uint64(0):
         node = lowest_bit(todo)
-        grid.field[world, sheet, node] = grid.field[world, grid.leader[world, sheet, node], node]
+        grid.field[world, field_block, node] = grid.field[world, grid.leader[world, field_block, node], node]
         todo = without_lowest_bit(todo)
 
 
 @wp.func
 def _update_shared_block(model: Model, grid: Grid, world: int, block: int, own: wp.uint64) -> None:
-    """Sheets with one leader form one velocity field. Different fields meet only by ties and contact."""
-    first = grid.first_sheet[world, block]
-    meeting = wp.uint64(0)
-    sheet = int(first)
-    while sheet != NONE:  # a leader comes before its followers
-        nodes = own & sheet_nodes(grid, world, sheet)
-        if nodes != wp.uint64(0):  # most of a small piece's sheets are spare
-            collect_tiles(model, grid, world, sheet, nodes, grid.field)
-            join_leaders(grid, world, sheet, own & grid.reached[world, sheet], grid.field)
-            meeting |= own & grid.reached[world, sheet]
-        sheet = grid.next_sheet[world, sheet]
+    """Field blocks with one leader form one velocity field. Different fields meet only by ties and contact."""
+    first = grid.first_field_block[world, block]
+    paired = wp.uint64(0)
+    field_block = int(first)
+    while field_block != NONE:  # a leader comes before its followers
+        nodes = own & field_block_nodes(grid, world, field_block)
+        if nodes != wp.uint64(0):  # most of a small piece's field blocks are spare
+            collect_tiles(model, grid, world, field_block, nodes, grid.field)
+            join_leaders(grid, world, field_block, own & grid.reached[world, field_block], grid.field)
+            paired |= own & grid.reached[world, field_block]
+        field_block = grid.next_field_block[world, field_block]
 
-    sheet = first
-    while sheet != NONE:
-        _find_velocities(model, grid, world, block, sheet, own & sheet_nodes(grid, world, sheet))
-        sheet = grid.next_sheet[world, sheet]
-    while meeting != wp.uint64(0):
-        resolve_fields(model, grid, world, block, lowest_bit(meeting))
-        meeting = without_lowest_bit(meeting)
+    field_block = first
+    while field_block != NONE:
+        _find_velocities(model, grid, world, block, field_block, own & field_block_nodes(grid, world, field_block))
+        field_block = grid.next_field_block[world, field_block]
+    while paired != wp.uint64(0):
+        resolve_fields(model, grid, world, block, lowest_bit(paired))
+        paired = without_lowest_bit(paired)
 
-    sheet = first
-    while sheet != NONE:
-        _follow_leaders(grid, world, sheet, own & grid.reached[world, sheet])
-        distribute(model, grid, world, sheet, own)
-        sheet = grid.next_sheet[world, sheet]
+    field_block = first
+    while field_block != NONE:
+        _follow_leaders(grid, world, field_block, own & grid.reached[world, field_block])
+        distribute(model, grid, world, field_block, own)
+        field_block = grid.next_field_block[world, field_block]
 
 
 @wp.func
@@ -194,11 +194,11 @@ def update_grid(model: Model, state: State, grid: Grid, stride: int) -> None:
     blocks = own_blocks(model, grid, world)
     for index in range(blocks[0] + first, wp.where(state.fault[world] == 0, blocks[1], 0), stride):
         block = grid.block_order[world, index]
-        sheet = grid.first_sheet[world, block]
-        if grid.next_sheet[world, sheet] != NONE:
+        field_block = grid.first_field_block[world, block]
+        if grid.next_field_block[world, field_block] != NONE:
             _update_shared_block(model, grid, world, block, lane_nodes(model, lane))
             continue
-        nodes = sheet_nodes(grid, world, sheet) & lane_nodes(model, lane)
-        collect_tiles(model, grid, world, sheet, nodes, grid.field)
-        _find_velocities(model, grid, world, block, sheet, nodes)
-        distribute(model, grid, world, sheet, nodes)
+        nodes = field_block_nodes(grid, world, field_block) & lane_nodes(model, lane)
+        collect_tiles(model, grid, world, field_block, nodes, grid.field)
+        _find_velocities(model, grid, world, block, field_block, nodes)
+        distribute(model, grid, world, field_block, nodes)

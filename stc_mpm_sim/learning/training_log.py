@@ -26,7 +26,7 @@ OUTPUTS = (
 )
 
 
-class Journal:
+class TrainingLog:
     """With no folder it is silent, as on every rank but the first."""
 
     def __init__(self, folder: Path | None, bars: Progress) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from stc_mpm_sim.core.arrays import Array, as_float, library_of, like
 
 
-class Tally:
+class EpisodeStatistics:
     """It keeps sums where the rewards are, and fetches only their means."""
 
     def __init__(self) -> None:
