@@ -40,7 +40,7 @@ def read_surface(path: str, scale: float, key: str) -> trimesh.Trimesh:
 def _read_triangles(file: Path, scale: float) -> trimesh.Trimesh:
     require_file(file, MAX_FILE_BYTES, "decimate it, or save it as binary PLY")
     try:
-        parts = _read_parts(file)
+        parts = read_parts(file)
         # A scene can repeat a part, so the file's size does not bound this.
         if (triangles := sum(len(part.faces) for part, _ in parts)) <= MAX_TRIANGLES:
             placed = [trimesh.Trimesh(p.vertices, p.faces, process=False).apply_transform(pose) for p, pose in parts]
@@ -51,11 +51,12 @@ def _read_triangles(file: Path, scale: float) -> trimesh.Trimesh:
     raise InputError(f"{file} has {triangles:,} triangles, over the limit of {MAX_TRIANGLES:,}; decimate it")
 
 
-def _read_parts(file: Path) -> list[tuple[trimesh.Trimesh, np.ndarray]]:
-    """Its surfaces, each with its pose."""
+def read_parts(file: Path, *, materials: bool = False) -> list[tuple[trimesh.Trimesh, np.ndarray]]:
+    """A mesh file's surfaces, each with its pose."""
     kind = file.suffix[1:].lower()
     source = {"obj": _plain_obj, "ply": _plain_ply}.get(kind, Path)(file)
-    scene = trimesh.load_scene(source, file_type=kind, skip_materials=True, process=False)
+    beside = trimesh.resolvers.FilePathResolver(str(file))
+    scene = trimesh.load_scene(source, file_type=kind, resolver=beside, skip_materials=not materials, process=False)
     nodes = [(scene.geometry[name], pose) for pose, name in map(scene.graph.get, scene.graph.nodes_geometry)]
     return [(part, pose) for part, pose in nodes if isinstance(part, trimesh.Trimesh)]
 
