@@ -1,4 +1,3 @@
-import dataclasses
 import re
 from pathlib import Path
 from typing import get_args
@@ -9,6 +8,7 @@ import yaml
 
 from stc_mpm_sim.core.catalog import shipped_tasks
 from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.core.schema import field_types
 from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.envs.task_files import dump_task, load_task
 from stc_mpm_sim.managers.config import TaskConfig
@@ -37,9 +37,8 @@ def load_agent():
 
 
 def keys_of(kind):
-    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
-    inner = [*get_args(kind), *(field.type for field in fields)]
-    return {field.name for field in fields}.union(*map(keys_of, inner))
+    fields = field_types(kind)
+    return set(fields).union(*map(keys_of, [*get_args(kind), *fields.values()]))
 
 
 def test_the_manual_lists_every_key():

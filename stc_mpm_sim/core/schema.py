@@ -1,88 +1,108 @@
-"""Turn a file's keys into its config, and say where and why they do not fit.
+"""Build and check configs with pydantic, and word its errors for someone who edits a YAML file.
 
-OmegaConf can do this too, but it loses the key inside a list, speaks of its own types, and is slow on a long path.
+A config is a tree of plain dataclasses. `constraints.py` has the types that limit their fields.
 """
 
 import dataclasses
 import difflib
 import re
 import reprlib
+from functools import cache
 from types import NoneType, UnionType
-from typing import Any, TypeVar, cast, get_args, get_origin
+from typing import Annotated, Any, TypeVar, Union, cast, get_args, get_origin
 
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
+
+from stc_mpm_sim.core.constraints import FROM_A_FILE
 from stc_mpm_sim.core.errors import InputError
 
 Config = TypeVar("Config")
 
-_TRUTHS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(("false", "no", "off", "n", "0"), False)
-_FORMS = {
-    float: "a number in SI units, as 0.5 or 2e5",
-    int: "a whole number",
-    bool: "true or false",
-    str: "text",
-    list: "a list, as [a, b]",
+_SETTINGS = ConfigDict(extra="forbid", revalidate_instances="always", coerce_numbers_to_str=True)
+_UNKNOWN_KEY = ("unexpected_keyword_argument", "invalid_key")
+_FORMS = {  # by the first word of pydantic's name for the error
+    "float": "a number in SI units, as 0.5 or 2e5",
+    "finite": "a finite number",
+    "int": "a whole number",
+    "bool": "true or false",
+    "string": "text",
+    "list": "a list, as [a, b]",
+    **dict.fromkeys(("dict", "dataclass"), "a block of keys, as {key: value}"),
 }
 
 
 def build_config(schema: type[Config], keys: dict[str, Any], name: str = "") -> Config:
-    """`schema` is a dataclass, and `name` comes before each key in a message."""
-    return cast(Config, _convert(schema, keys, name))
+    """Build the dataclass `schema` from a file's keys. `name` comes before each key in a message."""
+    return cast(Config, _validate(schema, keys, name, context=FROM_A_FILE))
 
 
-def _convert(kind: Any, value: Any, key: str) -> Any:
-    if isinstance(kind, UnionType):
-        (given,) = set(get_args(kind)) - {NoneType}
-        return None if value is None else _convert(given, value, key)
-    form = get_origin(kind) or kind
-    if form is Any:
-        return value
-    if form is list and isinstance(value, list):
-        return [_convert(get_args(kind)[0], item, f"{key}[{index}]") for index, item in enumerate(value)]
-    if form is dict and isinstance(value, dict):
-        return {_name(name, key): _convert(get_args(kind)[1], item, f"{key}.{name}") for name, item in value.items()}
-    if dataclasses.is_dataclass(form) and isinstance(value, dict):
-        return _block(kind, value, key)
-    if form in (float, int, bool, str) and (scalar := _scalar(form, value)) is not None:
-        return scalar
+def check_fields(config: Any, name: str = "") -> None:
+    """Check every field in a tree of dataclasses, which a program may have edited, against its type."""
+    _validate(type(config), config, name, extra="ignore")  # a subclass may stand in for a dataclass
+
+
+@cache
+def adapter(schema: Any) -> TypeAdapter[list[Any]]:
+    """pydantic's validator for a list of `schema`. It takes no settings for a bare dataclass."""
+    return TypeAdapter(list[schema], config=_SETTINGS)
+
+
+def forms_of(kind: Any) -> list[Any]:
+    """The members of a union, or else the type alone, without their constraints."""
+    if get_origin(kind) is Annotated:
+        return forms_of(get_args(kind)[0])
+    if get_origin(kind) in (Union, UnionType):
+        return [form for member in get_args(kind) for form in forms_of(member)]
+    return [kind]
+
+
+def field_types(kind: Any) -> dict[Any, Any]:
+    """The type of each field by its name. It is empty unless `kind` is a dataclass."""
+    is_block = isinstance(kind, type) and dataclasses.is_dataclass(kind)
+    return {field.name: field.type for field in dataclasses.fields(kind)} if is_block else {}
+
+
+def _validate(schema: Any, value: Any, name: str, **options: Any) -> Any:
+    try:
+        return adapter(schema).validate_python([value], **options)[0]
+    except ValidationError as error:
+        # A misspelt key also leaves the right one missing.
+        first = min(error.errors(), key=lambda own: own["type"] not in _UNKNOWN_KEY)
+        raise InputError(_message(first, *_locate(schema, first["loc"][1:], name))) from None
+
+
+def _locate(kind: Any, location: tuple[Any, ...], key: str) -> tuple[str, list[str]]:
+    """The dotted key at one of pydantic's locations, and the fields of the block that it is in."""
+    fields: dict[Any, Any] = {}
+    for part in location:
+        forms = [form for form in forms_of(kind) if form is not NoneType]
+        if len(forms) > 1:  # the part names the member of a union
+            kind = next((form for form in forms if form.__name__ in part), Any)
+            continue
+        fields = field_types(forms[0])
+        key += f"[{part}]" if get_origin(forms[0]) is list else f".{part!s:.80}"
+        kind = fields.get(part) if fields else (get_args(forms[0]) or (Any,))[-1]
+    return key.removeprefix("."), list(fields)
+
+
+def _message(error: ErrorDetails, key: str, siblings: list[str]) -> str:
+    kind, value = error["type"], error["input"]
+    if kind in _UNKNOWN_KEY:
+        return f"{key} is not a key; {_guess(str(error['loc'][-1]), siblings)}"
+    if kind == "missing":
+        return f"{key} is required"
+    if kind == "value_error":
+        return f"{key} {str(error['ctx']['error']).strip()}"
+    if error["loc"][-1] == "[key]":
+        block = key.rsplit(".", 2)[0]
+        return f"{block} has a name that YAML reads as {value!r}; start it with a letter, or put it in quotes"
     found = "empty" if value is None else reprlib.repr(value)
     if isinstance(value, str) and "${" in value:
         found = f"{value!r:.200}, which names no key that the file sets"
-    raise InputError(f"{key} must be {_FORMS.get(form, 'a block of keys, as {key: value}')}, but it is {found}")
-
-
-def _scalar(form: type, value: Any) -> Any:
-    """None if it is not of that form. A number may come as text, and a whole one as 1e6."""
-    if value is None or isinstance(value, dict | list | bytes):
-        return None
-    text = str(value)
-    if form is bool:
-        return _TRUTHS.get(text.lower())
-    if form is str:
-        return text
-    try:
-        number = float(text.replace("−", "-"))
-    except ValueError:
-        return None
-    if form is float:
-        return number
-    return (value if isinstance(value, int) else int(number)) if number.is_integer() else None
-
-
-def _name(name: Any, key: str) -> str:
-    if not isinstance(name, str):
-        raise InputError(f"{key} has a name that YAML reads as {name!r}; start it with a letter, or put it in quotes")
-    return name
-
-
-def _block(schema: Any, keys: dict[Any, Any], key: str) -> Any:
-    fields, prefix = {field.name: field for field in dataclasses.fields(schema)}, f"{key}." if key else ""
-    for name in keys:
-        if name not in fields:
-            raise InputError(f"{prefix}{name!s:.80} is not a key; {_guess(str(name), list(fields))}")
-    for name, field in fields.items():
-        if name not in keys and field.default is field.default_factory:  # both are MISSING
-            raise InputError(f"{prefix}{name} is required")
-    return schema(**{name: _convert(fields[name].type, value, prefix + name) for name, value in keys.items()})
+    form = _FORMS.get(kind.partition("_")[0])
+    rule = f"must be {form}" if form else re.sub(r"^\w+ should", "must", error["msg"])
+    return f"{key} {rule}, but it is {found}"
 
 
 def _guess(name: str, known: list[str]) -> str:

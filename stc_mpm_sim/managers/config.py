@@ -1,13 +1,20 @@
 """A whole task file."""
 
 import math
+import os
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import BeforeValidator
+
+from stc_mpm_sim.core.constraints import within
 from stc_mpm_sim.core.errors import InputError, require_choice, require_within
+from stc_mpm_sim.core.schema import check_fields
 from stc_mpm_sim.scene.config import SceneConfig
 
 FORMAT_VERSION = 2  # see task_versions.py
+
+TextOrPath = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, os.PathLike) else value)]
 
 
 @dataclass
@@ -18,7 +25,7 @@ class TermConfig:
 
 @dataclass
 class RewardConfig(TermConfig):
-    weight: float = 1.0
+    weight: Annotated[float, within(-1e12, 1e12)] = 1.0
 
 
 @dataclass
@@ -27,10 +34,10 @@ class TaskConfig:
 
     format_version: int = FORMAT_VERSION
     description: str = ""
-    duration: float = 1.0  # s
-    control_period: float = 0.02  # s
-    seed: int = 0  # of `stc-mpm run` and the ROS node
-    policy: str = "scripted"  # or zero, or a checkpoint's path
+    duration: Annotated[float, within(1e-6, 1e5)] = 1.0  # s: the time limit
+    control_period: Annotated[float, within(1e-6, 0.02)] = 0.02  # s between actions; a multiple of the rigid step
+    seed: Annotated[int, within(0, 2**63)] = 0  # of `stc-mpm run` and the ROS node
+    policy: TextOrPath = "scripted"  # scripted, zero, or a checkpoint's path
     scene: SceneConfig = field(default_factory=SceneConfig)
     actions: dict[str, TermConfig | None] = field(default_factory=dict)
     observations: dict[str, TermConfig | None] = field(default_factory=dict)
@@ -45,12 +52,12 @@ class TaskConfig:
         return self.policy.endswith(".pt")
 
     def check(self) -> None:
+        check_fields(self)
         if self.format_version != FORMAT_VERSION:
             raise InputError("format_version says how a task file is to be read, so only that file can set it")
         self.scene.check()
         require_within("duration", self.duration, self.scene.rigid_step, 1e5)
         require_within("control_period", self.control_period, self.scene.rigid_step, 0.02)
-        require_within("seed", self.seed, 0, 2**63)
         if not self.names_checkpoint:
             require_choice("policy", self.policy, ["scripted", "zero", "a checkpoint's PATH.pt"])
         ratio = self.control_period / self.scene.rigid_step
@@ -59,6 +66,3 @@ class TaskConfig:
                 f"control_period ({self.control_period}) must be a multiple of scene.rigid_step "
                 f"({self.scene.rigid_step})"
             )
-        for name, reward in self.rewards.items():
-            if reward:
-                require_within(f"rewards.{name}.weight", reward.weight, -1e12, 1e12)

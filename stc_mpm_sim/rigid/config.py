@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Annotated
 
+from stc_mpm_sim.core.constraints import Friction, Orientation, Size, Vector, numbers, within
 from stc_mpm_sim.core.errors import (
     InputError,
     require_angle,
@@ -11,7 +13,7 @@ from stc_mpm_sim.core.errors import (
     require_vector,
     require_within,
 )
-from stc_mpm_sim.geometry.config import ShapeConfig, check_sizes
+from stc_mpm_sim.geometry.config import ShapeConfig
 from stc_mpm_sim.rigid.edge_config import EdgeConfig
 from stc_mpm_sim.rigid.fr3 import load_fr3
 
@@ -22,17 +24,12 @@ def zero_vector() -> list[float]:
 
 @dataclass
 class Waypoint:
-    time: float
-    position: list[float]
-    orientation: list[float] | None = None  # roll, pitch, yaw; the last one given if left out
+    time: Annotated[float, within(0, 1e6)]  # s
+    position: Vector
+    orientation: Vector | None = None  # roll, pitch, yaw; the last one given if left out
 
 
 def check_path(key: str, path: list[Waypoint]) -> None:
-    for index, waypoint in enumerate(path):
-        require_within(f"{key}[{index}].time", waypoint.time, 0, 1e6)
-        require_vector(f"{key}[{index}].position", waypoint.position, 3)
-        if waypoint.orientation is not None:
-            require_vector(f"{key}[{index}].orientation", waypoint.orientation, 3)
     if any(later.time <= earlier.time for earlier, later in pairwise(path)):
         raise InputError(f"the times in {key} must rise from each waypoint to the next")
 
@@ -42,14 +39,14 @@ class ToolConfig:
     """A tool follows its `path`, or is held by the robot, or is free if it has a `mass`; else it stays put."""
 
     shape: ShapeConfig = field(default_factory=ShapeConfig)
-    friction: float = 0.2
+    friction: Friction = 0.2
     edge: EdgeConfig | None = None  # a blade has one anyway; on a mesh, it makes the mesh a knife
-    position: list[float] = field(default_factory=zero_vector)
-    orientation: list[float] = field(default_factory=zero_vector)
+    position: Vector = field(default_factory=zero_vector)
+    orientation: Orientation = field(default_factory=zero_vector)
     path: list[Waypoint] = field(default_factory=list)
-    mass: float | None = None  # kg
-    velocity: list[float] = field(default_factory=zero_vector)  # of a free tool at the start
-    handle: list[float] | None = None  # full sizes of a box; see rigid.handles, and geometry.knife
+    mass: Annotated[float, within(1e-6, 1e6)] | None = None  # kg
+    velocity: Vector = field(default_factory=zero_vector)  # of a free tool at the start
+    handle: Annotated[list[Size], numbers(3)] | None = None  # full sizes of a box
 
     @property
     def is_knife(self) -> bool:
@@ -61,19 +58,12 @@ class ToolConfig:
 
     def check(self, key: str, *, held: bool) -> None:
         self.shape.check(f"{key}.shape")
-        require_within(f"{key}.friction", self.friction, 0, 100)
         if self.edge:
             self.edge.check(f"{key}.edge", self.shape, prescribed=self.mass is None)
-        for name in ("position", "velocity"):
-            require_vector(f"{key}.{name}", getattr(self, name), 3)
         check_path(f"{key}.path", self.path)
         self._check_orientations(key)
-        if self.mass is not None:
-            require_within(f"{key}.mass", self.mass, 1e-6, 1e6)
-        if self.handle is not None:
-            check_sizes(f"{key}.handle", self.handle, 3)
-            if not self.takes_handle:
-                raise InputError(f"{key}.handle goes with a knife, a spoon or a shovel only")
+        if self.handle is not None and not self.takes_handle:
+            raise InputError(f"{key}.handle goes with a knife, a spoon or a shovel only")
         if held and (not self.takes_handle or self.mass is None or self.path):
             raise InputError(
                 f"{key} is held by the robot, so it must be a knife, a spoon or a shovel with a handle and a mass, "
@@ -88,7 +78,6 @@ class ToolConfig:
 
     def _check_orientations(self, key: str) -> None:
         """A waypoint's angle may pass a full turn only if the tool spins about that axis, so that the angle changes."""
-        require_orientation(f"{key}.orientation", self.orientation)
         given = {index: waypoint.orientation for index, waypoint in enumerate(self.path) if waypoint.orientation}
         poses = [given.get(0, self.orientation), *given.values()]
         turning = [len(set(angles)) > 1 for angles in zip(*poses, strict=True)]

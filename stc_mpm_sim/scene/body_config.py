@@ -1,23 +1,27 @@
 """A body as a task file gives it, with its regions, grips, notch and cohort."""
 
 from dataclasses import dataclass, field
+from typing import Annotated
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.core.errors import InputError, require_orientation, require_vector, require_within
+from stc_mpm_sim.core.constraints import Coordinate, Orientation, Vector, numbers, within
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.geometry.config import ShapeConfig
 from stc_mpm_sim.materials.config import MaterialConfig
 from stc_mpm_sim.materials.damage_config import DamageConfig
 from stc_mpm_sim.rigid.config import Waypoint, check_path, zero_vector
+
+Placement = Annotated[list[Coordinate], numbers(2, 3)]
 
 
 @dataclass
 class PlaceConfig:
     """A pose in a body's own frame."""
 
-    position: list[float] = field(default_factory=zero_vector)
-    orientation: list[float] = field(default_factory=zero_vector)
+    position: Vector = field(default_factory=zero_vector)
+    orientation: Orientation = field(default_factory=zero_vector)
 
     @property
     def from_body(self) -> tuple[np.ndarray, Rotation]:
@@ -30,17 +34,12 @@ class PlaceConfig:
         shift, turn = self.from_body
         return turn.apply(points) + shift
 
-    def check(self, key: str) -> None:
-        require_vector(f"{key}.position", self.position, 3)
-        require_orientation(f"{key}.orientation", self.orientation)
-
 
 @dataclass
 class PartConfig(PlaceConfig):
     shape: ShapeConfig | None = None
 
     def check(self, key: str) -> None:
-        super().check(key)
         if self.shape:
             _check_solid(f"{key}.shape", self.shape)
 
@@ -49,15 +48,13 @@ class PartConfig(PlaceConfig):
 class RegionConfig(PartConfig):
     """The part of a body inside a shape, or else within `skin` of its surface."""
 
-    skin: float | None = None  # m
+    skin: Annotated[float, within(1e-6, 1)] | None = None  # m
     material: MaterialConfig = field(default_factory=MaterialConfig)
 
     def check(self, key: str) -> None:
         super().check(key)
         if (self.shape is None) == (self.skin is None):
             raise InputError(f"{key} needs either a shape or a skin")
-        if self.skin is not None:
-            require_within(f"{key}.skin", self.skin, 1e-6, 1)
         self.material.check(f"{key}.material")
 
 
@@ -83,10 +80,10 @@ def _check_solid(key: str, shape: ShapeConfig) -> None:
 @dataclass
 class BodyConfig:
     shape: ShapeConfig = field(default_factory=ShapeConfig)
-    position: list[float] = field(default_factory=lambda: [0.0, 0.0])  # of its origin; with no z, it rests on z = 0
-    orientation: list[float] = field(default_factory=zero_vector)  # roll, pitch, yaw
-    velocity: list[float] = field(default_factory=zero_vector)
-    fixed_below: float | None = None  # clamp the grid nodes at or under this height
+    position: Placement = field(default_factory=lambda: [0.0, 0.0])  # of its origin; with no z, it rests on z = 0
+    orientation: Orientation = field(default_factory=zero_vector)  # roll, pitch, yaw
+    velocity: Vector = field(default_factory=zero_vector)
+    fixed_below: Coordinate | None = None  # clamp the grid nodes at or under this height
     material: MaterialConfig = field(default_factory=MaterialConfig)
     regions: dict[str, RegionConfig] = field(default_factory=dict)
     grips: dict[str, BodyGripConfig] = field(default_factory=dict)
@@ -112,16 +109,9 @@ class BodyConfig:
             self.cohort.check(f"{key}.cohort")
             if self.cohort.shape is None:
                 raise InputError(f"{key}.cohort needs a shape")
-        require_vector(f"{key}.position", self.position, 3, 2)
-        require_orientation(f"{key}.orientation", self.orientation)
-        require_vector(f"{key}.velocity", self.velocity, 3)
-        if self.fixed_below is not None:
-            require_within(f"{key}.fixed_below", self.fixed_below, -1e4, 1e4)
         self.material.check(f"{key}.material")
         if self.material.is_granular and not all(region.material.is_granular for region in self.regions.values()):
             raise InputError(f"{key} is granular, so its regions must be too; make a solid part a body of its own")
-        if self.notch:
-            self.notch.check(f"{key}.notch")
         if len({(d.length, d.solver, d.patch, d.viscosity) for d in self._phase_fields()}) > 1:
             raise InputError(
                 f"{key} has one phase field, so its materials' damage must agree in length, solver, patch and viscosity"

@@ -1,9 +1,12 @@
 """The `scene` block of a task file."""
 
 from dataclasses import dataclass, field
+from typing import Annotated
 
-from stc_mpm_sim.core.errors import InputError, require_choice, require_vector, require_within
+from stc_mpm_sim.core.constraints import Friction, OneOf, Vector, within
+from stc_mpm_sim.core.errors import InputError, require_within
 from stc_mpm_sim.core.model import MAX_MATERIALS, MAX_TOOLS
+from stc_mpm_sim.core.schema import check_fields
 from stc_mpm_sim.materials.config import MaterialConfig
 from stc_mpm_sim.rigid.config import RobotConfig, ToolConfig, zero_vector
 from stc_mpm_sim.rigid.parts import HAND_BODIES
@@ -12,39 +15,36 @@ from stc_mpm_sim.scene.body_config import BodyConfig
 
 @dataclass
 class TableConfig:
-    friction: float = 0.6
+    friction: Friction = 0.6
 
 
 @dataclass
 class WallConfig:
     """An endless plane that the material meets. Tools and the robot pass through it."""
 
-    position: list[float] = field(default_factory=zero_vector)  # any point of it
-    normal: list[float] = field(default_factory=zero_vector)  # towards the material
-    friction: float = 0.0
+    position: Vector = field(default_factory=zero_vector)  # any point of it
+    normal: Vector = field(default_factory=zero_vector)  # towards the material
+    friction: Friction = 0.0
 
     def check(self, key: str) -> None:
-        require_vector(f"{key}.position", self.position, 3)
-        require_vector(f"{key}.normal", self.normal, 3)
-        require_within(f"{key}.friction", self.friction, 0, 100)
         if not any(self.normal):
             raise InputError(f"{key}.normal must point from the wall towards the material, as [1, 0, 0] does")
 
 
 @dataclass
 class SceneConfig:
-    cell_size: float = 0.005  # m
-    particles_per_cell: int = 8
-    grid_origin: list[float] | None = None  # where a node lies; it follows from the bodies if left out
-    gravity: list[float] = field(default_factory=lambda: [0.0, 0.0, -9.81])
+    cell_size: Annotated[float, within(1e-9, 1)] = 0.005  # m
+    particles_per_cell: Annotated[int, OneOf((8, 27, 64))] = 8
+    grid_origin: Vector | None = None  # where a node lies; it follows from the bodies if left out
+    gravity: Vector = field(default_factory=lambda: [0.0, 0.0, -9.81])
     table: TableConfig | None = field(default_factory=TableConfig)
     walls: dict[str, WallConfig] = field(default_factory=dict)
     plane_strain: bool = False  # no material moves along y, so a slab one cell thick is a 2D model
-    face_friction: float = 0.4  # between cut faces, and between bodies
-    mass_scale: float = 1.0  # of the bodies' inertia, not of their weight
-    rigid_step: float = 0.002  # s
-    cfl: float = 0.5  # cells that sound may cross in a substep
-    max_speed: float | None = None  # m/s that material may reach; it follows from the scene if left out
+    face_friction: Friction = 0.4  # between cut faces, and between bodies
+    mass_scale: Annotated[float, within(1e-3, 1e9)] = 1.0  # of the bodies' inertia, not of their weight
+    rigid_step: Annotated[float, within(1e-6, 0.02)] = 0.002  # s
+    cfl: Annotated[float, within(0.01, 1)] = 0.5  # cells that sound may cross in a substep
+    max_speed: Annotated[float, within(1e-6, 1e4)] | None = None  # m/s of material; from the scene if left out
     bodies: dict[str, BodyConfig] = field(default_factory=dict)
     tools: dict[str, ToolConfig] = field(default_factory=dict)
     robot: RobotConfig | None = None
@@ -77,23 +77,13 @@ class SceneConfig:
         return [*self.tools, *(name for body in self.bodies.values() for name in body.grips)]
 
     def check(self) -> None:
-        require_within("scene.cell_size", self.cell_size, 1e-9, 1)
-        require_choice("scene.particles_per_cell", self.particles_per_cell, [8, 27, 64])
-        if self.grid_origin is not None:
-            require_vector("scene.grid_origin", self.grid_origin, 3)
-        require_vector("scene.gravity", self.gravity, 3)
-        require_within("scene.face_friction", self.face_friction, 0, 100)
-        require_within("scene.mass_scale", self.mass_scale, 1e-3, 1e9)
-        require_within("scene.rigid_step", self.rigid_step, 1e-6, 0.002 if self.robot else 0.02)
-        require_within("scene.cfl", self.cfl, 0.01, 1)
+        check_fields(self, "scene")
+        if self.robot:
+            require_within("scene.rigid_step (with a robot)", self.rigid_step, 1e-6, 0.002)
         if not self.bodies:
             raise InputError("the task has no scene.bodies; add one, such as {food: {shape: {sphere: 0.02}}}")
         require_within("the number of scene.bodies and their regions", len(self.materials), 1, MAX_MATERIALS)
         require_within("the number of scene.tools and grips", len(self.measured), 0, MAX_TOOLS)
-        if self.max_speed is not None:
-            require_within("scene.max_speed", self.max_speed, 1e-6, 1e4)
-        if self.table:
-            require_within("scene.table.friction", self.table.friction, 0, 100)
         require_within("the number of scene.walls", len(self.walls), 0, MAX_TOOLS)
         self._check_names()
         for name, body in self.bodies.items():
