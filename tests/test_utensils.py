@@ -10,10 +10,13 @@ from scenes import block, make_scene, mean_wrench, path, run
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS, records
 from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.core.shape import Shape
 from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.envs.task_files import load_task
-from stc_mpm_sim.geometry.config import ShapeConfig, ShovelConfig, SpoonConfig
-from stc_mpm_sim.geometry.distance import Shape, shape_distance
+from stc_mpm_sim.geometry.config import ShapeConfig
+from stc_mpm_sim.geometry.distance import shape_distance
+from stc_mpm_sim.geometry.shapes.shovel import ShovelConfig
+from stc_mpm_sim.geometry.shapes.spoon import SpoonConfig
 from stc_mpm_sim.geometry.solids import SamplePool, make_solid
 
 wp.set_module_options(KERNEL_OPTIONS)

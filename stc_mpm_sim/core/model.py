@@ -7,7 +7,7 @@ An all-zero `State` is an uncut world at time zero, which keeps resetting simple
 import warp as wp
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS, element_type, sparse_zeros
-from stc_mpm_sim.geometry.distance import Shape
+from stc_mpm_sim.core.shape import Shape
 from stc_mpm_sim.materials.laws import Law
 
 wp.set_module_options(KERNEL_OPTIONS)
@@ -197,7 +197,7 @@ class Model:
     inertias: wp.array[Inertia]
     gripped_inertias: wp.array[Inertia]  # the same, but for the held tool's, which has the wrist behind it
     held: wp.array[Held]
-    bowls: wp.array[int]  # the colliders that are spoons
+    bowls: wp.array[int]  # the colliders that are bowls
     notches: wp.array[Notch]
 
 

@@ -13,7 +13,7 @@ from omegaconf import DictConfig, ListConfig
 
 from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.core.interpolation import escaped, resolved
-from stc_mpm_sim.geometry.config import SHAPE_KINDS
+from stc_mpm_sim.geometry.kinds import SHAPE_KINDS
 from stc_mpm_sim.materials.config import COMMON_VALUES, LAW_VALUES, LAWS
 
 _BLOCK_KEYS = {

@@ -11,7 +11,7 @@ from omegaconf import DictConfig
 
 from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.core.interpolation import resolved
-from stc_mpm_sim.geometry.config import is_gltf
+from stc_mpm_sim.geometry.meshes import is_gltf
 from stc_mpm_sim.managers.config import FORMAT_VERSION
 from stc_mpm_sim.scene.config import SceneConfig
 

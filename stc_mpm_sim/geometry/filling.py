@@ -6,8 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from stc_mpm_sim.core.errors import InputError
-from stc_mpm_sim.geometry.distance import BOX, FIELD
-from stc_mpm_sim.geometry.solids import Solid
+from stc_mpm_sim.geometry.solid import Solid
 
 SUBDIVISIONS = 4  # per axis, of a lattice cell that the surface crosses
 SMALLEST_SHARE = 0.25  # of a cell; less than this joins its neighbour
@@ -34,11 +33,11 @@ def fill(solid: Solid) -> Filling:
         f"{solid.key} is under two particles ({2 * spacing:g} m) thick; lower scene.cell_size or check its units"
     )
     # A mesh's bounds do not show a thin wall, or a plate that lies at a slant.
-    if counts.min() < 2 or (solid.kind == FIELD and -solid.field.samples.min() < LEAST_DEPTH * spacing):
+    if counts.min() < 2 or solid.greatest_depth < LEAST_DEPTH * spacing:
         raise too_coarse
     cell, position = lattice_cell(solid), _cell_centres(solid)
     share = np.ones(len(position))
-    if solid.kind != BOX:
+    if not solid.fills_bounds:
         position, share = _clip_cells(solid, position, cell)
         if share[share >= SMALLEST_SHARE].sum() <= 0.75 * share.sum():
             raise too_coarse

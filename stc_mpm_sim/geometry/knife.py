@@ -5,15 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import trimesh
 
-from stc_mpm_sim.geometry.config import BladeConfig
+from stc_mpm_sim.geometry.handle import Box
+from stc_mpm_sim.geometry.shapes.blade import BladeConfig
 
 STATIONS = 33
-
-
-@dataclass
-class Box:
-    center: list[float]
-    size: list[float]
 
 
 @dataclass

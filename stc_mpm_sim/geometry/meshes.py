@@ -9,13 +9,16 @@ import numpy as np
 import trimesh
 
 from stc_mpm_sim.core.errors import InputError, require_file
-from stc_mpm_sim.geometry.config import is_gltf
 from stc_mpm_sim.geometry.mesh_repair import repaired
 
 MAX_FILE_BYTES = 400e6  # a million triangles of ASCII STL take 270 MB
 MAX_TRIANGLES = 8_000_000
 MAX_EXTENT = 3.0  # m; anything larger was almost surely drawn in millimetres
 Y_UP_TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])  # a quarter turn about x, as Blender imports glTF
+
+
+def is_gltf(path: str) -> bool:
+    return path.lower().endswith((".glb", ".gltf"))
 
 
 def read_surface(path: str, scale: float, key: str) -> trimesh.Trimesh:

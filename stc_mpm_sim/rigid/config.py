@@ -54,7 +54,7 @@ class ToolConfig:
 
     @property
     def takes_handle(self) -> bool:
-        return self.is_knife or self.shape.spoon is not None or self.shape.shovel is not None
+        return self.is_knife or self.shape.kind.takes_handle()
 
     def check(self, key: str, *, held: bool) -> None:
         self.shape.check(f"{key}.shape")

@@ -75,10 +75,9 @@ def lay_out_variant(config: SceneConfig, reference: Layout) -> Layout:
         assert old and new
         if new == old:
             return solid
-        if new.mesh is None:
-            return make_solid(new, config.spacing, solid.key)
-        limits.refuse_varied_mesh(solid, reference.worlds)
-        return solid.scaled(new.scale / old.scale)
+        if solid.samples.size:
+            limits.refuse_varied_mesh(solid, reference.worlds)
+        return solid.varied(new)
 
     bodies = []
     for body in reference.bodies:

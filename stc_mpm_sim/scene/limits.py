@@ -51,7 +51,7 @@ def refuse_long_edges(config: SceneConfig, parts: list[RigidPart], worlds: int) 
 
 def refuse_varied_mesh(solid: Solid, worlds: int) -> None:
     """Each world keeps its own samples and surface of a mesh whose scale varies."""
-    samples = solid.field.samples.size + 12 * len(solid.surface.faces)  # a triangle takes 48 bytes on the host
+    samples = solid.samples.size + 12 * len(solid.surface.faces)  # a triangle takes 48 bytes on the host
     _refuse_over(MAX_MESH_SAMPLES, samples, worlds, f"samples of {solid.key}.mesh", "decimate it")
 
 
@@ -59,9 +59,9 @@ def refuse_small_holes(config: SceneConfig) -> None:
     """The bars on either side hold all the grid nodes of a narrower hole, so it acts as if it were closed."""
     smallest = SMALLEST_HOLE * config.cell_size
     for name, tool in config.tools.items():
-        hole = tool.shape.shovel.hole_size if tool.shape.shovel else 0
-        if 0 < hole < smallest * (1 - 1e-9) and any(material.flows for material in config.materials):
-            raise InputError(
-                f"scene.tools.{name}.shape.shovel.hole_size is under {SMALLEST_HOLE:g} cells ({smallest:g} m), "
-                "so nothing could pass; raise it, lower scene.cell_size, or set it to 0 for a plate with no holes"
-            )
+        for key, hole in tool.shape.kind.openings(tool.shape).items():
+            if 0 < hole < smallest * (1 - 1e-9) and any(material.flows for material in config.materials):
+                raise InputError(
+                    f"scene.tools.{name}.shape.{key} is under {SMALLEST_HOLE:g} cells ({smallest:g} m), "
+                    "so nothing could pass; raise it, lower scene.cell_size, or set it to 0 for no holes"
+                )

@@ -10,8 +10,8 @@ from stc_mpm_sim.core.device import device_lanes, element_type, records
 from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.core.grid import BLOCK_RANGE
 from stc_mpm_sim.core.model import Blade, Body, Collider, Held, Inertia, Model, Notch, Region
+from stc_mpm_sim.core.shape import Shape
 from stc_mpm_sim.fracture.cohesive.flanks import flank_row
-from stc_mpm_sim.geometry.distance import SHOVEL, SPOON, Shape
 from stc_mpm_sim.geometry.knife import STATIONS
 from stc_mpm_sim.geometry.solids import SamplePool, Solid
 from stc_mpm_sim.mpm.timing import Timing
@@ -62,8 +62,8 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
     model.gripped_inertias = _inertias([backed_by_wrist(part) if part.name == gripped else part for part in parts])
     held = [(particle, index, part.start.position) for index, part in enumerate(parts) for particle in part.held]
     model.held = wp.array(records(Held, held), dtype=Held)
-    kinds = [solid.kind for part in reference.parts for solid, _ in part.solids]
-    model.bowls = wp.array([index for index, kind in enumerate(kinds) if kind == SPOON], dtype=int)
+    colliders = [solid for part in reference.parts for solid, _ in part.solids]
+    model.bowls = wp.array([index for index, solid in enumerate(colliders) if solid.is_bowl], dtype=int)
     notches = [(index, _from_body(body.notch)) for index, body in enumerate(config.bodies.values()) if body.notch]
     model.notches = wp.array(records(Notch, notches), dtype=Notch)
     return model
@@ -138,7 +138,7 @@ def _body_rows(layout: Layout, origin: np.ndarray, solids: list[Solid]) -> dict[
 def _overhang(solid: Solid, layout: Layout) -> float:
     """See mpm.contact.thin_tools. It tapers off with thickness, since it also widens the tool."""
     spacing, flows = layout.config.spacing, any(material.flows for material in layout.config.materials)
-    if solid.kind in (SPOON, SHOVEL) and flows:
+    if solid.parts_flow and flows:
         return 0.0  # it parts the flow at its true rim and holes
     thicknesses, overhangs = zip(*OVERHANGS, strict=True)
     return spacing * float(np.interp(solid.thickness / spacing, thicknesses, overhangs))

@@ -10,6 +10,7 @@ from stc_mpm_sim.core.device import KERNEL_OPTIONS
 from stc_mpm_sim.core.frame import frame_of
 from stc_mpm_sim.core.model import MAX_CUTS, Model, State, law_of, own_part
 from stc_mpm_sim.fracture.blade import cut_bit, swept_share
+from stc_mpm_sim.geometry.shapes.spoon import bowl_of
 from stc_mpm_sim.materials.laws import GRANULAR
 
 wp.set_module_options(KERNEL_OPTIONS)
@@ -20,7 +21,7 @@ def mark_bowl(model: Model, state: State, index: int, lanes: int) -> None:
     """Bowls take the highest cut numbers."""
     world, lane = wp.tid()
     collider, cut = model.colliders[world, model.bowls[index]], MAX_CUTS - 1 - index
-    bowl = model.shapes[world, collider.shape].bowl
+    bowl = bowl_of(model.shapes[world, collider.shape])
     frame = frame_of(state.rigids[world, collider.rigid])
     particles = own_part(model, state.lost.shape[1])
     for particle in range(particles[0] + lane, particles[1], lanes):

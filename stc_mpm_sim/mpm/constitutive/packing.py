@@ -10,7 +10,8 @@ import warp as wp
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
 from stc_mpm_sim.core.grid import NONE, TILE_NODES, Grid, node_coordinates, own_slots, tile_position
 from stc_mpm_sim.core.model import Model, State, law_of
-from stc_mpm_sim.geometry.distance import PLANE, Shape, shape_distance
+from stc_mpm_sim.core.shape import Shape
+from stc_mpm_sim.geometry.distance import shape_distance
 from stc_mpm_sim.materials.laws import VISCOPLASTIC
 from stc_mpm_sim.materials.neo_hookean import volume_change
 from stc_mpm_sim.mpm.stencil import gather, nodes_of, spline
@@ -39,7 +40,7 @@ def _share_beyond(distance: float) -> float:
 def _solid_share(model: Model, shape: Shape, point: wp.vec3, surface: wp.vec4) -> float:
     """Of a node's spline, inside a shape. `surface` is the shape's distance at that point."""
     cell = float(model.cell_size)
-    if shape.kind == PLANE:
+    if shape.half_space:
         return _share_beyond(surface[3] / cell)
     # The mean distance over a tetrahedron as wide as the spline allows for curvature.
     near = float(0.0)

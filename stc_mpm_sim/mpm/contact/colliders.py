@@ -13,7 +13,7 @@ from stc_mpm_sim.core.model import (
     law_of,
     stop_world,
 )
-from stc_mpm_sim.geometry.distance import PLANE, shape_distance
+from stc_mpm_sim.geometry.distance import shape_distance
 from stc_mpm_sim.materials.laws import never_flows
 from stc_mpm_sim.mpm.contact.boundary_layer import layer_friction, push_from_surface, squeeze_out, wetting_depth
 from stc_mpm_sim.mpm.contact.penalty import (
@@ -111,7 +111,7 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
         spring, friction = contact_spring(model, world, particle) * share, float(collider.friction)
         flows = model.flows and depth > 0.0 and not never_flows(law_of(model, world, particle))
         if flows:
-            if shape.kind != PLANE:
+            if not shape.half_space:
                 depth -= wetting_depth(model, state, world, particle)
                 given = squeeze_out(model, state, grid, world, particle, depth, spring[0], frame.axes * normal)
                 depth -= given

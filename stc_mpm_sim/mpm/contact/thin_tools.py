@@ -12,7 +12,8 @@ from stc_mpm_sim.core.device import KERNEL_OPTIONS, sparse_zeros
 from stc_mpm_sim.core.frame import frame_of
 from stc_mpm_sim.core.grid import NONE, Grid
 from stc_mpm_sim.core.model import Model, State, has_thin_tools
-from stc_mpm_sim.geometry.distance import Shape, shape_distance
+from stc_mpm_sim.core.shape import Shape
+from stc_mpm_sim.geometry.distance import shape_distance
 from stc_mpm_sim.mpm.contact.penalty import Contacts, Facet, own_contacts
 
 wp.set_module_options(KERNEL_OPTIONS)

@@ -11,8 +11,7 @@ import numpy as np
 import trimesh
 
 from stc_mpm_sim.core.errors import InputError, require_file
-from stc_mpm_sim.geometry.config import is_gltf
-from stc_mpm_sim.geometry.meshes import MAX_FILE_BYTES, Y_UP_TO_Z_UP, read_parts
+from stc_mpm_sim.geometry.meshes import MAX_FILE_BYTES, Y_UP_TO_Z_UP, is_gltf, read_parts
 
 MAX_EXTENT = 10.0  # m; a larger link was almost surely drawn in millimetres
 MIN_THICKNESS = 1e-4  # m, of a mesh that needs a convex hull
