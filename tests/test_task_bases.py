@@ -48,6 +48,13 @@ def test_null_removes_a_key_or_a_name():
     assert "time" not in config.rewards and "board" in config.rewards and list(config.script.params) == ["body"]
 
 
+def test_a_replaced_block_starts_afresh_and_the_terms_follow_a_new_body():
+    own = {"scene": {"bodies": {"plum": {"shape": {"sphere": 0.02}}}}, "rewards": {"own": {"func": "own.reward"}}}
+    config = load_task({"base": "cut_wax", "replace": ["scene.bodies", "rewards"], **own})
+    assert (list(config.scene.bodies), list(config.rewards)) == (["plum"], ["own"])
+    assert config.terminations["finished"].params == {"body": "plum", "tool": "knife"}
+
+
 def test_null_stays_where_it_is_a_value(tmp_path):
     keys = sample(material={"damage": {"model": "phase_field", "patch": None}})
     keys["scene"]["table"] = None
@@ -126,6 +133,8 @@ def test_a_start_replaces_the_base_s_home():
         ({"base": "cut_tofu", "duraton": None}, "did you mean duration"),
         ({"base": "cut_tofu", "rewards": {"bord": None}}, "rewards.bord.*did you mean board"),
         ({"base": "cut_tofu", "scene": {"bodies": ["tofu"]}}, "scene.bodies must be a block"),
+        ({"base": "cut_tofu", "replace": ["reward"]}, "replace names reward"),
+        ({"base": "cut_tofu", "replace": "rewards"}, "replace must be a list"),
         (sample(position={"x": 1}), "sample.position must be a list"),
     ],
 )

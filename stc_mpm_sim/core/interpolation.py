@@ -1,4 +1,7 @@
-"""Keep users' text as text, though OmegaConf takes every ${…} for an interpolation and ??? for a missing value."""
+"""Interpolations in users' files, and text that only looks like one.
+
+OmegaConf takes every ${…} for an interpolation, and ??? for a missing value.
+"""
 
 import re
 from collections.abc import Callable
@@ -6,6 +9,14 @@ from typing import Any
 
 from omegaconf import DictConfig, ListConfig, OmegaConf, TupleConfig
 from omegaconf.errors import GrammarParseError, InterpolationResolutionError
+
+
+def _first_name(block: str, *, _root_: DictConfig) -> Any:
+    """`${stc.first:scene.bodies}` is the first body's name, so a base's terms can follow a body that replaces it."""
+    return next(iter(OmegaConf.select(_root_, block)))
+
+
+OmegaConf.register_resolver("stc.first", _first_name, replace=True)
 
 
 def escaped(value: Any) -> Any:

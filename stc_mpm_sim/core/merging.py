@@ -4,7 +4,7 @@ import difflib
 from types import NoneType
 from typing import Any, get_args, get_origin
 
-from omegaconf import DictConfig, ListConfig
+from omegaconf import DictConfig, ListConfig, OmegaConf
 
 from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.core.schema import field_types, forms_of
@@ -18,6 +18,16 @@ def merge_over(base: DictConfig, own: DictConfig, schema: type) -> None:
     """
     _apply_nulls(base, own, schema, "")
     base.merge_with(own)
+
+
+def empty_blocks(base: DictConfig, keys: Any, source: str) -> None:
+    """Empty the base's blocks at these dotted keys, which the file `source` lists under `replace`."""
+    if not isinstance(keys, ListConfig):
+        raise InputError(f"{source}: replace must be a list of the base's blocks, as [rewards, scene.bodies]")
+    for key in map(str, keys):
+        if not isinstance(OmegaConf.select(base, key), DictConfig):
+            raise InputError(f"{source}: replace names {key}, but the base has no such block")
+        OmegaConf.update(base, key, {}, merge=False)
 
 
 def _apply_nulls(base: DictConfig | None, own: DictConfig, kind: Any, prefix: str) -> None:

@@ -13,7 +13,7 @@ from omegaconf.errors import OmegaConfBaseException
 from stc_mpm_sim.core.catalog import paper_tasks, shipped_tasks
 from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.core.interpolation import escaped, resolved, with_stray_marks_escaped
-from stc_mpm_sim.core.merging import merge_over
+from stc_mpm_sim.core.merging import empty_blocks, merge_over
 from stc_mpm_sim.core.schema import build_config
 from stc_mpm_sim.core.yaml_files import apply_override, explain, overridden_keys, plain_keys, read_yaml
 from stc_mpm_sim.envs.task_keys import (
@@ -116,7 +116,9 @@ def _merged(layers: list[_Layer]) -> DictConfig:
         remeshed |= {key for key, shape in shapes.items() if "mesh" in set(shape)}
     written = layers[0].keys
     anchor_paths(written, layers[0].folder)
-    for keys, folder, _ in layers[1:]:
+    for keys, folder, source in layers[1:]:
+        if (replaced := keys.pop("replace", None)) is not None:
+            empty_blocks(written, replaced, source)
         new_presets = {key for key, material in blocks(keys, "material").items() if "preset" in set(material)}
         drop_replaced_values(written, keys, new_presets)
         drop_replaced_alternatives(written, chosen_alternatives(written), chosen_alternatives(keys))
