@@ -25,7 +25,6 @@ from stc_mpm_sim.mpm.backends.cpu_batches import (
     MOMENTS,
     STRESS,
     any_over,
-    enlist,
     entry,
     gather_batch,
     load_batch,
@@ -36,13 +35,14 @@ from stc_mpm_sim.mpm.backends.cpu_batches import (
     scatter_batch,
     set_entry,
     set_matrix_entry,
+    set_particle_in,
     set_strain_entry,
     store_strains,
     strain_entry,
 )
 from stc_mpm_sim.mpm.constitutive.crushing import can_be_crushed, crush
 from stc_mpm_sim.mpm.constitutive.inelastic import inelastic_stress, is_plainly_elastic, keep_flow
-from stc_mpm_sim.mpm.g2p import deform, settle, velocity_gradient
+from stc_mpm_sim.mpm.g2p import deform, store_particle, velocity_gradient
 from stc_mpm_sim.mpm.p2g import momentum_slope
 from stc_mpm_sim.mpm.stencil import nodes_of
 
@@ -53,11 +53,11 @@ _SLIP, _PACKING = wp.constant(STRESS + 7), wp.constant(STRESS + 11)  # and two m
 
 
 @wp.func(inline=True)
-def _enlist(grid: Grid, world: int, batch: wp.uint64, start: int, end: int, may_erode: bool) -> int:
+def _fill_batch(grid: Grid, world: int, batch: wp.uint64, start: int, end: int, may_erode: bool) -> int:
     order, tiles = grid.order[world], grid.tile[world]
     slot, count = int(start), int(0)
     while slot < end:
-        enlist(batch, count, order[slot])
+        set_particle_in(batch, count, order[slot])
         count += 1
         if may_erode:
             count -= wp.where(tiles[order[slot]] == NONE, 1, 0)
@@ -80,7 +80,7 @@ def _load(model: Model, state: State, world: int, batch: wp.uint64, count: int) 
 
 
 @wp.func(inline=True)
-def _advect(model: Model, state: State, grid: Grid, world: int, tile: int, batch: wp.uint64, count: int) -> None:
+def _g2p_batch(model: Model, state: State, grid: Grid, world: int, tile: int, batch: wp.uint64, count: int) -> None:
     """Move and deform with the tile's velocity. MOMENTS then holds the velocity gradient."""
     cell_size, substep = float(model.cell_size), float(model.substep)
     nodes = nodes_of(grid.velocity, world, tile)
@@ -104,14 +104,14 @@ def _padded(count: int) -> int:
 
 
 @wp.func(inline=True)
-def _settle(model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int) -> None:
+def _store_particles(model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int) -> None:
     member = int(0)
     while member < _padded(count):
         set_entry(batch, _SPARE, member, volume_change(strain_entry(batch, member)))
         member += 1
     for index in range(count):
         affine, change = matrix_entry(batch, MOMENTS, index), entry(batch, _SPARE, index)
-        settle(model, state, grid, world, particle_in(batch, index), affine, change)
+        store_particle(model, state, grid, world, particle_in(batch, index), affine, change)
 
 
 @wp.func(inline=True)
@@ -230,7 +230,7 @@ def _correct_stress(
 
 
 @wp.func(inline=True)
-def _deposit(state: State, grid: Grid, world: int, tile: int, batch: wp.uint64, count: int) -> None:
+def _p2g_batch(state: State, grid: Grid, world: int, tile: int, batch: wp.uint64, count: int) -> None:
     planes = scatter_batch(batch, count, nodes_of(grid.momentum, world, tile))
     if planes < 0:
         stop_world(state, world, wp.where(planes == -1, TOO_FAST, DIVERGED))
@@ -257,16 +257,16 @@ def cpu_transfer(inelastic: bool) -> wp.Kernel:
             for start in range(grid.tile_start[world, tile], end, BATCH):
                 if state.fault[world] != 0:
                     return
-                count = _enlist(grid, world, batch, start, wp.min(start + BATCH, end), wp.static(inelastic))
+                count = _fill_batch(grid, world, batch, start, wp.min(start + BATCH, end), wp.static(inelastic))
                 _load(model, state, world, batch, count)
                 if gathers:
-                    _advect(model, state, grid, world, tile, batch, count)
+                    _g2p_batch(model, state, grid, world, tile, batch, count)
                 else:
                     resume_batch(batch, count, grid.anchor[world], state.velocity[world])
                     for member in range(count):
                         set_matrix_entry(batch, MOMENTS, member, state.affine[world, particle_in(batch, member)])
                 if not scatters:
-                    _settle(model, state, grid, world, batch, count)
+                    _store_particles(model, state, grid, world, batch, count)
                 elif count > 0:
                     if wp.static(inelastic):
                         sand = _is_one_sand(model, world, particle_in(batch, 0))
@@ -279,6 +279,6 @@ def cpu_transfer(inelastic: bool) -> wp.Kernel:
                         _find_elastic_stress(model, batch, count, True)
                         if any_over(batch, _SPARE, count, safe):
                             _crush_batch(model, state, grid, world, batch, count, safe)
-                    _deposit(state, grid, world, tile, batch, count)
+                    _p2g_batch(state, grid, world, tile, batch, count)
 
     return transfer_batches

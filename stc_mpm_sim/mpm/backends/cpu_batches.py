@@ -80,7 +80,7 @@ def particle_in(batch: wp.uint64, member: int) -> int: ...  # type: ignore[empty
 
 
 @wp.func_native(f"((int*)batch + {_ROWS * BATCH})[member] = particle;")
-def enlist(batch: wp.uint64, member: int, particle: int) -> None: ...
+def set_particle_in(batch: wp.uint64, member: int, particle: int) -> None: ...
 
 
 @wp.func_native(

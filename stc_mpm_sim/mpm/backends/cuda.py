@@ -9,15 +9,15 @@ from functools import cache
 import warp as wp
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
-from stc_mpm_sim.core.grid import NONE, Grid, stencil_planes, tile_position
-from stc_mpm_sim.core.model import DIVERGED, TOO_FAST, Model, State, material_of, stop_world
+from stc_mpm_sim.core.grid import NONE, Grid
+from stc_mpm_sim.core.model import Model, State, material_of
 from stc_mpm_sim.materials.granular import damped
 from stc_mpm_sim.materials.neo_hookean import kirchhoff_stress, volume_change
 from stc_mpm_sim.mpm.constitutive.crushing import crush
 from stc_mpm_sim.mpm.constitutive.inelastic import inelastic_stress
-from stc_mpm_sim.mpm.g2p import deform, settle, velocity_gradient
-from stc_mpm_sim.mpm.p2g import momentum_slope
-from stc_mpm_sim.mpm.stencil import gather, nodes_of, scatter
+from stc_mpm_sim.mpm.g2p import grid_to_particle, store_particle
+from stc_mpm_sim.mpm.p2g import particle_to_grid
+from stc_mpm_sim.mpm.stencil import nodes_of
 
 
 @wp.func_native(
@@ -53,41 +53,6 @@ def _stage(velocity: wp.uint64, momentum: wp.uint64) -> wp.vec2ul:
 def _unstage(staged: wp.uint64, momentum: wp.uint64, keep: bool) -> None: ...
 
 
-@wp.func
-def _advect(model: Model, state: State, grid: Grid, world: int, particle: int, nodes: wp.uint64) -> wp.mat33:
-    """Take the tile's velocity, then move and deform with it. Returns the velocity gradient."""
-    velocity, moments = gather(nodes, tile_position(model, grid, world, particle))
-    affine = velocity_gradient(moments, model.cell_size)
-    state.displacement_gradient[world, particle] = deform(
-        state.displacement_gradient[world, particle], affine, model.substep
-    )
-    state.velocity[world, particle] = velocity
-    grid.travel[world, particle] = grid.travel[world, particle] + velocity * model.substep
-    return affine
-
-
-@wp.func
-def _deposit(
-    model: Model,
-    state: State,
-    grid: Grid,
-    world: int,
-    particle: int,
-    nodes: wp.uint64,
-    affine: wp.mat33,
-    stress: wp.mat33,
-) -> int:
-    """Returns the planes that it touched."""
-    at = tile_position(model, grid, world, particle)
-    if not (at[0] > 0.5 and at[0] < 6.5 and at[1] > 0.5 and at[1] < 6.5 and at[2] > 0.5 and at[2] < 6.5):
-        stop_world(state, world, wp.where(wp.isfinite(at), TOO_FAST, DIVERGED))
-        return 0
-    density, volume = material_of(model, world, particle).density, model.volume[world, particle]
-    slope = momentum_slope(affine, stress, density, volume, model.cell_size, model.substep)
-    scatter(nodes, at, state.velocity[world, particle] * (density * volume), slope, density * volume)
-    return stencil_planes(at)
-
-
 @cache
 def cuda_transfer(inelastic: bool) -> wp.Kernel:
     """Launch it over (worlds, tiles, lanes), with blocks of `lanes` threads."""
@@ -106,11 +71,11 @@ def cuda_transfer(inelastic: bool) -> wp.Kernel:
             if grid.tile[world, particle] == NONE:
                 continue
             if gathers:
-                affine = _advect(model, state, grid, world, particle, staged[0])
+                affine = grid_to_particle(model, state, grid, world, particle, staged[0])
             else:
                 affine = wp.mat33(state.affine[world, particle])
             if not scatters:
-                settle(
+                store_particle(
                     model,
                     state,
                     grid,
@@ -129,7 +94,7 @@ def cuda_transfer(inelastic: bool) -> wp.Kernel:
                 stress = kirchhoff_stress(state.displacement_gradient[world, particle], material.shear, material.bulk)
             stress = crush(model, state, grid, world, particle, stress)
             if grid.tile[world, particle] != NONE:  # it may just have eroded
-                planes |= _deposit(model, state, grid, world, particle, staged[1], affine, stress)
+                planes |= particle_to_grid(model, state, grid, world, particle, staged[1], affine, stress)
         if planes & ~grid.touched[world, tile] != 0:
             wp.atomic_or(grid.touched, world, tile, planes)
         _unstage(staged[1], momentum, scatters)

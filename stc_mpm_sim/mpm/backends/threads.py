@@ -1,4 +1,4 @@
-"""CPU threads that each replay their own graph, and meet at barriers inside it."""
+"""A team of CPU threads. Each replays its own graph, and they meet at barriers inside it."""
 
 import ctypes
 import sys
@@ -31,12 +31,14 @@ def _arrive(arrivals: wp.array2d[wp.uint32], rank: int, give_way: wp.uint64) -> 
 
 
 @wp.kernel
-def _meet(arrivals: wp.array2d[wp.uint32], rank: int, give_way: wp.uint64) -> None:
+def _barrier(arrivals: wp.array2d[wp.uint32], rank: int, give_way: wp.uint64) -> None:
     _arrive(arrivals, rank, give_way)
 
 
 @dataclass(frozen=True)
 class Worker:
+    """One thread of a team."""
+
     rank: int
     arrivals: wp.array | None  # each worker's count of barriers, on a cache line of its own; None when alone
 
@@ -46,13 +48,18 @@ class Worker:
 
     @property
     def leads(self) -> bool:
-        """The leader does what is not worth sharing."""
+        """Whether this worker is the leader, which does what is not worth sharing."""
         return self.rank == 0
 
+    @property
+    def is_last(self) -> bool:
+        """Whether this worker has the highest rank, and so is free while the leader is busy."""
+        return self.rank == self.team_size - 1
+
     def wait(self) -> None:
-        """For the rest of the team."""
+        """Launch a barrier, at which this thread waits for the rest of its team."""
         if self.arrivals is not None:
-            wp.launch(_meet, 1, [self.arrivals, self.rank, _YIELD])
+            wp.launch(_barrier, 1, [self.arrivals, self.rank, _YIELD])
 
 
 ALONE = Worker(0, None)

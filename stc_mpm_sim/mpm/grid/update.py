@@ -189,7 +189,7 @@ def lane_nodes(model: Model, lane: int) -> wp.uint64:
 
 
 @wp.kernel
-def update_grid(model: Model, state: State, grid: Grid, stride: int) -> None:
+def update_blocks(model: Model, state: State, grid: Grid, stride: int) -> None:
     world, first, lane = wp.tid()
     blocks = own_blocks(model, grid, world)
     for index in range(blocks[0] + first, wp.where(state.fault[world] == 0, blocks[1], 0), stride):

@@ -1,0 +1,37 @@
+"""What the solver does when its state is set from outside: a reset, or a restored snapshot."""
+
+import warp as wp
+
+from stc_mpm_sim.core.device import arrays_of, zero_worlds
+from stc_mpm_sim.core.model import place_particles
+from stc_mpm_sim.fracture.cuts.notches import cut_notch
+from stc_mpm_sim.fracture.cuts.pieces import count_pieces
+from stc_mpm_sim.mpm.solver import Solver
+from stc_mpm_sim.mpm.stages import build_grid
+
+
+def reset_worlds(solver: Solver, chosen: wp.array) -> None:
+    """Put the particles back, uncut, where `model.bodies` says. `chosen` is a (worlds,) mask."""
+    model, state, grid = solver.model, solver.state, solver.grid
+    for array in (*dict(arrays_of(state)).values(), *solver.phase_fields.state_arrays.values()):
+        zero_worlds(array, chosen)
+    for sums in (grid.momentum, grid.flow, grid.cell_sums):
+        zero_worlds(sums, chosen)  # a world that stopped may have left some
+    wp.launch(place_particles, grid.tile.shape, [model, state, chosen])
+    if notches := len(model.notches):
+        wp.launch(cut_notch, (solver.worlds, notches, grid.tile.shape[1]), [model, state, chosen])
+    build_grid(solver)
+    wp.copy(solver.components.due, chosen)
+    count_pieces(model, state, grid, solver.components, lanes=solver.particle_lanes)
+
+
+def fit_grid(solver: Solver) -> None:
+    """Grow the grid until it has room for the present state. Graphs must then be captured anew."""
+    faults = wp.clone(solver.state.fault)
+    solver.resize(solver.tiles)
+    while True:
+        build_grid(solver)
+        wp.copy(solver.state.fault, faults)
+        if not solver.crowded:
+            return
+        solver.resize(2 * solver.tiles)

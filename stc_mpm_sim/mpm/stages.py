@@ -1,0 +1,179 @@
+"""The stages of `step`: which kernels each one launches, on which CPU threads, and where those threads meet.
+
+A worker owns some tiles with their particles, and some blocks. It needs a barrier only before it reads what another
+worker wrote, so a substep has two: before the grid update, and after it. On CUDA, or with one thread, a barrier
+launches nothing. A stage that a scene has no use for launches nothing either.
+"""
+
+import warp as wp
+
+from stc_mpm_sim.fracture.cohesive.edge import find_edge_resistance
+from stc_mpm_sim.fracture.cuts.bowls import mark_bowl
+from stc_mpm_sim.fracture.cuts.marking import mark_cuts, open_and_close_cuts
+from stc_mpm_sim.fracture.cuts.pieces import count_pieces, schedule_count
+from stc_mpm_sim.fracture.phase_field.cracks import part_at_cracks
+from stc_mpm_sim.fracture.strain_damage.process_zone import mark_process_zone
+from stc_mpm_sim.mpm.backends.cpu import cpu_transfer
+from stc_mpm_sim.mpm.backends.cuda import cuda_transfer
+from stc_mpm_sim.mpm.constitutive.packing import check_packing
+from stc_mpm_sim.mpm.constitutive.pressure_sharing import share_pressure
+from stc_mpm_sim.mpm.contact.blades import list_blade_contacts, press_blades
+from stc_mpm_sim.mpm.contact.colliders import list_collider_contacts, press_colliders
+from stc_mpm_sim.mpm.contact.grips import pull_grips
+from stc_mpm_sim.mpm.contact.penalty import sum_loads
+from stc_mpm_sim.mpm.contact.resolved_blades import press_nodes
+from stc_mpm_sim.mpm.contact.thin_tools import find_facets, list_neighbours
+from stc_mpm_sim.mpm.grid.binning import bin_particles
+from stc_mpm_sim.mpm.grid.cut_faces import join_field_blocks
+from stc_mpm_sim.mpm.grid.node_weights import collect_weights, prepare_field_blocks, scatter_centroids
+from stc_mpm_sim.mpm.grid.update import update_blocks
+from stc_mpm_sim.mpm.solver import Solver
+from stc_mpm_sim.mpm.timing import SUBSTEPS_PER_SOLVE
+
+
+def record_cuts(solver: Solver) -> None:
+    """Find each edge's resistance, and mark on the particles how far it has cut and where damage may start."""
+    model, state, worker, lanes = solver.model, solver.state, solver.worker, solver.particle_lanes
+    if worker.is_last:  # while the leader moves the arm
+        if model.blades.size:
+            find_edge_resistance(model, state, solver.grid, solver.edges, lanes)
+            wp.launch(open_and_close_cuts, solver.worlds, [model, state])
+        if solver.neighbours.next.size:
+            list_neighbours(model, state, solver.neighbours, lanes)
+    worker.wait()
+    for index in range(model.blades.shape[1]):  # in turn, since they write to the same marks
+        wp.launch(mark_cuts, (solver.worlds, lanes), [model, state, solver.edges, index, lanes])
+    for index in range(len(model.bowls)):
+        wp.launch(mark_bowl, (solver.worlds, lanes), [model, state, index, lanes])
+    if solver.has_strain_damage:
+        wp.launch(mark_process_zone, (solver.worlds, lanes), [model, state, lanes])
+    worker.wait()
+    if worker.leads:
+        solver.phase_fields.place_patches(model, state)
+
+
+def build_grid(solver: Solver) -> None:
+    """Bin the particles into a new sparse grid, and decide at each node which velocity fields move as one."""
+    model, state, grid, worker, lanes = solver.model, solver.state, solver.grid, solver.worker, solver.particle_lanes
+    if worker.leads:
+        bin_particles(model, state, grid, solver.contacts.count, lanes)
+        wp.launch(prepare_field_blocks, grid.field_block_keys.shape, [state, grid])
+    worker.wait()
+    wp.launch(scatter_centroids, (solver.worlds, lanes), [model, state, grid, lanes])
+    worker.wait()
+    _launch_on_blocks(solver, collect_weights, solver.edges)
+    worker.wait()
+    if worker.leads:
+        wp.launch(join_field_blocks, (*grid.block_keys.shape, model.lanes), [model, state, grid])
+
+
+def list_contacts(solver: Solver) -> None:
+    """List, for each collider and blade, the particles that could touch it before the next binning."""
+    model, contacts, lanes = solver.model, solver.contacts, solver.particle_lanes
+    if not contacts.count.size:
+        return
+    contacts.count[model.worker].zero_()
+    contacts.crowding[model.worker].zero_()
+    inputs, stride = [model, solver.state, solver.grid, contacts], solver.tile_lanes
+    wp.launch(list_collider_contacts, (*model.colliders.shape, stride, model.lanes), [*inputs, stride])
+    if solver.neighbours.next.size:
+        wp.launch(find_facets, (*model.colliders.shape, lanes), [*inputs, solver.neighbours, lanes])
+    if model.blades.size:
+        wp.launch(list_blade_contacts, (*model.blades.shape, lanes), [*inputs, solver.edges, lanes])
+
+
+def p2g(solver: Solver) -> None:
+    """Particles to grid: update each particle's stress, and scatter its mass, momentum and stress to the nodes."""
+    _transfer(solver, gathers=False, scatters=True)
+    solver.worker.wait()  # contact reads every worker's `crowding`
+
+
+def apply_tool_contact(solver: Solver) -> None:
+    """Add the impulses of colliders, blades and grips to the grid's momentum, and keep their reactions."""
+    model, lanes = solver.model, solver.contact_lanes
+    inputs = [model, solver.state, solver.grid, solver.contacts]
+    wp.launch(press_colliders, (*model.colliders.shape, lanes), [*inputs, lanes])
+    if model.blades.size:
+        wp.launch(press_blades, (*model.blades.shape, lanes), [*inputs, solver.edges, lanes])
+    if model.held.size:
+        wp.launch(pull_grips, (solver.worlds, len(model.held)), inputs)
+
+
+def average_pressure(solver: Solver) -> None:
+    """Even out the pressure of flowing particles within each cell, against volumetric locking."""
+    if solver.model.flows:
+        share_pressure(solver.model, solver.state, solver.grid, lanes=solver.particle_lanes, stride=solver.tile_lanes)
+
+
+def advance_rigid_proxies(solver: Solver) -> None:
+    """Move the rigid bodies by one substep under the material's reactions."""
+    solver.worker.wait()  # for every reaction, and for every tile's momentum, which the grid update sums next
+    if solver.worker.leads:
+        _sum_loads(solver)
+        solver.move_rigids()
+
+
+def update_grid(solver: Solver) -> None:
+    """Turn the nodes' momentum into velocity, with gravity, clamps, contact between fields, and resolved blades."""
+    _launch_on_blocks(solver, update_blocks)
+    if solver.model.resolved_blades.size:
+        solver.worker.wait()  # for the blades to have moved
+        _launch_on_blocks(solver, press_nodes, solver.contacts)
+    solver.worker.wait()
+
+
+def g2p2g(solver: Solver) -> None:
+    """Run G2P, the stress update and the next substep's P2G in one pass, which reads each particle once."""
+    _transfer(solver, gathers=True, scatters=True)
+
+
+def g2p(solver: Solver) -> None:
+    """Grid to particles: gather velocity and its gradient, move and deform, and leave nothing needed on the grid."""
+    _transfer(solver, gathers=True, scatters=False)
+
+
+def solve_phase_fields(solver: Solver, remaining: int) -> None:
+    """Solve for the damage where its drive has grown, every few substeps and when none is `remaining`."""
+    if solver.phase_fields.fields and remaining % SUBSTEPS_PER_SOLVE == 0:
+        solver.worker.wait()
+        if solver.worker.leads:
+            solver.phase_fields.advance(solver.model, solver.state)
+        solver.worker.wait()
+
+
+def correct_liquid_volume(solver: Solver) -> None:
+    """Set liquid that is packed too closely to swell. It is the last stage on a grid, so all workers meet after it."""
+    if solver.has_liquid:
+        check_packing(solver.model, solver.state, solver.grid, lanes=solver.particle_lanes, stride=solver.tile_lanes)
+    solver.worker.wait()
+
+
+def find_pieces(solver: Solver) -> None:
+    """Label the connected components of the material, in the worlds where that is due."""
+    model, state, grid, components = solver.model, solver.state, solver.grid, solver.components
+    if solver.worker.leads:
+        _sum_loads(solver)  # resolved blades pushed after the last substep's sum
+        schedule_count(state, components, every=solver.recount_every)
+        count_pieces(model, state, grid, components, lanes=solver.particle_lanes)
+        for field in solver.phase_fields.fields:
+            part_at_cracks(model, state, grid, components, field.lattice, lanes=solver.particle_lanes)
+    solver.worker.wait()
+
+
+def _transfer(solver: Solver, *, gathers: bool, scatters: bool) -> None:
+    model = solver.model
+    inputs = [model, solver.state, solver.grid, gathers, scatters]
+    if model.lanes == 1:
+        wp.launch(cpu_transfer(bool(model.inelastic)), solver.worlds, inputs)
+    else:
+        threads = (*solver.grid.touched.shape, model.lanes)
+        wp.launch(cuda_transfer(bool(model.inelastic)), threads, inputs, block_dim=model.lanes)
+
+
+def _sum_loads(solver: Solver) -> None:
+    wp.launch(sum_loads, solver.state.load.shape, [solver.model, solver.state, solver.contacts])
+
+
+def _launch_on_blocks(solver: Solver, kernel: wp.Kernel, *others: object) -> None:
+    inputs = [solver.model, solver.state, solver.grid, *others, solver.block_lanes]
+    wp.launch(kernel, (solver.worlds, solver.block_lanes, solver.model.lanes), inputs)
