@@ -1,15 +1,15 @@
 """Reset, pause and step, through simulation_interfaces."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from simulation_interfaces import srv
 from simulation_interfaces.msg import Result, SimulationState, SimulatorFeatures
 
-if TYPE_CHECKING:
-    from stc_mpm_ros.node import CuttingSim
+from stc_mpm_ros.pacing import Pacer
+from stc_mpm_ros.process import Flag
 
 FEATURES = (
     "SIMULATION_RESET",
@@ -22,13 +22,26 @@ FEATURES = (
 )
 
 
+class SimulatorNode(Protocol):
+    """What the services need of the node that owns them."""
+
+    pacer: Pacer
+    stepping: Future | None
+    stop: Flag
+    create_service: Callable[..., Any]
+
+    def play(self, playing: bool) -> None: ...
+
+    def reset(self, *, reseed: bool) -> None: ...
+
+
 def _answer(response: Any, code: int = Result.RESULT_OK, cause: str = "") -> Any:
     response.result = Result(result=code, error_message=cause)
     return response
 
 
 class Services:
-    def __init__(self, node: "CuttingSim") -> None:
+    def __init__(self, node: SimulatorNode) -> None:
         self._node = node
         self._state = SimulationState.STATE_PLAYING if node.pacer.playing else SimulationState.STATE_PAUSED
         group = ReentrantCallbackGroup()  # so that the others are served during a long step

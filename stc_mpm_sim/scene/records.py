@@ -1,22 +1,18 @@
 """A scene's running totals: energy, damage, and the motion of cohorts."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import warp as wp
 
 from stc_mpm_sim.mpm.energy_balance import TOTALS, Totals, sum_totals
-
-if TYPE_CHECKING:
-    from stc_mpm_sim.scene.scene import Scene
+from stc_mpm_sim.scene.readings import Readings
 
 SOURCES = ("tool_work", "gravity_work", "initial_energy")
 # The nominal fracture energy is a scale to compare these with, and no part of the balance.
 SINKS = ("stored_energy", "kinetic_energy", "constitutive_loss", "removed_energy", "contact_loss")
 
 
-def take_records(scene: "Scene") -> dict[str, np.ndarray]:
-    """Each is (worlds,). Energies are in J."""
+def take_records(scene: Readings) -> dict[str, np.ndarray]:
+    """Return the totals since the reset, by name. Each is (worlds,), and energies are in J."""
     lanes = min(scene.model.lanes**2, scene.model.volume.shape[1] // 64 + 1)
     sums = wp.empty((scene.worlds, lanes), dtype=Totals, device=scene.device)
     wp.launch(sum_totals, sums.shape, [scene.model, scene.state, sums], device=scene.device)
@@ -33,8 +29,8 @@ def take_records(scene: "Scene") -> dict[str, np.ndarray]:
     return records
 
 
-def _median_travel(scene: "Scene", body: str, cohort: np.ndarray) -> np.ndarray:
-    """A particle that was removed stays in its cohort, at its last position."""
+def _median_travel(scene: Readings, body: str, cohort: np.ndarray) -> np.ndarray:
+    """Return a cohort's median displacement, (worlds,) in m. A removed particle counts at its last position."""
     members = scene.body_particles(body).start + cohort
     pose = scene.body_start_pose(body)
     start = scene.model.rest.numpy()[:, members] @ pose[:, :3, :3].transpose(0, 2, 1) + pose[:, None, :3, 3]
