@@ -1,4 +1,5 @@
 import dataclasses
+import re
 from pathlib import Path
 
 import pytest
@@ -53,6 +54,12 @@ def test_a_replaced_block_starts_afresh_and_the_terms_follow_a_new_body():
     config = load_task({"base": "cut_wax", "replace": ["scene.bodies", "rewards"], **own})
     assert (list(config.scene.bodies), list(config.rewards)) == (["plum"], ["own"])
     assert config.terminations["finished"].params == {"body": "plum", "tool": "knife"}
+
+
+def test_the_manual_s_example_loads(tmp_path):
+    page = (Path(__file__).parents[1] / "docs/tasks.md").read_text()
+    (tmp_path / "task.yaml").write_text(re.search(r"(?s)```yaml\n(base:.*?)```", page)[1])
+    assert load_task(tmp_path / "task.yaml").success.params == {"body": "banana"}
 
 
 def test_null_stays_where_it_is_a_value(tmp_path):

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from stc_mpm_sim.cli import bench, calibrate, evaluate, export, list_tasks, render, run, train, validate, view
+from stc_mpm_sim.cli import bench, calibrate, evaluate, export, list_tasks, render, run, schema, train, validate, view
 from stc_mpm_sim.cli.interrupts import stopping_cleanly
 from stc_mpm_sim.core.errors import InputError, SimulationError
 
@@ -25,6 +25,7 @@ app.command()(export.export)
 app.command()(calibrate.calibrate)
 app.command()(validate.validate)
 app.command()(bench.bench)
+app.command()(schema.schema)
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ from omegaconf import DictConfig, ListConfig
 
 from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.core.interpolation import escaped, resolved
+from stc_mpm_sim.core.schema import field_types
 from stc_mpm_sim.geometry.kinds import SHAPE_KINDS
 from stc_mpm_sim.materials.config import COMMON_VALUES, LAW_VALUES, LAWS
 
@@ -22,8 +23,11 @@ _BLOCK_KEYS = {
     "robot": re.compile(r"scene\.(robot|robots\.[^.]+)"),
     "gripper": re.compile(r"scene\.(robot|robots\.[^.]+)\.gripper"),
 }
-# A block has one of these keys, so naming another replaces it.
-_ALTERNATIVES = {"shape": SHAPE_KINDS, "robot": ("home", "start")}
+# A block has one of these keys, so naming another replaces it and the keys that go with it.
+_ALTERNATIVES = {
+    "shape": {name: set(field_types(kind.Keys)) for name, kind in SHAPE_KINDS.items()},
+    "robot": {"home": {"home"}, "start": {"start"}},
+}
 
 
 def blocks(written: DictConfig, kind: str) -> dict[str, DictConfig]:
@@ -76,10 +80,10 @@ def chosen_alternatives(written: DictConfig) -> dict[str, set[str]]:
 
 def drop_replaced_alternatives(written: DictConfig, old: dict[str, set[str]], new: dict[str, set[str]]) -> None:
     """Drop the `old` choice of each block for which there is another in `new`. Both are `chosen_alternatives`."""
-    for kind in _ALTERNATIVES:
+    for kind, keys_of in _ALTERNATIVES.items():
         for key, block in blocks(written, kind).items():
             if (replaced := old.get(key, set())) and new.get(key, set()) - replaced:
-                _drop(block, replaced | ({"scale", "up"} if "mesh" in replaced else set()))
+                _drop(block, {name for choice in replaced for name in keys_of[choice]})
 
 
 def drop_replaced_values(written: DictConfig, later: DictConfig, new_presets: Iterable[str]) -> None:

@@ -20,7 +20,7 @@ TextOrPath = Annotated[str, BeforeValidator(lambda value: str(value) if isinstan
 @dataclass
 class TermConfig:
     func: str  # the dotted path of a function or class
-    params: dict[str, Any] = field(default_factory=dict)
+    params: dict[str, Any] = field(default_factory=dict)  # its keyword arguments
 
 
 @dataclass
@@ -32,8 +32,8 @@ class RewardConfig(TermConfig):
 class TaskConfig:
     """A term set to null is switched off."""
 
-    format_version: int = FORMAT_VERSION
-    description: str = ""
+    format_version: int = FORMAT_VERSION  # of this file, so that later releases read it the same way
+    description: str = ""  # shown by `stc-mpm list`
     duration: Annotated[float, within(1e-6, 1e5)] = 1.0  # s: the time limit
     control_period: Annotated[float, within(1e-6, 0.02)] = 0.02  # s between actions; a multiple of the rigid step
     seed: Annotated[int, within(0, 2**63)] = 0  # of `stc-mpm run` and the ROS node
@@ -44,8 +44,8 @@ class TaskConfig:
     rewards: dict[str, RewardConfig | None] = field(default_factory=dict)
     terminations: dict[str, TermConfig | None] = field(default_factory=dict)
     events: dict[str, TermConfig | None] = field(default_factory=dict)
-    success: TermConfig | None = None
-    script: TermConfig | None = None
+    success: TermConfig | None = None  # reaching the duration, if left out
+    script: TermConfig | None = None  # the scripted policy; zero actions, if left out
 
     @property
     def names_checkpoint(self) -> bool:
