@@ -50,6 +50,8 @@ FORMS = {
     "a header with other separators": table("time (ms), force (N)", "{ms:g}\t{f:g}"),
     "a title and no header": table("Force over time"),
     "spaces and decimal commas": table("time force", "{t:.3f} {f:.4f}").replace(".", ","),
+    "a note with a semicolon": table("time,force,note", "{t:g},{f:g},soft;wet"),
+    "a tab after each comma": table("time,\tforce", "{t:g},\t{f:g}"),
     "spaces before units": table("Time (ms) Force (kN) Travel (mm)", "{ms:g} {kn:g} 7"),
     "spaces before bare units": table("Time in ms  Force N  Travel mm ", "{ms:g} {f:g} 7 "),
     "spaces and a row of units": table("Time Force\nms kN", "{ms:g} {kn:g}"),

@@ -1,4 +1,8 @@
-"""Split a logger's text file into its notes, its columns' names and its rows."""
+"""Split a logger's text file into its notes, its columns' names and its rows.
+
+`csv` splits the rows. The separator is the one that gives most numbers, since `csv.Sniffer` counts characters, and so
+takes a decimal comma or a note's semicolon for it. pandas cannot find the names among titles and rows of units.
+"""
 
 import csv
 import re
@@ -7,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mode
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +19,7 @@ from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.studies.calibration.quantities import UNITS, names_a_quantity, words
 
 MIN_ROWS = 10
+_SEPARATORS = ";\t|, "
 PLAIN_NUMBERS = "plain numbers, as -1234.5, with no thousands separators; units go in the header"
 _is_number = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE).fullmatch
 # A header need not have its rows' delimiter, as with NumPy's savetxt, and a space before a unit parts no columns.
@@ -48,46 +54,69 @@ class LogTable:
 
 
 def read_table(path: Path) -> LogTable:
+    lines = _lines(path)
+    delimiter = max(_SEPARATORS, key=lambda own: sum(_share_of_numbers(line, own) for line in _late(lines)))
+    rows = _rows(path, lines, delimiter)
+    numeric = list(mode([_numeric(cells) for cells in _late(rows)] or [()]))
+    complete = [line for line, cells in rows.items() if numeric and set(numeric) <= set(_numeric(cells))]
+    if len(complete) < MIN_ROWS:
+        raise InputError(f"{path} needs at least {MIN_ROWS} rows of {PLAIN_NUMBERS}")
+
+    # Any text before the tenth row may be the header, so a table of results may precede it.
+    typical = rows[complete[MIN_ROWS - 1]]
+    texts = {
+        line: _as_header(cells, lines[line], len(typical), delimiter)
+        for line, cells in rows.items()
+        if line < complete[MIN_ROWS - 1] and not set(numeric) & set(_numeric(cells))
+    }
+    wide = {line: cells for line, cells in texts.items() if len(cells) > max(numeric)}
+    header = _header_line(wide, len(numeric))
+    if not header and any(len(cells) > 1 and any(map(names_a_quantity, cells)) for cells in texts.values()):
+        raise InputError(f"{path} has more columns than names; with decimal commas, save it with semicolons")
+    start = min(  # a damaged first row counts, so that it is reported
+        line
+        for line, cells in rows.items()
+        if line > header and (line in complete[: 2 * MIN_ROWS] or (len(cells) == len(typical) and line not in texts))
+    )
+    heading = {line: cells for line, cells in wide.items() if header and header <= line < start}
+    names = _column_names(list(heading.values()), typical, numeric)
+    body = {line: cells for line, cells in rows.items() if line >= start}
+
+    unit_rows = [line for line, cells in heading.items() if all(len(words(cell)) <= 1 for cell in cells)]
+    titles = [lines[line] for line in rows if line < start and line not in (header, *unit_rows)]
+    settings = filter(None, heading.get(header, [])[len(typical) :])
+    notes = [*titles, *settings, *_units_in_rows(names, numeric, body)]
+    return LogTable(path, bool(header), notes, names, numeric, body)
+
+
+def _lines(path: Path) -> dict[int, str]:
+    """The lines that are not empty, by their numbers, without the marks that make a header a comment."""
     text = unicodedata.normalize("NFKC", path.read_text("utf-8-sig", "replace")).replace("−", "-")
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
-    lines = {number: own for number, line in enumerate(text.splitlines(), 1) if (own := line.lstrip("#% ").rstrip(" "))}
-    sample = list(lines.values())[len(lines) // 2 :][-200:]
-    delimiter = max(";\t|, ", key=lambda delimiter: sum(_fit(line, delimiter) for line in sample))
-    rows = _rows(path, lines, delimiter)
-    numeric = list(mode([_numeric(cells) for cells in list(rows.values())[len(rows) // 2 :][-200:]] or [()]))
-    sound = [line for line, cells in rows.items() if numeric and set(numeric) <= set(_numeric(cells))]
-    if len(sound) < MIN_ROWS:
-        raise InputError(f"{path} needs at least {MIN_ROWS} rows of {PLAIN_NUMBERS}")
+    return {number: own for number, line in enumerate(text.splitlines(), 1) if (own := line.lstrip("#% ").rstrip(" "))}
 
-    # The header is the last line before the tenth row to name a time or a force, so a table of results may precede it.
-    typical = rows[sound[MIN_ROWS - 1]]
-    texts = [line for line in rows if line < sound[MIN_ROWS - 1] and not set(numeric) & set(_numeric(rows[line]))]
-    headers = {line: _as_header(rows[line], lines[line], len(typical), delimiter) for line in texts}
-    wide = [line for line, cells in headers.items() if len(cells) > max(numeric)]
-    named = [line for line in wide if sum(map(bool, headers[line])) > 1 or len(numeric) == 1]
-    header = max([line for line in named if any(map(names_a_quantity, headers[line]))] or named, default=0)
-    start = min(
-        line
-        for line, cells in rows.items()
-        if line > header and (line in sound[: 2 * MIN_ROWS] or (len(cells) == len(typical) and line not in texts))
-    )
-    heading = [line for line in wide if header and header <= line < start]
-    names = [" ".join("".join(headers[line][i : i + 1]) for line in heading).strip() for i in range(len(typical))]
-    for column in set(numeric) - {len(names) - 1}:  # some loggers put the unit in a cell after each number
+
+def _late(lines: dict[int, Any]) -> list[Any]:
+    """A sample of lines or rows from the file's second half, which is past any titles."""
+    return list(lines.values())[len(lines) // 2 :][-200:]
+
+
+def _header_line(texts: dict[int, list[str]], columns_of_numbers: int) -> int:
+    """The last line to name a time or a force, or else to have names at all. It is 0 if there is none."""
+    named = [line for line, cells in texts.items() if sum(map(bool, cells)) > 1 or columns_of_numbers == 1]
+    return max([line for line in named if any(map(names_a_quantity, texts[line]))] or named, default=0)
+
+
+def _column_names(heading: list[list[str]], typical: list[str], numeric: list[int]) -> list[str]:
+    """Each column's name, with any unit that is under it, or in a cell after its number in the `typical` row."""
+    names = [" ".join("".join(cells[i : i + 1]) for cells in heading).strip() for i in range(len(typical))]
+    for column in set(numeric) - {len(names) - 1}:
         beside, label = typical[column + 1], names[column + 1].lower()
         unexplained = not label and column + 1 not in numeric and len(numeric) <= 2
         if beside and (beside.lower() in UNITS or label in ("unit", "units") or unexplained):
             names[column] += f" ({beside})"
-    if not header and any(len(cells) > 1 and any(map(names_a_quantity, cells)) for cells in headers.values()):
-        raise InputError(f"{path} has more columns than names; with decimal commas, save it with semicolons")
-    units = [line for line in heading if all(len(words(cell)) <= 1 for cell in headers[line])]
-    titles = [lines[line] for line in rows if line < start and line not in (header, *units)]
-    body = {line: cells for line, cells in rows.items() if line >= start}
-    settings = list(filter(None, headers[header][len(typical) :])) if header else []
-    return LogTable(
-        path, bool(header), [*titles, *settings, *_units_in_rows(names, numeric, body)], names, numeric, body
-    )
+    return names
 
 
 def _units_in_rows(names: list[str], numeric: list[int], rows: dict[int, list[str]]) -> list[str]:
@@ -118,7 +147,7 @@ def _numeric(cells: list[str]) -> tuple[int, ...]:
     return tuple(index for index, cell in enumerate(cells) if _is_number(cell))
 
 
-def _fit(line: str, delimiter: str) -> float:
+def _share_of_numbers(line: str, delimiter: str) -> float:
     """About the share of its cells that are numbers. A lone one counts for little: 0,5 is more likely a row of two."""
     cells = [cell.strip() for cell in next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))]
     numbers = len(_numeric(cells))
