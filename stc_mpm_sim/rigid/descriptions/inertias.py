@@ -17,12 +17,12 @@ HARMLESS_EXCESS = 1e-4  # kg m²
 
 def mend_inertias(spec: mujoco.MjSpec, *, from_shapes: bool) -> None:
     """A link with no <inertial> is massless, as in ROS, unless the file asks MuJoCo to weigh it `from_shapes`."""
-    if not from_shapes:
-        spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
     moving = {link.name for joint in spec.joints for link in (joint.parent, *joint.parent.find_all("body"))}
     for link in spec.bodies[1:]:
         if link.explicitinertial:
             _mend_moments(link, strict=link.name in moving and not spec.compiler.balanceinertia)
+        elif not from_shapes:
+            link.explicitinertial, link.ipos = True, np.zeros(3)
     for joint in spec.joints:
         link, rigid = joint.parent, list(_fixed_to(joint.parent))
         geoms = [geom for part in rigid for geom in part.geoms]

@@ -1,14 +1,19 @@
 """Read a link's mesh file as RViz shows it, and hand its triangles to MuJoCo."""
 
+import io
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from urllib.parse import unquote
 
+import collada
 import mujoco
 import numpy as np
 import trimesh
+from PIL import Image, ImageStat
 
 from stc_mpm_sim.core.errors import InputError, require_file
 from stc_mpm_sim.geometry.meshes import MAX_FILE_BYTES, Y_UP_TO_Z_UP, is_gltf, read_parts
@@ -16,6 +21,12 @@ from stc_mpm_sim.geometry.meshes import MAX_FILE_BYTES, Y_UP_TO_Z_UP, is_gltf, r
 MAX_EXTENT = 10.0  # m; a larger link was almost surely drawn in millimetres
 MIN_THICKNESS = 1e-4  # m, of a mesh that needs a convex hull
 MIN_AREA = 1e-12  # m²; MuJoCo refuses a mesh with much less
+STAND_IN_GREYS = (100, 102)  # of 255, which trimesh gives to a part whose material is missing
+# All of a DAE that is about looks and not about shape.
+DAE_LOOKS = re.compile(
+    rb"(?s)<(library_(?:images|effects|materials|lights|cameras)|bind_material|instance_light|instance_camera)\b"
+    rb"(?:[^>]*/>|.*?</\1>)"
+)
 
 Color = tuple[float, ...]
 
@@ -82,15 +93,10 @@ def fill_mesh(mesh: mujoco.MjsMesh, surface: Surface) -> None:
 def _read_cached(file: Path, *_version: int) -> list[Surface]:
     by_color = defaultdict(list)
     try:
-        for part, pose in read_parts(file, materials=True):
-            if len(part.faces):
-                # ROS applies a DAE's unit and ignores its up axis, and turns a glTF's y up.
-                vertices = trimesh.transform_points(part.vertices, pose) * _metres_per_unit(part, file)
-                vertices = vertices @ Y_UP_TO_Z_UP.T if is_gltf(str(file)) else vertices
-                faces = np.array(part.faces)[:, :: -1 if np.linalg.det(pose) < 0 else 1]
-                by_color[_color(part)].append(Surface(vertices, faces))
+        for part in _dae_parts(file) if file.suffix.lower() == ".dae" else _other_parts(file):
+            by_color[part.rgba].append(part)
         surfaces = [_welded(joined(parts, rgba)) for rgba, parts in by_color.items()]
-    except Exception as error:  # each of trimesh's parsers raises its own kinds
+    except Exception as error:  # each parser raises its own kinds
         raise InputError(f"cannot read {file} ({error}); export it anew as STL, OBJ, DAE or GLB") from error
     if not (surfaces := [surface for surface in surfaces if len(surface.faces)]):
         raise InputError(f"{file} holds no triangles; export it anew as STL, OBJ, DAE or GLB, or fetch it with Git LFS")
@@ -103,22 +109,59 @@ def _welded(surface: Surface) -> Surface:
     return Surface(np.array(mesh.vertices), np.array(mesh.faces), surface.rgba)
 
 
-def _metres_per_unit(part: trimesh.Trimesh, file: Path) -> float:
-    return trimesh.units.unit_conversion(part.units or "meters", "meters") if file.suffix.lower() == ".dae" else 1.0
+def _dae_parts(file: Path) -> Iterator[Surface]:
+    """ROS applies a DAE's unit, and ignores its up axis."""
+    document = collada.Collada(str(file), ignore=[collada.DaeError])
+    if document.errors:  # a fault in a material, which is common, loses the triangles that have it
+        bare = io.BytesIO(DAE_LOOKS.sub(b"", file.read_bytes()))
+        document = collada.Collada(bare, ignore=[collada.common.DaeUnsupportedError, collada.common.DaeIncompleteError])
+    unit = document.assetInfo.unitmeter or 1.0
+    for geometry in document.scene.objects("geometry") if document.scene else ():
+        for primitive in geometry.primitives():
+            triangles = primitive.triangleset() if hasattr(primitive, "triangleset") and len(primitive) else primitive
+            if isinstance(triangles, collada.triangleset.BoundTriangleSet) and len(triangles):
+                faces = triangles.vertex_index[:, :: -1 if np.linalg.det(geometry.matrix) < 0 else 1]
+                yield Surface(triangles.vertex.astype(float) * unit, faces, _dae_color(primitive.material, file))
 
 
-def _color(part: trimesh.Trimesh) -> Color | None:
+def _dae_color(material: collada.material.Material | None, file: Path) -> Color | None:
+    diffuse = material.effect.diffuse if material else None
+    if not isinstance(diffuse, collada.material.Map):
+        return None if diffuse is None else _rgba(diffuse)
+    try:
+        with Image.open(file.parent / unquote(diffuse.sampler.surface.image.path)) as image:
+            return _rgba(_mean_color(image))
+    except OSError:  # packages often leave their textures out
+        return None
+
+
+def _other_parts(file: Path) -> Iterator[Surface]:
+    """RViz turns a glTF's y up."""
+    for part, pose in read_parts(file, materials=True):
+        if len(part.faces):
+            vertices = trimesh.transform_points(part.vertices, pose)
+            faces = np.array(part.faces)[:, :: -1 if np.linalg.det(pose) < 0 else 1]
+            yield Surface(vertices @ Y_UP_TO_Z_UP.T if is_gltf(str(file)) else vertices, faces, _part_color(part))
+
+
+def _part_color(part: trimesh.Trimesh) -> Color | None:
     """A texture, or colours that vary over the part, count by their mean."""
     visual = part.visual
     if isinstance(visual, trimesh.visual.TextureVisuals):
-        material = visual.material
-        image = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
-        rgba = np.asarray(image.convert("RGBA")).mean(axis=(0, 1)) if image else material.main_color
+        image = getattr(visual.material, "baseColorTexture", None) or getattr(visual.material, "image", None)
+        color = _mean_color(image) if image else visual.material.main_color / 255
     elif isinstance(visual, trimesh.visual.ColorVisuals) and visual.defined:
-        rgba = visual.vertex_colors.mean(axis=0)
+        color = visual.vertex_colors.mean(axis=0) / 255
     else:
         return None
-    if np.array_equal(rgba[:3], [100, 100, 100]) or np.array_equal(rgba, trimesh.visual.DEFAULT_COLOR):
-        return None  # trimesh's stand-ins for a material that is missing
-    # Exporters disagree on whether an alpha of zero is clear or opaque, and nobody draws a link to hide it.
-    return (*(np.asarray(rgba[:3]) / 255).tolist(), float(rgba[3] / 255) or 1.0)
+    return None if any(np.allclose(color[:3], grey / 255) for grey in STAND_IN_GREYS) else _rgba(color)
+
+
+def _mean_color(image: Image.Image) -> np.ndarray:
+    return np.array(ImageStat.Stat(image.convert("RGB")).mean) / 255
+
+
+def _rgba(color: Iterable[float]) -> Color:
+    """Exporters disagree on whether an alpha of zero is clear or opaque, and nobody draws a link to hide it."""
+    red, green, blue, alpha = np.clip([*color, 1, 1, 1][:4], 0, 1).tolist()
+    return red, green, blue, alpha or 1.0

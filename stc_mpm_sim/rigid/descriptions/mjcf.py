@@ -1,13 +1,13 @@
 """Read an MJCF, and leave only the robot in it."""
 
-import os
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
 
 import mujoco
 import numpy as np
 
-from stc_mpm_sim.core.errors import InputError, require_file
-from stc_mpm_sim.geometry.meshes import MAX_FILE_BYTES
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.rigid.descriptions.geoms import COLLISION_GROUP, DEFAULT_RGBA, HIDDEN_GROUP, VISUAL_GROUP
 from stc_mpm_sim.rigid.descriptions.mesh_files import fill_mesh, joined, read_surfaces, thickened
 from stc_mpm_sim.rigid.descriptions.packages import MeshFinder
@@ -19,18 +19,26 @@ def read_mjcf(path: Path, text: str, finder: MeshFinder) -> mujoco.MjSpec:
     """`text` is the file's, which MuJoCo reads only as UTF-8 and under a name that ends in .xml."""
     alias = str(path.with_suffix(".xml"))
     spec = mujoco.MjSpec.from_file(alias, include={alias: text.encode()})
-    spec.compiler.fusestatic = spec.compiler.discardvisual = False
+    for part in (spec, *spec.bodies):
+        part.compiler.fusestatic = part.compiler.discardvisual = False
     if len(spec.bodies) == 1:
         raise InputError("it has no <body>; give the file that holds the robot, or one that includes it")
+    if spec.strippath:
+        _strip_paths(spec)
     _name_parts(spec)
     _check_joints(spec)
     _drop_scenery(spec)
-    for mesh in spec.meshes:
-        _resolve_mesh(spec, mesh, finder)
-    model = spec.compile()
+    model = _compile(spec, finder)
     _fix_inertias(spec, model)
     _sort_geoms(spec, model)
     return spec
+
+
+def _strip_paths(spec: mujoco.MjSpec) -> None:
+    """MuJoCo would strip the full paths that the meshes are given."""
+    for asset in (*spec.meshes, *spec.textures):
+        asset.file = PureWindowsPath(asset.file).name
+    spec.strippath = False
 
 
 def _name_parts(spec: mujoco.MjSpec) -> None:
@@ -60,9 +68,13 @@ def _drop_scenery(spec: mujoco.MjSpec) -> None:
     """A scene's floor, lights and sky, and the assets that only they use."""
     world = spec.worldbody
     dropped = {geom.name for geom in world.geoms}
+    meshes = {geom.meshname for geom in world.geoms}
     pairs = [pair for pair in spec.pairs if dropped & {pair.geomname1, pair.geomname2}]
     for part in (*pairs, *world.geoms, *world.lights, *world.cameras):
         spec.delete(part)
+    meshes -= {geom.meshname for geom in spec.geoms}
+    _keep_only(spec, spec.meshes, {mesh.name for mesh in spec.meshes} - meshes)
+    _keep_only(spec, spec.hfields, {geom.hfieldname for geom in spec.geoms})
     users = (*spec.geoms, *spec.sites, *spec.tendons, *spec.meshes, *spec.skins, *spec.flexes)
     _keep_only(spec, spec.materials, {part.material for part in users})
     _keep_only(spec, spec.textures, {texture for material in spec.materials for texture in material.textures})
@@ -74,23 +86,39 @@ def _keep_only(spec: mujoco.MjSpec, assets: list, names: set[str]) -> None:
             spec.delete(asset)
 
 
-def _resolve_mesh(spec: mujoco.MjSpec, mesh: mujoco.MjsMesh, finder: MeshFinder) -> None:
-    if not mesh.file:
-        return
-    geoms = [geom for geom in spec.geoms if geom.meshname == mesh.name]
+def _compile(spec: mujoco.MjSpec, finder: MeshFinder) -> mujoco.MjModel:
+    # Only MuJoCo knows the folder of a model that the file attaches, so those meshes are left to it.
+    meshes = [mesh for mesh in spec.meshes if mesh.file and mesh.compiler is spec.compiler]
+    for mesh in meshes:
+        with _naming(spec, mesh):
+            _resolve_mesh(mesh, finder)
     try:
-        file = finder.find(mesh.file, mesh.compiler.meshdir)
-        if file.suffix.lower() in NATIVE_MESHES:
-            require_file(file, MAX_FILE_BYTES, "decimate it")
-            mesh.file = os.fspath(file)
-        elif surfaces := read_surfaces(file, mesh.scale.tolist()):
-            surface = joined(surfaces)
-            fill_mesh(mesh, thickened(surface).scaled((1 / mesh.scale).tolist()))
-        else:
-            raise InputError(f"{file} has no area; remove it, or correct its scale")
+        return spec.compile()
+    except ValueError:
+        for mesh in (mesh for mesh in meshes if mesh.file):  # MuJoCo does not name a file that it cannot read
+            with _naming(spec, mesh):
+                if not mesh.file.endswith(".msh"):
+                    read_surfaces(Path(mesh.file), mesh.scale.tolist())
+        raise
+
+
+@contextmanager
+def _naming(spec: mujoco.MjSpec, mesh: mujoco.MjsMesh) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
-        owner = f" of body {geoms[0].parent.name!r}" if geoms else ""
+        owner = next((f" of body {geom.parent.name!r}" for geom in spec.geoms if geom.meshname == mesh.name), "")
         raise InputError(f"the mesh {mesh.name!r}{owner}: {error}") from error
+
+
+def _resolve_mesh(mesh: mujoco.MjsMesh, finder: MeshFinder) -> None:
+    file = finder.find(mesh.file, mesh.compiler.meshdir)
+    if file.suffix.lower() in NATIVE_MESHES:
+        mesh.file = str(file)
+    elif surfaces := read_surfaces(file, mesh.scale.tolist()):
+        fill_mesh(mesh, thickened(joined(surfaces)).scaled((1 / mesh.scale).tolist()))
+    else:
+        raise InputError(f"{file} has no area; remove it, or correct its scale")
 
 
 def _fix_inertias(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
@@ -100,8 +128,8 @@ def _fix_inertias(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
         body.explicitinertial, body.mass, body.inertia = True, compiled.mass[0], compiled.inertia
         body.ipos, body.iquat, body.fullinertia = compiled.ipos, compiled.iquat, [np.nan, 0, 0, 0, 0, 0]
         body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
-        body.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
-    spec.compiler.settotalmass = -1
+        body.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_AUTO
+    spec.compiler.settotalmass, spec.compiler.inertiagrouprange = -1, [0, mujoco.mjNGROUP - 1]
 
 
 def _sort_geoms(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:

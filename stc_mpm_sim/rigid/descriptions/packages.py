@@ -3,6 +3,8 @@
 import os
 import xml.etree.ElementTree as ET
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -18,21 +20,37 @@ class MeshFinder:
     def __init__(self, folder: Path, package_paths: Sequence[Path]) -> None:
         self.folder = folder
         self.package_paths = [path.absolute() for path in package_paths]
+        self.found: dict[str, list[Path]] = {}  # by package, so that a workspace is searched once
 
     def find(self, name: str, meshdir: str = "") -> Path:
         """A relative path starts from `meshdir`, which is MuJoCo's setting and starts from the description's folder."""
         scheme, separator, rest = name.strip().replace("\\", "/").partition("://")
         if not separator:
-            return self.folder / meshdir / scheme
+            return self._at_path([scheme], meshdir)
         if scheme == "file":
-            file = self.folder / rest.removeprefix("localhost")
-            return file if os.path.isfile(file) else Path(unquote(str(file)))
+            path = rest.removeprefix("localhost")
+            return self._at_path([path, unquote(path)], meshdir)
         if scheme not in ("package", "model"):  # the second is Gazebo's
             raise InputError(f"{name} is not on this machine; save it here, and name it by a path or by package://")
-        package, _, inside = rest.lstrip("/").partition("/")
+        return self._in_package(rest.lstrip("/"), name)
+
+    def _at_path(self, spellings: list[str], meshdir: str) -> Path:
+        """A URDF in urdf/ may count from its package, and xacro writes the paths of the machine on which it ran."""
+        files = [start / meshdir / path for start in (self.folder, self.folder.parent) for path in spellings]
+        if found := next(filter(os.path.isfile, files), None):
+            return found
+        if "/share/" in spellings[-1]:
+            with suppress(InputError):
+                return self._in_package(spellings[-1].rpartition("/share/")[2], spellings[-1])
+        return files[0]
+
+    def _in_package(self, path: str, name: str) -> Path:
+        """`path` starts with the package's name, and `name` is how the description wrote it."""
+        package, _, inside = path.partition("/")
         tried = []
-        for folder in self._candidates(package):
+        for folder in chain(self.found.get(package, ()), self._candidates(package)):
             if os.path.isfile(folder / inside):
+                self.found[package] = [folder]
                 return folder / inside
             if os.path.isdir(folder):
                 tried.append(folder)

@@ -18,6 +18,7 @@ from stc_mpm_sim.rigid.descriptions.packages import MeshFinder
 from stc_mpm_sim.rigid.descriptions.urdf import read_max_speeds, read_urdf
 
 MAX_FILE_BYTES = 50e6
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # the last takes any bytes, such as a comment in Shift JIS
 XACRO_EXPRESSION = re.compile(r"\$[{(]")
 
 
@@ -66,7 +67,7 @@ def _read(path: Path, package_paths: Sequence[Path]) -> Description:
 
 def _text_without_comments(path: Path) -> str:
     """ROS and MuJoCo take comments and declarations that strict XML does not. Lines keep their numbers."""
-    text = str(charset_normalizer.from_bytes(path.read_bytes()).best() or "")
+    text = str(charset_normalizer.from_bytes(path.read_bytes(), threshold=1, cp_isolation=ENCODINGS).best() or "")
     return re.sub(r"(?s)<!--.*?-->|<\?xml.*?\?>|\ufeff", lambda match: "\n" * match[0].count("\n"), text)
 
 

@@ -21,8 +21,11 @@ COUNTS: dict[str, dict[str, tuple[int, ...]]] = {
     "box": {"size": (3,)},
     "cylinder": {"radius": (1,), "length": (1,)},
     "sphere": {"radius": (1,)},
+    "capsule": {"radius": (1,), "length": (1,)},
     "color": {"rgba": (4, 3)},
 }
+PRIMITIVES = ("box", "cylinder", "sphere", "capsule")
+WITHOUT_DEFAULTS = ("mass", "inertia", *PRIMITIVES)
 
 
 def numbers(element: ET.Element | None, key: str, default: str = "") -> list[float]:
@@ -35,6 +38,8 @@ def check_urdf(robot: ET.Element) -> None:
         raise InputError("its <robot> has no <link>; give the robot's whole URDF, and not its SRDF or a file of macros")
     for part in (*links.values(), *joints.values(), *robot.findall("material")):
         _check_numbers(part)
+    for name, link in links.items():
+        _check_shapes(name, link)
     for name, joint in joints.items():
         _check_motion(name, joint)
         _check_mimic(name, joints)
@@ -53,6 +58,8 @@ def _by_name(robot: ET.Element, tag: str) -> dict[str, ET.Element]:
 def _check_numbers(part: ET.Element) -> None:
     for element in part.iter():
         for key, counts in COUNTS.get(element.tag, {}).items():
+            if key not in element.attrib and element.tag in WITHOUT_DEFAULTS:
+                raise InputError(f"{part.tag} {part.get('name')!r} has no {key} in its <{element.tag}>; add it")
             if key in element.attrib and not _holds_numbers(element, key, counts):
                 wanted = f"{counts[0]} numbers with spaces between them" if counts[0] > 1 else "a number"
                 raise InputError(
@@ -67,6 +74,16 @@ def _holds_numbers(element: ET.Element, key: str, counts: tuple[int, ...]) -> bo
     except ValueError:
         return False
     return len(values) in counts and (~np.isnan(values) if element.tag == "limit" else np.isfinite(values)).all()
+
+
+def _check_shapes(name: str, link: ET.Element) -> None:
+    for shape in link.findall("*/geometry/*"):
+        if shape.tag not in ("mesh", *PRIMITIVES):
+            raise InputError(f"link {name!r} has the shape <{shape.tag}>; give a box, a cylinder, a sphere or a mesh")
+        if shape.tag == "mesh" and not shape.get("filename"):
+            raise InputError(f"link {name!r} has no filename in its <mesh>; add it")
+        if shape.tag != "mesh" and any(min(numbers(shape, key)) < 0 for key in COUNTS[shape.tag]):
+            raise InputError(f"link {name!r} has a <{shape.tag}> of negative size; correct it")
 
 
 def _check_motion(name: str, joint: ET.Element) -> None:
