@@ -10,7 +10,7 @@ from stc_mpm_sim.core.model import (
 
 @wp.struct
 class Frame:
-    """A rigid body as contact sees it."""
+    """A rigid body's centre of mass (m), axes, velocity (m/s) and spin (rad/s), all in the world's axes."""
 
     position: wp.vec3d
     axes: wp.mat33
@@ -25,7 +25,10 @@ def frame_of(rigid: Rigid) -> Frame:
 
 @wp.func
 def relative_motion(state: State, frame: Frame, world: int, particle: int, travel: wp.vec3) -> tuple[wp.vec3, wp.vec3]:
-    """A particle's position from the centre of mass and its velocity past the body, both in the body's axes."""
+    """Return a particle's position from the centre of mass (m) and its velocity past the body (m/s).
+
+    Both are in the body's axes. `travel` is how far the particle has moved since `state.position` was written.
+    """
     arm = wp.vec3(state.position[world, particle] - frame.position) + travel
     velocity = state.velocity[world, particle] - frame.velocity - wp.cross(frame.spin, arm)
     return arm * frame.axes, velocity * frame.axes

@@ -18,20 +18,23 @@ TIE_BREAK = wp.constant(0.02)  # particle spacings
 
 @wp.func
 def side_of(model: Model, standoff: float) -> float:
-    """±1. A row that lies in the blade's very plane goes wholly to the − side, and not wherever rounding sends it."""
+    """Return ±1 for a standoff in m. A row in the blade's very plane goes to the − side, whatever the rounding."""
     return wp.sign(standoff - TIE_BREAK * model.spacing)
 
 
 @wp.func
 def standoff_at(model: Model, y: float, radius: float) -> float:
-    """Of a particle that is not being cut: its surface is one radius away, unless the blade is already nearer."""
+    """Return the signed distance in m from a particle that is not being cut to its surface.
+
+    That is one radius, unless the blade's plane, which is `y` away, is already nearer.
+    """
     radius = wp.max(radius, 2.0 * TIE_BREAK * model.spacing)
     return wp.clamp(y, -radius, radius)
 
 
 @wp.struct
 class Section:
-    """Across the blade at one x."""
+    """The heights of a blade's edge and spine at one x, in m."""
 
     edge: float  # its z
     spine: float
@@ -53,7 +56,7 @@ def section_at(model: Model, blade: Blade, x: float) -> Section:
 
 @wp.struct
 class Place:
-    """Where a point lies against the blade, seen through its faces."""
+    """The distances in m from a point to a blade's outline and spine, seen through its faces."""
 
     depth: float  # inside the outline; negative ahead of it
     above: float  # over the spine
@@ -72,7 +75,7 @@ def place_on_blade(model: Model, blade: Blade, point: wp.vec3) -> Place:
 
 @wp.func
 def edge_distance(model: Model, blade: Blade, point: wp.vec3) -> float:
-    """To the outline."""
+    """Return the distance in m from a point in a blade's frame to its outline."""
     place = place_on_blade(model, blade, point)
     beyond_corner = wp.min(wp.max(place.from_edge, place.from_end), 0.0)
     return wp.length(wp.vec4(point[1], place.depth, beyond_corner, wp.max(place.above, 0.0)))
@@ -80,7 +83,7 @@ def edge_distance(model: Model, blade: Blade, point: wp.vec3) -> float:
 
 @wp.func
 def _section_distance(blade: Blade, point: wp.vec2) -> wp.vec3:
-    """(normal, distance) for a point at (|y|, height over the edge). The section is a polygon with rounded corners."""
+    """Return (normal, distance) from a point at (|y|, height over the edge) to the blade's rounded section."""
     rounding = blade.corner_radius
     corner = wp.vec2(blade.edge_radius - rounding, rounding)
     slope = wp.normalize(wp.vec2(blade.half_thickness - rounding, blade.bevel) - corner)
@@ -98,7 +101,7 @@ def _section_distance(blade: Blade, point: wp.vec2) -> wp.vec3:
 
 @wp.func
 def blade_distance(model: Model, blade: Blade, point: wp.vec3) -> wp.vec4:
-    """(outward normal, signed distance) to the solid blade. Beyond its ends and spine, corners count as mitred."""
+    """Return (outward normal, signed distance in m) to the solid blade. Corners at its ends and spine are mitred."""
     place = place_on_blade(model, blade, point)
     section = _section_distance(blade, wp.vec2(wp.abs(point[1]), place.from_edge))
     if place.above > wp.max(section[2], -place.from_end):
@@ -111,18 +114,19 @@ def blade_distance(model: Model, blade: Blade, point: wp.vec3) -> wp.vec4:
 
 @wp.func
 def swept_share(model: Model, depth: float) -> float:
-    """How much of a particle at this depth in the outline the edge has passed."""
+    """Return the share of a particle that the edge has passed, from its depth inside the outline in m."""
     return wp.clamp(depth / model.spacing + 0.5, 0.0, 1.0)
 
 
 @wp.func
 def passed_share(state: State, world: int, cut: int, particle: int) -> float:
+    """Return how far through a particle a cut has passed, from 0 to 1."""
     return float(state.passed[world, cut, particle]) * (1.0 / 255.0)
 
 
 @wp.func
 def most_passed(state: State, world: int, particle: int, cuts: wp.uint64) -> float:
-    """The furthest that any of these cuts has passed a particle."""
+    """Return the furthest, from 0 to 1, that any cut in the mask `cuts` has passed through a particle."""
     most = float(0.0)
     todo = wp.uint64(cuts)
     while todo != wp.uint64(0):
@@ -138,4 +142,5 @@ def cut_bit(cut: int) -> wp.uint64:
 
 @wp.func
 def live_bit(stroke: Stroke) -> wp.uint64:
+    """Return the bit of the cut that a blade is making, or zero if it is making none."""
     return wp.where(stroke.live, cut_bit(stroke.cut), wp.uint64(0))

@@ -1,7 +1,7 @@
 """The 27-node quadratic B-spline stencil on a tile: four-wide vectors on the CPU, atomics on CUDA.
 
 Points are in cells from the tile's corner. A tile's nodes are given by their address, since on CUDA they may be
-in shared memory. The fragments of C++ here are also the inner loops of `batches`.
+in shared memory. The fragments of C++ here are also the inner loops of `backends.cpu_batches`.
 """
 
 import warp as wp
@@ -84,7 +84,7 @@ _AT += "const int lowest = (int)(corner[0] * 64.0f + corner[1] * 8.0f + corner[2
 
 @wp.func
 def nodes_of(tiles: wp.array3d[wp.vec4], world: int, tile: int) -> wp.uint64:
-    """The address of a tile's nodes, or of a field block's."""
+    """Return the address of a tile's nodes, or of a field block's."""
     return tiles[world, tile].ptr
 
 
@@ -100,7 +100,7 @@ def _gather(address: wp.uint64, point: wp.vec3) -> wp.mat44: ...
 
 @wp.func
 def gather(address: wp.uint64, at: wp.vec3) -> tuple[wp.vec3, wp.mat33]:
-    """Σ w v, and Σ w v (node − at)ᵀ."""
+    """Return Σ w v and Σ w v (node − at)ᵀ over the stencil about `at`, with offsets in cells."""
     sums = _gather(address, at)
     return sums[0:3, 3], sums[0:3, 0:3]
 
@@ -138,7 +138,7 @@ def spread(address: wp.uint64, point: wp.vec3, amount: wp.vec4) -> None:
 
 @wp.func
 def spline(offset: float) -> float:
-    """The weight of a node so many cells away, along one axis."""
+    """Return the quadratic B-spline's weight of a node so many cells away, along one axis."""
     distance = wp.abs(offset)
     outer = wp.max(1.5 - distance, 0.0)
     return wp.where(distance < 0.5, 0.75 - distance * distance, 0.5 * outer * outer)
@@ -146,7 +146,7 @@ def spline(offset: float) -> float:
 
 @wp.func
 def octant_weights(point: wp.vec3) -> wp.mat44:
-    """[axis, node] on a block's four nodes along each axis. The point is from the block's corner."""
+    """Return the weights [axis, node] of a block's four nodes along each axis, for a point in cells from its corner."""
     weights = wp.mat44()
     for axis in range(3):
         for node in range(4):
@@ -172,5 +172,5 @@ def octant_weights(point: wp.vec3) -> wp.mat44:
 """
 )
 def spread_on_octant(address: wp.uint64, w: wp.mat44, amount: wp.vec2) -> None:
-    """As `spread`, on the 4³ pairs of numbers of a block. `w` is from `octant_weights`."""
+    """Add w × amount to each of a block's 4³ pairs of numbers. `w` is from `octant_weights`."""
     ...

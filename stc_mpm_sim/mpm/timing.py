@@ -11,12 +11,14 @@ SUBSTEPS_PER_SOLVE = 4  # of a phase field: sound crosses two cells, which is it
 
 @dataclass(frozen=True)
 class Timing:
+    """How a rigid step is divided into binnings and substeps."""
+
     substep: float  # s
     batches: tuple[int, ...]  # the substeps after each binning of one rigid step
 
 
 def choose_timing(*, rigid_step: float, cell_size: float, wave_speed: float, max_speed: float, cfl: float) -> Timing:
-    """A wave crosses `cfl` cells per substep at most, and material one cell per binning."""
+    """Divide a rigid step so that a wave crosses at most `cfl` cells per substep, and material one per binning."""
     substeps = math.ceil(rigid_step * max(wave_speed / cfl, max_speed) / cell_size)
     if substeps > MAX_SUBSTEPS:
         cause = (

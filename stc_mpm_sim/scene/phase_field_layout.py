@@ -12,7 +12,7 @@ from stc_mpm_sim.scene.placed_body import PlacedBody
 
 
 def phase_field_settings(layout: Layout, layouts: list[Layout], timing: Timing) -> list[PhaseFieldSettings]:
-    """`layouts` has one entry for each world, or one for all."""
+    """Return the settings of each body's phase field. `layouts` has one entry for each world, or one for all."""
     config, settings, first = layout.config, [], 0
     per_voxel = round(config.cell_size / config.spacing)
     period = sum(timing.batches) * timing.substep / sum(-(-n // SUBSTEPS_PER_SOLVE) for n in timing.batches)
@@ -39,7 +39,7 @@ def phase_field_settings(layout: Layout, layouts: list[Layout], timing: Timing) 
 
 
 def _span(tool: RigidPart, body: PlacedBody) -> np.ndarray:
-    """The most that a knife's edge, or all of another tool, can span along each of the body's axes."""
+    """Return the most that a knife's edge, or all of another tool, can span along each of the body's axes, in m."""
     points = np.array(tool.surface.vertices)
     if knife := tool.knife:
         # Its ends cut too, but only where they can be inside the body.

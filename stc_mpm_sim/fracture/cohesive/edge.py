@@ -37,6 +37,8 @@ NEIGHBOURS = wp.constant(2)  # segments on each side whose particles can be with
 
 @wp.struct
 class Edges:
+    """What each binning finds about the particles near each blade's edge."""
+
     first: wp.array3d[int]  # (worlds, blades, segments): the head of a list of the particles beside it
     onset: wp.array3d[Evidence]  # (worlds, blades, bodies): the sum of `onset_evidence`
     # (worlds, blades, particles)
@@ -49,6 +51,8 @@ class Edges:
 
 @wp.struct
 class Segment:
+    """A straight stretch of a blade's outline, in the blade's frame and in m."""
+
     middle: wp.vec3
     advance: wp.vec2  # outward, in x and z
     length: float
@@ -92,7 +96,7 @@ def allocate_edges(model: Model) -> Edges:
 
 @wp.func
 def _segment_counts(model: Model, blade: Blade) -> tuple[int, int]:
-    """On one end, and on the edge. Segments run down the −x end, along the edge and up the +x end."""
+    """Count the segments on one end and on the edge. They run down the −x end, along the edge and up the +x end."""
     return int(wp.ceil(blade.height / model.spacing)), int(wp.ceil(2.0 * blade.half_length / model.spacing))
 
 
@@ -173,7 +177,7 @@ def _nearest_particle(
     side: float,
     within: float,
 ) -> int:
-    """On one side of the blade, or on either if `side` is zero."""
+    """Return the listed particle nearest `target` on one side of the blade, or on either if `side` is zero."""
     nearest = int(NONE)
     least = float(within * within)
     cursor = _first_nearby(edges, world, index, segment)
@@ -188,7 +192,7 @@ def _nearest_particle(
 
 @wp.func
 def _find_bond(model: Model, state: State, edges: Edges, world: int, index: int, segment: int, at: wp.vec3) -> Bond:
-    """`plus` is NONE unless one piece lies on both sides of the segment."""
+    """Find the two particles that a segment would part. `plus` is NONE unless one piece lies on both sides."""
     bond = Bond(NONE, NONE, wp.uint64(0))
     near = _nearest_particle(model, state, edges, world, index, segment, at, 0.0, model.spacing)
     if near == NONE:
@@ -207,7 +211,7 @@ def _find_bond(model: Model, state: State, edges: Edges, world: int, index: int,
 
 @wp.func
 def _weight(model: Model, state: State, world: int, bond: Bond, particle: int, offset: wp.vec3) -> float:
-    """Zero for a particle of another piece, or across another cut."""
+    """Return a particle's weight in a segment's sums, which is zero in another piece or across another cut."""
     closeness = 1.0 - wp.length_sq(offset) / (REACH * REACH * model.spacing * model.spacing)
     if state.piece[world, particle] != state.piece[world, bond.plus]:
         return 0.0
@@ -223,7 +227,7 @@ def _weight(model: Model, state: State, world: int, bond: Bond, particle: int, o
 def _locate_on_skin(
     model: Model, edges: Edges, world: int, index: int, bond: Bond, middle: wp.vec3, unbend: wp.mat33
 ) -> wp.vec3:
-    """From the bond alone, with its rotation and not its strain, so that a deepening dent does not move the place."""
+    """Place a segment by its bond's rotation and not its strain, so that a deepening dent does not move it."""
     plus, minus = edges.point[world, index, bond.plus], edges.point[world, index, bond.minus]
     along, across = wp.normalize(unbend * wp.vec3(1.0, 0.0, 0.0)), wp.normalize(unbend * wp.vec3(0.0, 1.0, 0.0))
     turn = wp.matrix_from_cols(along, across, wp.normalize(wp.cross(along, across)))
@@ -277,7 +281,7 @@ def _locate(
 
 @wp.func
 def _bond_resistance(model: Model, state: State, blade: Blade, world: int, bond: Bond, intact: float) -> float:
-    """N/m. Damage has paid its share of the toughness already. For a holding edge, only zero or not matters."""
+    """Return a bond's resistance in N/m, less what damage has paid. For a holding edge, only zero or not matters."""
     if blade.edge == HOLDING:
         failed = has_failed(model, state, world, bond.plus) or has_failed(model, state, world, bond.minus)
         return wp.where(failed, 0.0, 1.0)
@@ -342,6 +346,7 @@ def _gather_onset(model: Model, state: State, edges: Edges) -> None:
 
 
 def find_edge_resistance(model: Model, state: State, grid: Grid, edges: Edges, lanes: int) -> None:
+    """Fill `edges` and `grid.edge_load` for the blades' present poses, and note which blades are engaged."""
     edges.first.fill_(NONE)
     edges.onset.zero_()
     grid.edge_load.zero_()

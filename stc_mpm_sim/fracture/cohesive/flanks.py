@@ -16,10 +16,10 @@ STEEPEST_SLOPE = 1.0  # a blunter wedge carries a dead cap of material, of about
 
 
 def flank_row(knife: Knife, friction: float, spacing: float) -> tuple[float, float]:
-    """`Blade.flank_bevel` and `Blade.steepening`."""
+    """Return `Blade.flank_bevel` in m and `Blade.steepening`, for a knife among particles of this spacing."""
 
     def push(slope: float) -> float:
-        """Of a rough wedge, per unit of sideways load. Past a point, the material shears and does not slide."""
+        """Return a rough wedge's push per unit of sideways load. Past a point, material shears and does not slide."""
         return (slope + friction) / max(1 - friction * slope, 0.5)
 
     half = knife.thickness / 2
@@ -30,24 +30,25 @@ def flank_row(knife: Knife, friction: float, spacing: float) -> tuple[float, flo
 
 @wp.func
 def is_narrow(model: Model, blade: Blade) -> bool:
+    """Tell whether a blade is under four particle spacings long, so that few rows meet its flanks."""
     return blade.half_length < 2.0 * model.spacing
 
 
 @wp.func
 def flank_depth(model: Model, blade: Blade, place: Place) -> float:
-    """As `Place.depth`, for an outline that is at least two spacings wide."""
+    """Return a point's depth in m inside the outline, once that is widened to at least two particle spacings."""
     return wp.min(place.from_edge, place.from_end + wp.max(model.spacing - blade.half_length, 0.0))
 
 
 @wp.func
 def over_flank(model: Model, blade: Blade, place: Place) -> float:
-    """As `Place.above`, for a flank that is at least two spacings high."""
+    """Return a point's height in m over the flank, once that is raised to at least two particle spacings."""
     return place.above - wp.max(2.0 * model.spacing - blade.height, 0.0)
 
 
 @wp.func
 def is_beside_narrow(model: Model, blade: Blade, point: wp.vec3) -> bool:
-    """Whether a narrow blade's flanks press on a point, which then keeps its standoff although the edge may come."""
+    """Tell whether a narrow blade's flanks press on a point, which then keeps its standoff as the edge comes."""
     if not is_narrow(model, blade) or wp.abs(point[1]) > blade.half_thickness + 2.0 * model.spacing:
         return False
     place = place_on_blade(model, blade, point)
@@ -56,7 +57,7 @@ def is_beside_narrow(model: Model, blade: Blade, point: wp.vec3) -> bool:
 
 @wp.func
 def narrow_softening(model: Model, blade: Blade, material: Material) -> float:
-    """The share of its stiffness that a flank's contact keeps.
+    """Return the share of its stiffness that the contact with a narrow blade's flank keeps.
 
     By Kelvin's solution, a strip in a solid gives way by the logarithm of its width. The grid spreads any load over
     three spacings, and the compliance that this takes from a narrower one is put back.
@@ -67,7 +68,7 @@ def narrow_softening(model: Model, blade: Blade, material: Material) -> float:
 
 @wp.func
 def _taper(depth: float, bevel: float, spacing: float) -> wp.vec2:
-    """(share of the full thickness, its slope), averaged over a particle so that no row jolts at the shoulder."""
+    """Return (share of the full thickness, its slope), averaged over a particle so that the shoulder jolts no row."""
     rounding = wp.clamp(depth - bevel + 0.5 * spacing, 0.0, spacing)
     share = wp.min(depth, bevel + 0.5 * spacing) - 0.5 * rounding * rounding / spacing
     return wp.vec2(share, 1.0 - rounding / spacing) / bevel
@@ -75,7 +76,7 @@ def _taper(depth: float, bevel: float, spacing: float) -> wp.vec2:
 
 @wp.func
 def _flank_profile(model: Model, blade: Blade, place: Place, x: float) -> wp.vec3:
-    """(slope along x, half the thickness, slope along z). The ends taper too, over five thicknesses."""
+    """Return the flank's (slope along x, half thickness in m, slope along z). Its ends taper over five thicknesses."""
     taper = wp.min(blade.flank_bevel, 10.0 * blade.half_thickness)
     edge = _taper(place.from_edge, blade.flank_bevel, model.spacing)
     end = _taper(place.from_end, taper, model.spacing)
@@ -89,7 +90,10 @@ def _flank_profile(model: Model, blade: Blade, place: Place, x: float) -> wp.vec
 
 @wp.func
 def flank_contact(model: Model, blade: Blade, point: wp.vec3, standoff: float) -> tuple[float, wp.vec3, float]:
-    """(overlap, normal, share of the full stiffness). The share ramps in, or each new row would be a jolt."""
+    """Return a particle's overlap with a flank in m, the flank's normal, and the share of full stiffness.
+
+    The share ramps in, or each new row of particles would be a jolt.
+    """
     side = side_of(model, standoff)
     place = place_on_blade(model, blade, point)
     profile = _flank_profile(model, blade, place, point[0])
@@ -101,7 +105,7 @@ def flank_contact(model: Model, blade: Blade, point: wp.vec3, standoff: float) -
 
 @wp.func
 def wedge_drag(model: Model, blade: Blade, push: wp.vec3, advance: wp.vec2, before: wp.vec2) -> wp.vec2:
-    """What a steep bevel needs beyond the drawn-out one that gives a particle this push, in N along x and z.
+    """Return what a steep bevel needs beyond the drawn-out one that gives a particle this push, in N along x and z.
 
     It follows the push over half a spacing of travel. At once, it would be a friction high enough to squeal.
     """
@@ -111,6 +115,9 @@ def wedge_drag(model: Model, blade: Blade, push: wp.vec3, advance: wp.vec2, befo
 
 @wp.func
 def spine_contact(model: Model, blade: Blade, point: wp.vec3, radius: float) -> tuple[float, wp.vec3, float]:
-    """As for a flank. A spine is a line load on the rows either side, since it would fit between them."""
+    """Return a particle's overlap with the spine in m, the spine's normal, and the share of full stiffness.
+
+    A spine is a line load on the rows either side, since it would fit between them.
+    """
     share = wp.clamp(1.0 - (wp.abs(point[1]) - blade.half_thickness) / model.spacing, 0.0, 1.0)
     return radius - place_on_blade(model, blade, point).above, wp.vec3(0.0, 0.0, 1.0), share

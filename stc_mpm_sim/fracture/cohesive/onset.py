@@ -1,4 +1,4 @@
-"""The start of a cut in a body with a skin.
+"""Cut onset: how a cut starts in a body with a skin.
 
 Particles give under an edge by more than a skin is thick, so the edge's place among them cannot tell whether it is
 through. Instead the skin resists wherever the edge presses into it, until the load is near its limit and mostly slips.
@@ -19,7 +19,7 @@ MOST_SLIP = wp.constant(0.25)  # spacings of slip that start the cut in a skin t
 
 @wp.func
 def skin_thickness(model: Model, world: int, particle: int) -> float:
-    """Of the outermost skin of a particle's body, in m; or zero."""
+    """Return the thickness in m of the outermost skin of a particle's body, or zero if it has none."""
     body = model.bodies[world, int(model.body[world, particle])]
     thickness = float(0.0)
     for number in range(body.first_region, body.first_region + body.regions):
@@ -30,7 +30,7 @@ def skin_thickness(model: Model, world: int, particle: int) -> float:
 
 @wp.func
 def is_starting(model: Model, state: State, world: int, index: int, particle: int) -> bool:
-    """Whether blade `index` has yet to get through the skin at this particle."""
+    """Tell whether blade `index` has yet to get through the skin at this particle."""
     return state.onset[world, index, particle] == STARTING and skin_thickness(model, world, particle) > 0.0
 
 
@@ -38,7 +38,7 @@ def is_starting(model: Model, state: State, world: int, index: int, particle: in
 def skin_stage(
     model: Model, state: State, world: int, index: int, particle: int, at: wp.vec3, advance: wp.vec3
 ) -> wp.uint8:
-    """For a stretch of edge beside a particle, given in its body's frame. One deep in the body is under way."""
+    """Return the stage of the cut at a stretch of edge, given in its body's frame. One deep inside is under way."""
     if skin_thickness(model, world, particle) == 0.0:
         return UNDER_WAY
     shape = model.shapes[world, int(model.body[world, particle])]
@@ -48,19 +48,22 @@ def skin_stage(
 
 @wp.func
 def slipped(slip: float, limit: wp.vec2, force: wp.vec2, travel: wp.vec2) -> float:
-    """The next `State.slip`. It wears off while the edge holds, so what slipped under a lighter load does not count."""
+    """Return the next `State.slip` in m. It wears off while the edge holds, so slip under a light load is forgotten."""
     onward = wp.max(wp.dot(travel, wp.normalize(limit)), 0.0)
     return wp.max(slip + wp.where(wp.length(force) > 0.999 * wp.length(limit), onward, -onward), 0.0)
 
 
 class Evidence(wp.types.vector(5, float)):  # type: ignore[misc]
-    """The edge's force along its x and z, and its resistance likewise, in N. Then the force squared where it slips,
-    less that where it holds: the particles that bear most of it have most say.
+    """The sums that tell whether a cut has started.
+
+    They are the edge's force along its x and z, and its resistance likewise, in N. The last is the force squared where
+    it slips, less that where it holds, so the particles that bear most of it have most say.
     """
 
 
 @wp.func
 def onset_evidence(model: Model, state: State, world: int, index: int, particle: int, resistance: wp.vec2) -> Evidence:
+    """Return one particle's term of the sums that `has_started` judges."""
     held = state.edge_spring[world, index, particle]
     needed = wp.min(skin_thickness(model, world, particle), MOST_SLIP * model.spacing)
     slipping = wp.length_sq(wp.vec2(held[0], held[1])) * wp.sign(state.slip[world, index, particle] - needed)
@@ -69,7 +72,7 @@ def onset_evidence(model: Model, state: State, world: int, index: int, particle:
 
 @wp.func
 def has_started(evidence: Evidence) -> bool:
-    """From the sum over a body. Slip alone would not do, since the corners of a block slip long before its top."""
+    """Tell from a body's sums whether its cut has started. Slip alone would not do: a block's corners slip early."""
     force, resistance = wp.vec2(evidence[0], evidence[1]), wp.vec2(evidence[2], evidence[3])
     return evidence[4] > 0.0 and wp.length_sq(force) > NEAR_LIMIT * wp.dot(
         force, resistance
@@ -78,7 +81,7 @@ def has_started(evidence: Evidence) -> bool:
 
 @wp.func
 def _fold_width(model: Model, world: int, particle: int, line_load: float) -> float:
-    """In m: within this of a line load, the flesh of a particle's body is strained by about its own size."""
+    """Return the distance in m from a line load (N/m) within which a body's flesh is strained by about one."""
     flesh = model.materials[world, int(model.body[world, particle])]
     modulus = (
         4.0 * flesh.shear * (3.0 * flesh.bulk + flesh.shear) / (3.0 * flesh.bulk + 4.0 * flesh.shear)
@@ -88,7 +91,10 @@ def _fold_width(model: Model, world: int, particle: int, line_load: float) -> fl
 
 @wp.func
 def stage_after_onset(model: Model, world: int, particle: int, line_load: float) -> wp.uint8:
-    """Of a particle under that load. A dent is about two fold widths deep, so it holds the load times one."""
+    """Return BURST or UNDER_WAY for the skin at a particle, as a cut starts under a line load in N/m.
+
+    A dent is about two fold widths deep, so it holds the energy of the load times one.
+    """
     return wp.where(
         _fold_width(model, world, particle, line_load) > skin_thickness(model, world, particle), BURST, UNDER_WAY
     )
@@ -96,10 +102,10 @@ def stage_after_onset(model: Model, world: int, particle: int, line_load: float)
 
 @wp.func
 def onset_stiffness(model: Model, world: int, particle: int, limit: float, line_load: float) -> float:
-    """N/m, of the spring by which an edge holds a particle of a skin with up to `limit` N.
+    """Return the stiffness in N/m of the spring by which an edge holds a particle of a skin with up to `limit` N.
 
-    By Flamant's solution a dent deepens with the logarithm of how narrow the load is, until the flesh folds. The
-    spring gives what a cell that is wider than the fold cannot.
+    By Flamant's solution a dent deepens with the logarithm of how narrow the load is, until the flesh folds. The spring
+    gives what a cell that is wider than the fold cannot.
     """
     fold = _fold_width(model, world, particle, line_load)
     give = wp.max(2.0 / wp.pi * fold * wp.log(model.cell_size / fold), LEAST_GIVE * model.spacing)
@@ -108,5 +114,5 @@ def onset_stiffness(model: Model, world: int, particle: int, limit: float, line_
 
 @wp.func
 def stiffest_edge_spring(model: Model, world: int, particle: int) -> float:
-    """N/m that the substep allows, where only a line of particles is held and each moves its neighbours too."""
+    """Return the stiffness in N/m that the substep allows, for a held line of particles that moves its neighbours."""
     return 2.0 * mass_of(model, world, particle) / (model.substep * model.substep)

@@ -15,7 +15,7 @@ PROBES = wp.constant(8)  # parts of a stretch; a distance is taken as linear alo
 
 @wp.func
 def cutting_resistance(material: Material, blade: Blade) -> float:
-    """N per metre of edge. A blunt edge also crushes and rubs a strip as wide as itself, as a wire does."""
+    """Return the force per length of edge in N/m. A blunt edge also crushes and rubs a strip as wide as itself."""
     return material.toughness + 2.0 * blade.edge_radius * material.strength * (1.0 + blade.friction)
 
 
@@ -36,9 +36,9 @@ def _share_inside(distances: wp.vec2) -> float:
 def mean_resistance(
     model: Model, world: int, index: int, blade: Blade, middle: wp.vec3, along: wp.vec3, stage: wp.uint8
 ) -> wp.vec2:
-    """(N/m, share inside the body), each averaged over a stretch that is given in body `index`'s frame.
+    """Return (resistance in N/m, share inside the body), averaged over a stretch given in body `index`'s frame.
 
-    The `stage` of fracture.cohesive.onset can put all of the stretch in a skin, or none.
+    The `stage` of the cut's onset can put all of the stretch in a skin, or none.
     """
     body = model.bodies[world, index]
     total = wp.vec2()

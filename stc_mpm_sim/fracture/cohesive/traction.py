@@ -17,7 +17,7 @@ EDGE_GIVE = wp.constant(0.15)  # particle spacings that an edge may sink in befo
 
 @wp.func
 def edge_stiffness(model: Model, world: int, particle: int, limit: float, contact_stiffness: float) -> float:
-    """N/m, of the spring by which an edge holds a particle with up to `limit` N.
+    """Return the stiffness in N/m of the spring by which an edge holds a particle with up to `limit` N.
 
     It is that of any contact, or as much stiffer as tough, soft food needs and the substep allows.
     """
@@ -31,10 +31,11 @@ def edge_stiffness(model: Model, world: int, particle: int, limit: float, contac
 def edge_force(
     resistance: wp.vec2, advance: wp.vec2, held: wp.vec3, spring: wp.vec2, substep: float
 ) -> tuple[wp.vec2, wp.vec3]:
-    """The force on a particle, and what is `held` for the next substep. `advance` is the edge's velocity past it.
+    """Return the edge's force on a particle in N along x and z, and the spring's state for the next substep.
 
-    The edge sticks until the force reaches resistance · direction, and then slips. Slipping spends the toughness once
-    per new area, whatever the direction, which is Atkins' law of slicing.
+    `advance` is the edge's velocity past the particle in m/s, and `spring` is (N/m, N s/m). The edge sticks until the
+    force reaches resistance · direction, and then slips. Slipping spends the toughness once per new area, whatever the
+    direction, which is Atkins' law of slicing.
     """
     stretched = wp.vec2(held[0], held[1]) + advance * (spring[0] * substep)
     force = stretched + advance * spring[1]
@@ -53,7 +54,7 @@ def edge_force(
 def holding_force(
     resistance: wp.vec2, advance: wp.vec2, held: wp.vec3, spring: wp.vec2, friction: float, most: float, substep: float
 ) -> tuple[wp.vec2, wp.vec3]:
-    """As `edge_force`, for an edge that pushes with up to `most` N on what resists, and slides with friction."""
+    """Return what `edge_force` does, for an edge that pushes with up to `most` N and slides with friction."""
     forward = wp.normalize(resistance)
     along = wp.vec2(forward[1], -forward[0])
     stretched = wp.vec2(held[0], held[1]) + advance * (spring[0] * substep)

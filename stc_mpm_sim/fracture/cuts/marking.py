@@ -30,6 +30,7 @@ wp.set_module_options(KERNEL_OPTIONS)
 
 @wp.kernel
 def open_and_close_cuts(model: Model, state: State) -> None:
+    """Give a new cut number to each blade that has entered uncut material, and end the cuts that blades have left."""
     world = wp.tid()
     for index in range(state.strokes.shape[1]):
         stroke = state.strokes[world, index]
@@ -55,7 +56,7 @@ def open_and_close_cuts(model: Model, state: State) -> None:
 
 @wp.func
 def _edge_is_on_table(model: Model, frame: Frame, height: float, place: Place, y: float) -> bool:
-    """Beside a particle at this height. No particle could hold a ligament of under half a spacing, so it is cut."""
+    """Tell whether the edge is within half a spacing of the table. No particle could hold so thin a ligament."""
     up = frame.axes[2, 0] * place.inward[0] + frame.axes[2, 2] * place.inward[1]
     edge_height = height - place.from_edge * up - y * frame.axes[2, 1]
     return model.table >= 0 and up > 0.3 and edge_height < 0.5 * model.spacing * up
@@ -63,7 +64,7 @@ def _edge_is_on_table(model: Model, frame: Frame, height: float, place: Place, y
 
 @wp.func
 def _is_retained_near_edge(model: Model, state: State, world: int, particle: int) -> bool:
-    """Such material is cut as it fails, since the edge might never get past it."""
+    """Tell whether a particle is retained in a process zone. It is cut as it fails: the edge might never pass it."""
     if state.shed.shape[1] == 0:
         return False
     return state.in_zone[world, particle] and is_retained(model, state, world, particle)
@@ -135,6 +136,7 @@ def _update_route(
 
 @wp.kernel
 def mark_cuts(model: Model, state: State, edges: Edges, index: int, lanes: int) -> None:
+    """Update each particle's marks of blade `index`'s cut, and the part of the blade that it meets."""
     world, lane = wp.tid()
     blade = model.blades[world, index]
     stroke = state.strokes[world, index]

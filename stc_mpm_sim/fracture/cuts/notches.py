@@ -11,6 +11,7 @@ wp.set_module_options(KERNEL_OPTIONS)
 
 @wp.kernel
 def cut_notch(model: Model, state: State, chosen: wp.array[wp.bool]) -> None:
+    """Mark the particles of the chosen worlds as if a blade had cut each notch."""
     world, index, particle = wp.tid()
     notch = model.notches[index]
     if not chosen[world] or int(model.body[world, particle]) != notch.body:

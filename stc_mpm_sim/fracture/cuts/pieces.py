@@ -1,4 +1,4 @@
-"""Pieces: the sets of particles that share velocity fields, which is all that holds material together.
+"""Pieces: the connected components of particles that share grid nodes, which is all that holds material together.
 
 A union-find over the grid runs at a fixed interval, and whenever an edge leaves the material. Its result is
 written to the particles, and from then on two pieces meet only by contact. When a piece parts, its largest
@@ -15,12 +15,12 @@ from stc_mpm_sim.fracture.blade import live_bit
 wp.set_module_options(KERNEL_OPTIONS)
 
 
-STENCILS = wp.constant(64)  # that a particle can have at a binning: its lowest node is 1 to 4 on each axis
+STENCILS = wp.constant(64)  # in a tile: at a binning, a particle's lowest node is 1 to 4 on each axis
 
 
 @wp.struct
 class Components:
-    """Scratch. A *root* is the lowest particle of a connected set."""
+    """Scratch arrays for finding connected components by union-find. A *root* is a set's lowest particle."""
 
     due: wp.array[wp.bool]  # (worlds,)
     # The first particle seen at each node of a field block, and with each stencil of a tile.
@@ -48,6 +48,7 @@ def allocate_components(grid: Grid) -> Components:
 
 @wp.func
 def root_of(components: Components, world: int, particle: int) -> int:
+    """Return the root of a particle's set, and shorten the path to it."""
     root = int(particle)
     while components.parent[world, root] != root:
         root = components.parent[world, root]
@@ -58,6 +59,7 @@ def root_of(components: Components, world: int, particle: int) -> int:
 
 @wp.func
 def unite(components: Components, world: int, first: int, second: int) -> None:
+    """Merge the sets of two particles. Threads may do so at the same time."""
     a = root_of(components, world, first)
     b = root_of(components, world, second)
     while a != b:
@@ -141,7 +143,7 @@ CONNECT, OPEN, SUM, CLAIM, NAME, RELABEL = (wp.constant(stage) for stage in rang
 def _count(
     model: Model, state: State, grid: Grid, components: Components, stage: int, start: int, stop: int, lanes: int
 ) -> None:
-    """Each stage needs all of the one before."""
+    """Run one stage of the labelling on a range of particles. Each stage needs all of the one before."""
     world, lane = wp.tid()
     if not components.due[world]:
         return
@@ -184,11 +186,12 @@ def _count(
 
 
 def schedule_count(state: State, components: Components, *, every: int) -> None:
-    """Count a rigid step. A count of the pieces is due after every so many, and when an edge has left the material."""
+    """Note a rigid step. A count of the pieces is due after `every` of them, and when an edge has left the material."""
     wp.launch(_schedule, len(components.due), [state, components, every])
 
 
 def clear_components(grid: Grid, components: Components, lanes: int) -> None:
+    """Make each particle a set of its own, in the worlds that are due."""
     wp.launch(_clear, (len(components.due), lanes), [grid, components, lanes])
 
 
@@ -200,7 +203,7 @@ def name_pieces(model: Model, state: State, grid: Grid, components: Components, 
 
 
 def count_pieces(model: Model, state: State, grid: Grid, components: Components, *, lanes: int) -> None:
-    """In the worlds that are due, from the last binning's grid."""
+    """Label the particles that the last binning's grid connects, in the worlds that are due."""
     particles = grid.tile.shape[1]
     clear_components(grid, components, lanes)
     wp.launch(_count, (len(components.due), lanes), [model, state, grid, components, CONNECT, 0, particles, lanes])

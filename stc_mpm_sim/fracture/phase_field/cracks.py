@@ -71,7 +71,7 @@ def _connect(model: Model, state: State, grid: Grid, components: Components, lat
 def _choose_neighbour(
     state: State, grid: Grid, components: Components, lattice: Lattice, world: int, member: int
 ) -> None:
-    """A set's choice is kept in `best_claim`: the least damaged particle beside it, in the low half."""
+    """Offer a failed particle's neighbours to its set. The least damaged is kept, in the low half of `best_claim`."""
     particle = lattice.first + member
     root = root_of(components, world, particle)
     for direction in range(7):
@@ -106,7 +106,7 @@ def _absorb_fragments(
 def part_at_cracks(
     model: Model, state: State, grid: Grid, components: Components, lattice: Lattice, *, lanes: int
 ) -> None:
-    """After a count of the pieces, in the worlds that took it."""
+    """Split one body's pieces along its cracks, in the worlds whose pieces have just been counted."""
     wp.launch(_keep_cracked, len(components.due), [state, components])
     clear_components(grid, components, lanes)
     wp.launch(_connect, (len(components.due), lanes), [model, state, grid, components, lattice, lanes])

@@ -9,7 +9,7 @@ WORTH_A_SOLVE = wp.constant(1.25)  # the growth of a drive outside every patch
 
 @wp.func
 def tensile_energy(stress: wp.mat33, shear: float, bulk: float) -> float:
-    """Amor's ψ⁺ in J/m³, from the undamaged stress. It is exact for Hencky's law, and no rotation changes it."""
+    """Return Amor's ψ⁺ in J/m³, from the undamaged stress. It is exact for Hencky's law, and no rotation changes it."""
     mean = wp.trace(stress) * (1.0 / 3.0)
     deviator = stress - wp.diag(wp.vec3(mean))
     expansion = wp.max(mean, 0.0)
@@ -18,6 +18,7 @@ def tensile_energy(stress: wp.mat33, shear: float, bulk: float) -> float:
 
 @wp.func
 def update_drive(state: State, law: DamageLaw, material: Material, world: int, particle: int, stress: wp.mat33) -> None:
+    """Raise a particle's history H in J/m³ to its present drive, and flag its world for a solve if it grew."""
     strength = material.strength + law.confinement * wp.max(-wp.trace(stress) * (1.0 / 3.0), 0.0)
     threshold = 0.5 * strength * strength / youngs_modulus_of(material)
     drive = tensile_energy(stress, material.shear, material.bulk) - threshold

@@ -1,5 +1,7 @@
-"""A body's particles on the lattice that filled it. The phase field lives there, in the undeformed body, so it
-travels with the material and no transfer ever smears it."""
+"""A body's particles on the lattice that filled it.
+
+The phase field lives there, in the undeformed body, so it travels with the material and no transfer ever smears it.
+"""
 
 import numpy as np
 import warp as wp
@@ -17,7 +19,7 @@ class Lattice:
 
 
 def make_lattice(first: int, places: np.ndarray, shares: np.ndarray, per_voxel: int) -> Lattice:
-    """`shares` are of a cell's volume."""
+    """Build a lattice from (n, 3) `places` in cells, and the (n,) `shares` of a cell's volume that particles have."""
     cells = places.astype(int)
     occupant = np.full(cells.max(axis=0) + 1, NONE)
     occupant[tuple(cells.T)] = first + np.arange(len(places))
@@ -31,13 +33,16 @@ def make_lattice(first: int, places: np.ndarray, shares: np.ndarray, per_voxel: 
 
 @wp.func
 def voxel_of(lattice: Lattice, member: int) -> wp.vec3i:
-    """`member` counts from the body's first particle."""
+    """Return the voxel that holds a particle. `member` counts from the body's first particle."""
     return wp.vec3i(lattice.place[member]) / lattice.per_voxel
 
 
 @wp.func
 def neighbour_of(lattice: Lattice, member: int, direction: int) -> int:
-    """Across one of six faces; or, for 6, in its own cell, which two particles at a surface may share."""
+    """Return the particle across one of a cell's six faces, or NONE.
+
+    Direction 6 is the cell itself, which two particles at a surface may share.
+    """
     cell = wp.vec3i(lattice.place[member])
     if direction < 6:
         axis = direction >> 1

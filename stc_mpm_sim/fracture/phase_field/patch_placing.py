@@ -16,6 +16,8 @@ ENGAGED = wp.constant(1.5)  # cells from an edge, or from a thick tool's surface
 
 @wp.struct
 class Follower:
+    """The place of a patch of voxels that follows one tool."""
+
     rigid: int
     shape: wp.vec3i  # of the patch
     last_corner: wp.vec3i
@@ -34,7 +36,7 @@ def _distance_to_edges(model: Model, blades: wp.array2d[Blade], world: int, rigi
 
 @wp.func
 def _distance_to_tool(model: Model, world: int, rigid: int, arm: wp.vec3) -> float:
-    """To a knife's edge, or else to the tool's surface."""
+    """Return the distance in m to a knife's edge, or to the surface of any other tool."""
     distance = wp.min(
         _distance_to_edges(model, model.blades, world, rigid, arm),
         _distance_to_edges(model, model.resolved_blades, world, rigid, arm),
@@ -61,7 +63,7 @@ def _span_engaged(model: Model, state: State, lattice: Lattice, follower: Follow
 
 @wp.kernel
 def _centre_patch(follower: Follower) -> None:
-    """Once the tool leaves, the patch stays where it was."""
+    """Centre a patch on the voxels that its tool engages. Once the tool leaves, the patch stays where it was."""
     world = wp.tid()
     high, low = follower.span[world, 0], -follower.span[world, 1]
     if high[0] >= low[0]:
@@ -92,7 +94,7 @@ def _mark_whole_body(model: Model, state: State, lattice: Lattice) -> None:
 
 
 def place_patches(model: Model, state: State, lattice: Lattice, followers: list[Follower]) -> None:
-    """And mark the particles in them. A body with no patches is all one."""
+    """Move each patch to its tool, and mark the particles in it. A body with no patches is marked whole."""
     threads = (len(state.time), len(lattice.place))
     if not followers:
         wp.launch(_mark_whole_body, threads, [model, state, lattice])

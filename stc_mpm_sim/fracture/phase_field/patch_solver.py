@@ -29,7 +29,7 @@ _LEAST_FILL = wp.constant(1e-12)  # a voxel with less is empty, which keeps its 
 
 @wp.struct
 class Voxels:
-    """Cell-centred, each (worlds, nx, ny, nz)."""
+    """The phase field's cell-centred values, each (worlds, nx, ny, nz)."""
 
     damage: wp.array4d[float]
     history: wp.array4d[float]  # H, J/m³, already thresholded
@@ -54,7 +54,7 @@ class _Patch:
 
 @wp.func
 def _first_voxel(patch: _Patch, world: int, place: wp.vec3i) -> wp.vec3i:
-    """Of the pack at this place."""
+    """Return the voxel of the first cell of the pack at this place."""
     offset = place[0] * patch.plane_axis + place[1] * patch.row_axis + (PACK * place[2]) * patch.cell_axis
     return patch.corner[world] + offset
 
@@ -180,7 +180,7 @@ class PatchSolver:
         self.residual = self._system.iteration.relative_residual
 
     def solve(self) -> None:
-        """Can be captured in a graph, whose branch and loop then run without the host."""
+        """Launch a solve in the worlds that are due. In a captured graph, its branch and loop run without the host."""
         self._any_due.zero_()
         wp.launch(_place, len(self.due), [self._patch, self._any_due])
         wp.capture_if(self._any_due, self._solve_due_worlds)

@@ -22,6 +22,7 @@ def _in_zone(model: Model, state: State, law: DamageLaw, blade: Blade, world: in
 
 @wp.kernel
 def mark_process_zone(model: Model, state: State, lanes: int) -> None:
+    """Set `state.in_zone` for each particle whose material takes strain damage."""
     world, lane = wp.tid()
     particles = own_part(model, state.lost.shape[1])
     for particle in range(particles[0] + lane, particles[1], lanes):

@@ -6,7 +6,7 @@ LONGEST_HOLD = 32  # windows for which a choice stands. The first lasts one, and
 
 
 class Contention:
-    """Both choices give the same result, so only the speed depends on the clock."""
+    """The choice between a team and one thread. Both give the same result, so only speed depends on the clock."""
 
     def __init__(self, threads: int) -> None:
         self.alone = False
@@ -15,7 +15,7 @@ class Contention:
         self._team_pace, self._starved, self._hold, self._next_hold = 0.0, 0, 0, 1
 
     def note(self, steps: int, wall: float, cpu: float) -> None:
-        """After so many steps, which took these seconds on the clock and on all cores."""
+        """Take in that so many steps took these seconds on the clock and on all cores, and update `alone`."""
         self._steps, self._wall, self._cpu = self._steps + steps, self._wall + wall, self._cpu + cpu
         if self._wall < WINDOW:
             return

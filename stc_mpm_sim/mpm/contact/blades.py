@@ -46,6 +46,7 @@ wp.set_module_options(KERNEL_OPTIONS)
 
 @wp.kernel
 def list_blade_contacts(model: Model, state: State, grid: Grid, contacts: Contacts, edges: Edges, lanes: int) -> None:
+    """List the particles that a blade could touch before the next binning, and advance their cut's onset."""
     world, index, lane = wp.tid()
     blade = model.blades[world, index]
     stroke = state.strokes[world, index]
@@ -88,6 +89,7 @@ def list_blade_contacts(model: Model, state: State, grid: Grid, contacts: Contac
 
 @wp.kernel
 def press_blades(model: Model, state: State, grid: Grid, contacts: Contacts, edges: Edges, lanes: int) -> None:
+    """Apply one substep's forces of each blade's edge, flanks and spine to its listed particles."""
     world, index, lane = wp.tid()
     listed = model.colliders.shape[1] + index
     entries = own_contacts(model, state, grid, contacts, world, listed)

@@ -13,6 +13,7 @@ wp.set_module_options(KERNEL_OPTIONS)
 
 @wp.kernel
 def pull_grips(model: Model, state: State, grid: Grid, contacts: Contacts) -> None:
+    """Apply one substep's spring force to each particle that a grip holds."""
     world, index = wp.tid()
     held = model.held[index]
     tile, slots = grid.tile[world, held.particle], own_slots(model, grid, world)

@@ -1,4 +1,4 @@
-"""Contact between particles and rigid bodies: a damped penalty with Coulomb friction.
+"""What every contact between particles and rigid bodies shares: a damped penalty with Coulomb friction.
 
 Forces act on particles, not on nodes, so a tool is felt at the material's true surface on any grid. Each
 force goes to the grid and to the rigid body at one point, so both momenta are conserved. Candidates are
@@ -23,7 +23,7 @@ wp.set_module_options(KERNEL_OPTIONS)
 
 
 class Load(wp.types.vector(8, wp.float64)):  # type: ignore[misc]
-    """On a rigid body, in its axes: force, torque, and the power in W that does not reach the material.
+    """A load on a rigid body, in its axes: force (N), torque (N m), and the power (W) that misses the material.
 
     Sums of float32 terms are all but exact in float64, so they do not depend on how workers share the terms.
     """
@@ -64,7 +64,7 @@ def allocate_contacts(model: Model, workers: int) -> Contacts:
 
 @wp.func
 def contact_spring(model: Model, world: int, particle: int) -> wp.vec2:
-    """(stiffness, damping): as stiff as half a cell of the material itself, whatever the substep."""
+    """Return a particle's contact stiffness (N/m) and damping (N s/m): those of half a cell of its material."""
     material = material_of(model, world, particle)
     modulus = material.bulk + material.shear * (4.0 / 3.0)
     area = model.volume[world, particle] * (2.0 / model.cell_size)
@@ -73,7 +73,7 @@ def contact_spring(model: Model, world: int, particle: int) -> wp.vec2:
 
 @wp.func
 def softening(model: Model, contacts: Contacts, world: int, rigid: int) -> float:
-    """Below one only for a body so light that its springs would outrun the substep."""
+    """Return the factor on a rigid body's contact springs. It is below one only if they would outrun the substep."""
     crowding = wp.float64(0.0)
     for worker in range(model.workers):
         crowding += contacts.crowding[worker, world, rigid]
@@ -84,7 +84,10 @@ def softening(model: Model, contacts: Contacts, world: int, rigid: int) -> float
 def penalty_force(
     depth: float, normal: wp.vec3, velocity: wp.vec3, held: wp.vec3, spring: wp.vec2, friction: float, substep: float
 ) -> tuple[wp.vec3, wp.vec3]:
-    """The force on a particle, and the new force in its friction spring, which is what lets it stick."""
+    """Return the force in N on a particle that overlaps a surface by `depth`, and the new force in its friction spring.
+
+    `velocity` is past the surface, and `held` is the friction spring's last force, which is what lets a particle stick.
+    """
     separating = wp.dot(velocity, normal)
     pressure = spring[0] * depth - spring[1] * separating
     if depth <= 0.0 or pressure <= 0.0:
@@ -101,7 +104,7 @@ def penalty_force(
 
 @wp.func
 def reaction_to(force: wp.vec3, arm: wp.vec3, velocity: wp.vec3) -> Load:
-    """Of a force on material that moves past the body at this velocity."""
+    """Return the load on a rigid body from its force on material at `arm`, which moves past it at `velocity`."""
     torque = wp.cross(force, arm)
     power = -wp.dot(force, velocity)
     return Load(wp.vector(-force[0], -force[1], -force[2], torque[0], torque[1], torque[2], power, 0.0))
@@ -111,7 +114,7 @@ def reaction_to(force: wp.vec3, arm: wp.vec3, velocity: wp.vec3) -> Load:
 def centring_power(
     state: State, world: int, index: int, particle: int, force: wp.vec3, velocity: wp.vec3
 ) -> wp.float64:
-    """What to add to the power of `reaction_to`, in W, for the contact of list `index`.
+    """Return what to add to the power of `reaction_to`, in W, for a particle's contact in list `index`.
 
     A force works on the mean of the velocities before and after it. With the first alone, a blow would seem to lose in
     its contact the energy that it gives to the material.
@@ -123,7 +126,7 @@ def centring_power(
 
 @wp.func
 def push_particle(model: Model, grid: Grid, frame: Frame, world: int, particle: int, force: wp.vec3) -> None:
-    """The force is in the body's axes."""
+    """Add one substep of a force on a particle to the grid's momentum. The force is in N, in the body's axes."""
     impulse = frame.axes * force * model.substep
     nodes = nodes_of(grid.momentum, world, grid.tile[world, particle])
     spread(nodes, tile_position(model, grid, world, particle), wp.vec4(impulse[0], impulse[1], impulse[2], 0.0))
@@ -131,12 +134,13 @@ def push_particle(model: Model, grid: Grid, frame: Frame, world: int, particle: 
 
 @wp.func
 def load_rigid(model: Model, contacts: Contacts, world: int, rigid: int, load: Load) -> None:
+    """Add a load to this worker's sum for a rigid body."""
     wp.atomic_add(contacts.loads, model.worker, world, rigid, load)
 
 
 @wp.kernel
 def sum_loads(model: Model, state: State, contacts: Contacts) -> None:
-    """Into `state.load`, and into the records of work."""
+    """Move the workers' sums into `state.load`, in the world's axes, and add their work to the energy balance."""
     world, index = wp.tid()
     total = Load()
     for worker in range(contacts.loads.shape[0]):
@@ -155,14 +159,14 @@ def sum_loads(model: Model, state: State, contacts: Contacts) -> None:
 
 @wp.func
 def own_contacts(model: Model, state: State, grid: Grid, contacts: Contacts, world: int, index: int) -> wp.vec2i:
-    """The start and end of this worker's part of a list."""
+    """Return the start and end of this worker's part of a contact list."""
     start = own_slots(model, grid, world)[0]
     return wp.vec2i(start, start + wp.where(state.fault[world] == 0, contacts.count[model.worker, world, index], 0))
 
 
 @wp.func
 def listing_margin(model: Model, velocity: wp.vec3) -> float:
-    """How wide a gap could close before the next binning."""
+    """Return the widest gap in m that this relative velocity could close before the next binning."""
     return 0.25 * model.spacing + 2.0 * wp.length(velocity) * model.interval
 
 
@@ -178,6 +182,7 @@ def list_contact(
     particle: int,
     arm: wp.vec3,
 ) -> None:
+    """Append a particle to contact list `index`, and add its spring to the rigid body's bound on stability."""
     entry = own_slots(model, grid, world)[0] + wp.atomic_add(contacts.count, model.worker, world, index, 1)
     contacts.particles[world, index, entry] = particle
     inertia = inertia_of(model, state, world, rigid)

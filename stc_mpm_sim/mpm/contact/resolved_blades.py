@@ -16,14 +16,14 @@ wp.set_module_options(KERNEL_OPTIONS)
 
 @wp.func
 def _node_arm(model: Model, grid: Grid, frame: Frame, world: int, block: int, node: int) -> wp.vec3:
-    """From the blade's rigid body, in the world's axes."""
+    """Return a node's position from the blade's centre of mass, in m and the world's axes."""
     cells = wp.vec3d(node_coordinates(grid, world, block, node))
     return wp.vec3(model.origin + cells * wp.float64(model.cell_size) - frame.position)
 
 
 @wp.func
 def _velocity_change(model: Model, blade: Blade, point: wp.vec3, relative: wp.vec3) -> wp.vec3:
-    """All in the blade's frame."""
+    """Return how a blade changes the velocity of a node that moves past it, in m/s and the blade's frame."""
     surface = blade_distance(model, blade, point)
     if surface[3] > blade.margin:
         return wp.vec3()
@@ -61,6 +61,7 @@ def _press_field_block(
 
 @wp.kernel
 def press_nodes(model: Model, state: State, grid: Grid, contacts: Contacts, stride: int) -> None:
+    """Correct the velocity of the nodes that touch a resolved blade, after the grid update."""
     world, first, lane = wp.tid()
     blocks = own_blocks(model, grid, world)
     for number in range(wp.where(state.fault[world] == 0, model.resolved_blades.shape[1], 0)):

@@ -31,7 +31,7 @@ class Neighbours:
 
 
 def allocate_neighbours(model: Model) -> Neighbours:
-    """It is empty if no tool is thin."""
+    """Allocate the lists of particles near thin tools, which are empty if no tool is thin."""
     worlds, particles = model.volume.shape
     particles *= has_thin_tools(model)
     neighbours = Neighbours()
@@ -76,7 +76,10 @@ def _list_neighbours(model: Model, state: State, neighbours: Neighbours, lanes: 
 def _towards_material(
     model: Model, state: State, neighbours: Neighbours, world: int, piece: int, position: wp.vec3d
 ) -> wp.vec3:
-    """From a position to the centroid of one piece's particles about it, in spacings. It is 0.55 on a flat surface."""
+    """Return the offset, in spacings, from a position to the centroid of one piece's particles about it.
+
+    Its length is 0.55 on a flat surface.
+    """
     middle = _cube_of(model, position)
     moment, total = wp.vec3(), float(1.0e-30)
     number = int(0)
@@ -98,7 +101,7 @@ def _towards_material(
 
 @wp.func
 def _surface_facing(model: Model, shape: Shape, start: wp.vec3, direction: wp.vec3) -> tuple[wp.vec3, wp.vec3]:
-    """The point of a shape near `start` that lies furthest out in a direction, and its normal."""
+    """Return the point of a shape near `start` that lies furthest out in a direction, and its normal."""
     through, normal = wp.vec3(start), wp.vec3()
     for _ in range(3):
         probe = through + wp.normalize(direction) * model.spacing
@@ -110,7 +113,7 @@ def _surface_facing(model: Model, shape: Shape, start: wp.vec3, direction: wp.ve
 
 @wp.func
 def _facet(model: Model, shape: Shape, overhang: float, point: wp.vec3, through: wp.vec3, normal: wp.vec3) -> Facet:
-    """For a particle at `point`. All are in the shape's frame."""
+    """Return the tangent plane `through` a shape's surface, with its share for a particle at `point`, in its frame."""
     on_plane = point - normal * wp.dot(point - through, normal)
     aside = wp.max(shape_distance(shape, model.shape_samples, on_plane)[3], 0.0)
     closeness = wp.max(1.0 - aside * aside / (overhang * overhang), 0.0)
@@ -124,6 +127,7 @@ def _gap(facet: Facet, point: wp.vec3) -> float:
 
 @wp.kernel
 def find_facets(model: Model, state: State, grid: Grid, contacts: Contacts, neighbours: Neighbours, lanes: int) -> None:
+    """Choose the tangent plane of a thin tool that presses on each of its listed particles."""
     world, index, lane = wp.tid()
     collider = model.colliders[world, index]
     if collider.overhang == 0.0:
@@ -154,6 +158,7 @@ def find_facets(model: Model, state: State, grid: Grid, contacts: Contacts, neig
 
 
 def list_neighbours(model: Model, state: State, neighbours: Neighbours, lanes: int) -> None:
+    """Hash the particles that are near thin tools by their cube of space."""
     neighbours.first.fill_(NONE)
     neighbours.next.fill_(UNLISTED)
     wp.launch(_list_neighbours, (len(neighbours.first), lanes), [model, state, neighbours, lanes])

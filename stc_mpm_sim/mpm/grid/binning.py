@@ -55,7 +55,7 @@ def _claim_field_block(grid: Grid, world: int, coordinates: wp.vec3i, field: Fie
 
 @wp.func
 def _claim_tile(grid: Grid, world: int, corner: wp.vec3i, field: FieldBlock) -> int:
-    """Returns the field block at its corner, since another thread may not yet have numbered the tile itself."""
+    """Find or add a tile. Return the field block at its corner, since another thread may not yet have numbered it."""
     first = _claim_field_block(grid, world, corner, field)
     if first == NONE:
         return NONE
@@ -83,7 +83,10 @@ def _claim_tile(grid: Grid, world: int, corner: wp.vec3i, field: FieldBlock) -> 
 
 @wp.kernel
 def _bin_particles(model: Model, state: State, grid: Grid, lanes: int) -> None:
-    """A particle is mostly in the same tile as the one before it, and then needs no look in the tables."""
+    """Give each particle its tile.
+
+    That is mostly the one of the particle before, and then needs no look in the tables.
+    """
     world, lane = wp.tid()
     if state.fault[world] != 0:
         return
@@ -151,7 +154,7 @@ def _sort_particles(state: State, grid: Grid, lanes: int) -> None:
 
 
 def bin_particles(model: Model, state: State, grid: Grid, contacts: wp.array, lanes: int) -> None:
-    """`contacts` is `Contacts.count` from the last binning."""
+    """Rebuild the grid's tables, and sort the particles. `contacts` is the last binning's `Contacts.count`."""
     worlds = len(state.time)
     wp.launch(_clear_tables, grid.field_block_keys.shape, [grid])
     wp.launch(_bin_particles, (worlds, lanes), [model, state, grid, lanes])

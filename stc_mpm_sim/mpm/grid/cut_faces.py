@@ -32,10 +32,10 @@ def _is_at(grid: Grid, world: int, field_block: int, node: int) -> bool:
 
 @wp.func
 def _slack(model: Model, world: int, body: int, release: float, progress: float) -> float:
-    """The share of their relative velocity that two tied fields keep in each substep.
+    """Return the share of their relative velocity that two tied fields keep in each substep.
 
-    The tie is a dashpot that flows only as the edge advances, by `progress` per binning. Scaled by the node's
-    own elastic stiffness, that sheds the tie's force evenly as `release` goes from 0 to 1.
+    The tie is a dashpot that flows only as the edge advances, by `progress` per binning. Scaled by the node's own
+    elastic stiffness, that sheds the tie's force evenly as `release` goes from 0 to 1.
     """
     material = model.materials[world, body]
     crossing = model.cell_size * model.cell_size * material.density / material.shear  # s², of a shear wave
@@ -45,7 +45,7 @@ def _slack(model: Model, world: int, body: int, release: float, progress: float)
 
 @wp.func
 def _passed_between(grid: Grid, world: int, field_block: int, node: int, between: wp.uint64) -> wp.vec2:
-    """The share of a field block's mass at a node that these cuts have passed: ever, and at this binning."""
+    """Return the share of a field's mass at a node that these cuts have passed: ever, and at this binning."""
     own = grid.field_blocks[world, field_block]
     marks = wp.vec2()
     todo = wp.uint64(between)
@@ -60,7 +60,7 @@ def _passed_between(grid: Grid, world: int, field_block: int, node: int, between
 
 @wp.func
 def _release(grid: Grid, world: int, a: int, b: int, node: int) -> wp.vec2:
-    """How far two field blocks of a piece are released at a node, from 0 to 1; and by how much more than before.
+    """Return how far two fields of a piece are released at a node, from 0 to 1, and by how much more than before.
 
     One of them being cut clear is enough: around a cut-off corner, the material outside is mostly uncut.
     """
@@ -74,7 +74,7 @@ def _release(grid: Grid, world: int, a: int, b: int, node: int) -> wp.vec2:
 
 @wp.func
 def _covering_blades(model: Model, state: State, grid: Grid, world: int, block: int, node: int) -> wp.uint32:
-    """The blades that are between their cut's faces at a node, so that the faces press on them instead."""
+    """Return a mask of the blades that lie between their cut's faces at a node, so that the faces press on them."""
     position = model.origin + wp.vec3d(node_coordinates(grid, world, block, node)) * wp.float64(model.cell_size)
     covering = wp.uint32(0)
     for index in range(state.strokes.shape[1]):
@@ -91,7 +91,7 @@ def _covering_blades(model: Model, state: State, grid: Grid, world: int, block: 
 
 @wp.func
 def _blade_sides(state: State, world: int, sides: wp.uint64) -> wp.uint32:
-    """Bit b: on the + side of blade b's cut."""
+    """Return a mask whose bit b is set if `sides` is on the + side of blade b's cut."""
     plus = wp.uint32(0)
     for index in range(state.strokes.shape[1]):
         if sides & live_bit(state.strokes[world, index]) != wp.uint64(0):
@@ -143,7 +143,7 @@ def _join_pair(model: Model, state: State, grid: Grid, world: int, block: int, n
 
 @wp.func
 def _finish_node(model: Model, state: State, grid: Grid, world: int, block: int, node: int) -> None:
-    """With the leaders known: hand them their followers' ties, and find which side of each blade they are on."""
+    """Hand a node's leaders their followers' ties, and find which side of each blade they are on."""
     index = grid.first_pair[world, block, node]
     while index != NONE:
         tie = grid.pairs[world, index]
@@ -172,7 +172,7 @@ def _is_field(grid: Grid, world: int, field_block: int, node: int) -> bool:
 
 @wp.func
 def _list_if_near(model: Model, state: State, grid: Grid, world: int, block: int, node: int, a: int, b: int) -> None:
-    """Faces may close their gap before the next binning measures it again."""
+    """List two fields for contact at a node, if their faces could close their gap before the next binning."""
     moment_a = grid.moment[world, a, node]
     moment_b = grid.moment[world, b, node]
     apart = moment_b / moment_b[3] - moment_a / moment_a[3]
@@ -194,7 +194,7 @@ def _list_if_near(model: Model, state: State, grid: Grid, world: int, block: int
 
 @wp.func
 def _visit_pairs(model: Model, state: State, grid: Grid, world: int, block: int, own: wp.uint64, joining: bool) -> None:
-    """Every two fields at every node that they share: first to join those of a piece, and later to list contacts."""
+    """Visit every two fields at every node that they share, to join those of a piece or else to list contacts."""
     a = grid.first_field_block[world, block]
     while a != NONE:
         b = wp.where(own & grid.reached[world, a] == wp.uint64(0), NONE, grid.next_field_block[world, a])
@@ -215,7 +215,10 @@ def _visit_pairs(model: Model, state: State, grid: Grid, world: int, block: int,
 
 @wp.kernel
 def join_field_blocks(model: Model, state: State, grid: Grid) -> None:
-    """A field block that reaches a node only after the binning is a free field there, with tiny weights."""
+    """Decide which fields move as one at each node of a shared block, which are tied, and which may touch.
+
+    A field that reaches a node only after the binning is free there, with tiny weights.
+    """
     world, block, lane = wp.tid()
     if state.fault[world] != 0 or not is_shared(grid, world, block):
         return

@@ -8,18 +8,18 @@ from stc_mpm_sim.core.model import Model
 
 @wp.func
 def clamped_layers(model: Model, grid: Grid, world: int, block: int, field_block: int) -> int:
-    """How many of a field block's layers of nodes, from the bottom, are held still. It may be under 0 or over 4."""
+    """Count a field block's layers of nodes, from the bottom, that are held still. It may be under 0 or over 4."""
     layer = model.bodies[world, grid.field_blocks[world, field_block].body].clamped_layer
     return layer + 1 - node_coordinates(grid, world, block, 0)[2]
 
 
 @wp.func
 def face_gap(separation: float, mass_a: float, mass_b: float) -> float:
-    """The gap between two faces, from the distance between their centroids as a node sees them; in cells.
+    """Return the gap between two faces, from the distance between their centroids as a node sees them, in cells.
 
-    Fields share nodes from three cells apart, so sharing a node is not touching. Under the quadratic spline,
-    two half-spaces that touch have centroids 0.84 cells apart on a node in their plane, and further on a node
-    to one side, which shows in the balance of their masses. A gap adds 0.6 of itself.
+    Fields share nodes from three cells apart, so sharing a node is not touching. Under the quadratic spline, two
+    half-spaces that touch have centroids 0.84 cells apart on a node in their plane, and further on a node to one side,
+    which shows in the balance of their masses. A gap adds 0.6 of itself.
     """
     total = mass_a + mass_b
     balance = 4.0 * (mass_a / total) * (mass_b / total)
@@ -28,7 +28,7 @@ def face_gap(separation: float, mass_a: float, mass_b: float) -> float:
 
 @wp.func
 def coulomb_change(relative: wp.vec3, normal: wp.vec3, give: float, friction: float) -> wp.vec3:
-    """How contact changes a velocity relative to a surface that it may approach at the speed `give`."""
+    """Return how Coulomb contact changes a velocity past a surface, which it may approach at `give`. All are in m/s."""
     opening = wp.dot(relative, normal)
     push = -opening - give
     if push <= 0.0:
@@ -57,6 +57,7 @@ def _resolve_pair(model: Model, grid: Grid, world: int, block: int, node: int, p
 
 @wp.func
 def resolve_fields(model: Model, grid: Grid, world: int, block: int, node: int) -> None:
+    """Apply the ties and contacts between the velocity fields at one node, in turn."""
     index = grid.first_pair[world, block, node]
     while index != NONE:
         pair = grid.pairs[world, index]

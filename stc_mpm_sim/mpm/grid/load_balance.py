@@ -14,11 +14,13 @@ wp.set_module_options(KERNEL_OPTIONS)
 
 @wp.func
 def tile_size(grid: Grid, world: int, tile: int) -> int:
+    """Count a tile's particles."""
     return grid.corner_particles[world, grid.link_field_block[world, 8 * tile]]
 
 
 @wp.func
 def place_tile(grid: Grid, world: int, tile: int, rank: int, start: int) -> None:
+    """Give a tile its rank in `tile_order` and its first slot. The sort then moves its end on."""
     grid.tile_order[world, rank] = tile
     grid.tile_start[world, tile] = start
     grid.tile_end[world, tile] = start
@@ -34,7 +36,7 @@ def _listed(contacts: wp.array3d[int], worker: int, world: int) -> int:
 
 @wp.func
 def _share_tiles(model: Model, grid: Grid, contacts: wp.array3d[int], world: int, tiles: int) -> None:
-    """Each worker takes, in order, the tiles that fit its share. A contact costs about as much as a particle."""
+    """Give each worker, in order, the tiles that fit its share. A contact costs about as much as a particle."""
     work = int(grid.used[world, SORTED])
     for worker in range(model.workers):
         work += _listed(contacts, worker, world)
@@ -56,7 +58,7 @@ def _share_tiles(model: Model, grid: Grid, contacts: wp.array3d[int], world: int
 
 @wp.func
 def _block_work(grid: Grid, world: int, block: int) -> int:
-    """Roughly. A tile's particles reach more of its nodes until there are some hundred of them."""
+    """Estimate the cost of updating a block. A tile's particles reach more nodes until there are some hundred."""
     work = int(0)
     field_block = grid.first_field_block[world, block]
     while field_block != NONE:
@@ -70,7 +72,7 @@ def _block_work(grid: Grid, world: int, block: int) -> int:
 
 @wp.func
 def _share_blocks(model: Model, grid: Grid, world: int, blocks: int) -> None:
-    """Runs of neighbours, so that a worker mostly updates its own tiles."""
+    """Give each worker a run of neighbouring blocks, so that it mostly updates its own tiles."""
     work = int(0)
     for index in range(blocks):
         work += _block_work(grid, world, grid.block_order[world, index])
@@ -84,7 +86,7 @@ def _share_blocks(model: Model, grid: Grid, world: int, blocks: int) -> None:
 
 @wp.kernel
 def share_work(model: Model, state: State, grid: Grid, contacts: wp.array3d[int]) -> None:
-    """A world that has stopped has none."""
+    """Fill `grid.shares` and `grid.block_shares`. A world that has stopped has no work."""
     world = wp.tid()
     running = wp.where(state.fault[world] == 0, 1, 0)
     tiles, blocks = running * grid.used[world, TILES], running * grid.used[world, BLOCKS]

@@ -25,13 +25,13 @@ wp.set_module_options(KERNEL_OPTIONS)
 
 @wp.func
 def page_of(field_block: FieldBlock, cut: int) -> int:
-    """A field block has one page of `Grid.passed` for each of its dividing cuts."""
+    """Return a cut's page of `Grid.passed`. A field block has one for each of its dividing cuts."""
     return field_block.first_page + int(wp.bit_count(field_block.dividing_cuts & (cut_bit(cut) - wp.uint64(1))))
 
 
 @wp.func
 def union_page(field_block: FieldBlock) -> int:
-    """With several, it has one more, of the mass that any of them has passed."""
+    """Return the page of the mass that any cut has passed, which a field block has if several cuts divide it."""
     return field_block.first_page + int(wp.bit_count(field_block.dividing_cuts))
 
 
@@ -43,6 +43,7 @@ def _page_count(dividing_cuts: wp.uint64) -> int:
 
 @wp.kernel
 def prepare_field_blocks(state: State, grid: Grid) -> None:
+    """Find the cuts that divide each field block's piece within its block, and give it a zeroed page for each."""
     world, field_block = wp.tid()
     if grid.field_block_keys[world, field_block] == wp.int64(0):
         return
@@ -74,7 +75,7 @@ def prepare_field_blocks(state: State, grid: Grid) -> None:
 
 @wp.kernel
 def scatter_centroids(model: Model, state: State, grid: Grid, lanes: int) -> None:
-    """They borrow the tiles, which are empty until the first substep."""
+    """Scatter the mass and its first moment in shared tiles, whose momentum is unused until the first P2G."""
     world, lane = wp.tid()
     slots = own_slots(model, grid, world)
     for slot in range(slots[0] + lane, wp.where(state.fault[world] == 0, slots[1], 0), lanes):
@@ -97,7 +98,7 @@ def _just_gained(state: State, edges: Edges, world: int, particle: int, cut: int
 
 @wp.func
 def _add_passed(model: Model, state: State, grid: Grid, edges: Edges, world: int, link: int, lane: int) -> None:
-    """To a field block's pages: the mass of one tile that each cut has passed, ever and just now; and that any has."""
+    """Add to the pages one tile's mass that each cut, and any cut, has passed, ever and just now."""
     field_block = grid.field_blocks[world, grid.link_field_block[world, link]]
     corner = wp.vec3(wp.vec3i(link & 4, 2 * (link & 2), 4 * (link & 1)))
     order, anchors = grid.order[world], grid.anchor[world]
@@ -142,7 +143,7 @@ def _weigh_field_block(
 
 @wp.kernel
 def collect_weights(model: Model, state: State, grid: Grid, edges: Edges, stride: int) -> None:
-    """This also empties the tiles."""
+    """Sum the scattered moments into `grid.moment`, which empties the tiles, and fill the pages of `grid.passed`."""
     world, first, lane = wp.tid()
     blocks = own_blocks(model, grid, world)
     for index in range(blocks[0] + first, wp.where(state.fault[world] == 0, blocks[1], 0), stride):

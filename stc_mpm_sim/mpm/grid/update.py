@@ -1,4 +1,4 @@
-"""Turn the tiles' momentum into velocity, block by block.
+"""The grid update: turn the tiles' momentum into velocity, block by block.
 
 A thread owns the same nodes of a block in every field block and tile, so nothing here needs an atomic. Node sets
 are 64-bit masks, and only nodes that a particle has reached are visited.
@@ -17,7 +17,7 @@ wp.set_module_options(KERNEL_OPTIONS)
 
 @wp.func
 def link_nodes(grid: Grid, world: int, link: int) -> wp.uint64:
-    """The nodes of one octant of a tile that its particles have reached."""
+    """Return a mask of the nodes of one octant of a tile that its particles have reached."""
     touched = grid.touched[world, link >> 3]
     x = wp.uint64((touched >> (link & 4)) & 15)
     y = wp.uint64((touched >> (8 + 2 * (link & 2))) & 15)
@@ -69,7 +69,7 @@ def _row_width(model: Model) -> int:
 
 @wp.func
 def field_block_nodes(grid: Grid, world: int, field_block: int) -> wp.uint64:
-    """The nodes of a field block that its particles have reached."""
+    """Return a mask of the nodes of a field block that its particles have reached."""
     nodes = wp.uint64(0)
     link = grid.first_link[world, field_block]
     while link != NONE:
@@ -99,6 +99,7 @@ def collect_tiles(
 
 @wp.func
 def distribute(model: Model, grid: Grid, world: int, field_block: int, nodes: wp.uint64) -> None:
+    """Copy a field block's velocities at these nodes to the tiles that overlap it, for G2P to gather."""
     link = grid.first_link[world, field_block]
     while link != NONE:
         own, tile = nodes_of(grid.field, world, field_block), nodes_of(grid.velocity, world, link >> 3)
@@ -108,6 +109,7 @@ def distribute(model: Model, grid: Grid, world: int, field_block: int, nodes: wp
 
 @wp.func
 def _find_velocities(model: Model, grid: Grid, world: int, block: int, field_block: int, nodes: wp.uint64) -> None:
+    """Turn a field block's momentum into velocity, v = p / m + g Δt, and hold clamped nodes still."""
     if nodes == wp.uint64(0):
         return
     clamped = clamped_layers(model, grid, world, block, field_block)
@@ -139,6 +141,7 @@ def join_leaders(grid: Grid, world: int, field_block: int, nodes: wp.uint64, sum
 
 @wp.func
 def is_follower(grid: Grid, world: int, field_block: int, node: int) -> bool:
+    """Tell whether a field block takes another's velocity at a node."""
     reached = (grid.reached[world, field_block] >> wp.uint64(node)) & wp.uint64(1)
     if grid.field_blocks[world, field_block].dividing_cuts == wp.uint64(0) or reached == wp.uint64(0):
         return False
@@ -156,7 +159,7 @@ def _follow_leaders(grid: Grid, world: int, field_block: int, nodes: wp.uint64) 
 
 @wp.func
 def _update_shared_block(model: Model, grid: Grid, world: int, block: int, own: wp.uint64) -> None:
-    """Field blocks with one leader form one velocity field. Different fields meet only by ties and contact."""
+    """Update a block with several fields. Those with one leader move as one, and others meet by ties and contact."""
     first = grid.first_field_block[world, block]
     paired = wp.uint64(0)
     field_block = int(first)
@@ -185,11 +188,13 @@ def _update_shared_block(model: Model, grid: Grid, world: int, block: int, own: 
 
 @wp.func
 def lane_nodes(model: Model, lane: int) -> wp.uint64:
+    """Return a mask of the nodes of a block that a thread owns: all on the CPU, and one on CUDA."""
     return wp.where(model.lanes == 1, ~wp.uint64(0), wp.uint64(1) << wp.uint64(lane))
 
 
 @wp.kernel
 def update_blocks(model: Model, state: State, grid: Grid, stride: int) -> None:
+    """Sum each block's tiles, find its nodes' velocities, and write them back to the tiles."""
     world, first, lane = wp.tid()
     blocks = own_blocks(model, grid, world)
     for index in range(blocks[0] + first, wp.where(state.fault[world] == 0, blocks[1], 0), stride):

@@ -18,6 +18,8 @@ B_B, SB_SB, LAST_R_Z, R_Z, P_AP, R_R, SR_SR = (wp.constant(column) for column in
 
 @wp.struct
 class Iteration:
+    """The vectors and sums of conjugate gradients, for each world."""
+
     # Fields. The caller writes the first two.
     solution: wp.array2d[wp.vec4]  # the first guess
     residual: wp.array2d[wp.vec4]  # the right-hand side, b
@@ -48,7 +50,7 @@ def _add_to_sum(iteration: Iteration, world: int, column: int, parts: wp.vec4d) 
 
 @wp.func
 def _ratio(iteration: Iteration, world: int, above: int, below: int) -> float:
-    """Of two sums, or 0 where the lower one is."""
+    """Divide one column of `sums` by another, or return 0 where the lower one is 0."""
     if iteration.sums[world, below] == wp.float64(0.0):
         return 0.0
     return float(iteration.sums[world, above] / iteration.sums[world, below])
@@ -139,7 +141,7 @@ def _advance(iteration: Iteration, matrix: Operator) -> None:
 
 @wp.kernel
 def _judge(iteration: Iteration, done: int, tolerance: float, most_iterations: int) -> None:
-    """After `done` more iterations. A residual that is not a number stops its world."""
+    """Stop the worlds that have converged, after `done` more iterations. A residual that is not a number stops too."""
     world = wp.tid()
     if not iteration.active[world]:
         return
@@ -156,10 +158,10 @@ def _judge(iteration: Iteration, done: int, tolerance: float, most_iterations: i
 
 
 class ConjugateGradients:
-    """Solves A x = b in place in `iteration`. Where b is zero it keeps the first guess, and reports no residual."""
+    """A solver of A x = b, in place in `iteration`. Where b is zero it keeps the guess, and reports no residual."""
 
     def __init__(self, matrix: Operator, *, depth: float, tolerance: float, most_iterations: int) -> None:
-        """`depth` is the preconditioner's: see `Cycle`."""
+        """Allocate the vectors, and a preconditioner of at most `depth` levels."""
         self._matrix, self._tolerance, self._most_iterations = matrix, tolerance, most_iterations
         self._worlds = worlds = matrix.screening.shape[0]
         self.iteration = iteration = Iteration()

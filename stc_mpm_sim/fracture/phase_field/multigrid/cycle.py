@@ -39,7 +39,7 @@ def _children(fine: Operator) -> int:
 
 @wp.func
 def _child(place: wp.vec3i, child: int) -> wp.vec3i:
-    """One of the fine packs under a coarse one."""
+    """Return the place of one of the fine packs under a coarse one."""
     return 2 * place + wp.vec3i(child >> 2, (child >> 1) & 1, child & 1)
 
 
@@ -50,14 +50,14 @@ def _holds(matrix: Operator, place: wp.vec3i) -> bool:
 
 @wp.func
 def _merged(values: wp.vec4, child: int) -> wp.vec4:
-    """A child's cells, summed in pairs into its half of the coarse pack."""
+    """Sum a child's cells in pairs into its half of the coarse pack."""
     low, high = values[0] + values[1], values[2] + values[3]
     return wp.where((child & 1) == 0, wp.vec4(low, high, 0.0, 0.0), wp.vec4(0.0, 0.0, low, high))
 
 
 @wp.func
 def _spread(values: wp.vec4, child: int) -> wp.vec4:
-    """The transpose of `_merged`."""
+    """Copy a child's half of the coarse pack to its four cells, which is the transpose of `_merged`."""
     low = wp.where((child & 1) == 0, values[0], values[2])
     high = wp.where((child & 1) == 0, values[1], values[3])
     return wp.vec4(low, low, high, high)
@@ -171,7 +171,7 @@ class _Level:
 
 
 class Cycle:
-    """Approximates A⁻¹ `load` in the active worlds, on at most `depth` levels. A depth of 1 is Jacobi's D⁻¹."""
+    """A V-cycle that approximates A⁻¹ `load` in the active worlds, on at most `depth` levels. One level is D⁻¹."""
 
     def __init__(self, matrix: Operator, load: wp.array, active: wp.array, *, depth: float) -> None:
         self._active, self._diagonal_only = active, depth == 1
@@ -181,14 +181,14 @@ class Cycle:
             self._levels.append(_Level(matrix, *(allocate_field(matrix) for _ in range(3))))
 
     def prepare(self) -> None:
-        """After the finest operator's screening and conductances have changed."""
+        """Rebuild the coarse operators, after the finest one's screening and conductances have changed."""
         for fine, coarse in pairwise(self._levels):
             self._launch(_coarsen, coarse, fine.matrix, coarse.matrix)
         for level in self._levels:
             self._launch(_invert_diagonals, level, level.matrix)
 
     def apply(self) -> wp.array:
-        """Returns the field that will hold the result."""
+        """Launch one cycle, and return the field that will hold its result."""
         finest = self._levels[0]
         if self._diagonal_only:
             self._launch(_sweep_from_zero, finest, finest.matrix, finest.load, 1.0, finest.guess)

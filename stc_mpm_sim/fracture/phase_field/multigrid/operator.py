@@ -31,7 +31,7 @@ class Operator:
 
 
 def allocate_operator(worlds: int, shape: tuple[int, ...]) -> Operator:
-    """`shape` counts planes, rows and packs."""
+    """Allocate a zero operator on a box whose `shape` counts planes, rows and packs."""
     matrix = Operator()
     planes, rows, packs = shape
     matrix.shape = wp.vec3i(planes, rows, packs)
@@ -47,7 +47,7 @@ def allocate_field(matrix: Operator) -> wp.array:
 
 
 def threads(matrix: Operator) -> tuple[int, int]:
-    """The dimensions of a launch over an operator's packs."""
+    """Return the dimensions of a launch over an operator's packs."""
     return matrix.screening.shape[0], matrix.lanes
 
 
@@ -58,7 +58,7 @@ def pack_at(matrix: Operator, place: wp.vec3i) -> int:
 
 @wp.func
 def place_of(matrix: Operator, pack: int) -> wp.vec3i:
-    """Its plane, its row, and its position in the row."""
+    """Return a pack's plane, its row, and its position in the row."""
     within = pack % matrix.begin
     return wp.vec3i(pack // matrix.begin - 1, within // matrix.shape[2], within % matrix.shape[2])
 
@@ -91,13 +91,13 @@ def place_of(matrix: Operator, pack: int) -> wp.vec3i:
 """
 )
 def product(matrix: Operator, field: wp.array2d[wp.vec4], world: int, pack: int) -> wp.vec4:  # type: ignore[empty-body]
-    """Of A and a field. Taking differences first keeps the screening, which float32 would lose in the diagonal."""
+    """Return one pack of A × field. Taking differences first keeps the screening, which float32 would else lose."""
     ...
 
 
 @wp.func
 def invert_diagonal(matrix: Operator, world: int, pack: int) -> None:
-    """Needs the conductances of the neighbouring packs."""
+    """Fill one pack of `inverse_diagonal`, once the neighbouring packs have their conductances."""
     onward = matrix.to_next_cell[world, pack]
     backward = wp.vec4(matrix.to_next_cell[world, pack - 1][3], onward[0], onward[1], onward[2])
     diagonal = matrix.screening[world, pack] + onward + backward
