@@ -23,6 +23,7 @@ class Part:
     kind: Annotated[str, OneOf(KINDS)] = "soft"
     up: Literal["y", "z"] = "z"
     scale: Positive | Literal["auto"] = 1.0
+    free: float = 0.0
     points: list[Vector] = dataclasses.field(default_factory=list)
 
 
@@ -53,6 +54,9 @@ def test_values_are_converted_as_people_type_them():
         ({"kind": "hard"}, "kind is 'hard'; choose from: soft"),
         ({"up": "x"}, "up must be 'y' or 'z', but it is 'x'"),
         ({"scale": float("inf")}, "scale must be above 0 and finite, not inf"),
+        ({"scale": "a"}, "scale must be a number in SI units, as 0.5 or 2e5, but it is 'a'; it may also be 'auto'"),
+        ({"free": True}, "free must be a number"),
+        ({"slope": "30"}, "slope (radians) must be from 0 to 1.2, not 30; 30° is 0.5236"),
         ({"points": [[0, 0]]}, "points[0] must be a list of 3 numbers, not [0, 0]"),
         ({"points": [[0, 0, 0], [0, "a", 0]]}, "points[1][1] must be a number in SI units"),
         ({"count": 0, "slop": 1}, "slop is not a key; did you mean slope?"),

@@ -9,7 +9,6 @@ A rule of your own is an `AfterValidator` that raises a ValueError, whose text f
 dataclass needs a `check` method only for relations between its keys.
 """
 
-import contextlib
 import math
 import reprlib
 from collections.abc import Callable, Iterable, Iterator
@@ -18,13 +17,10 @@ from functools import partial
 from typing import Annotated, Any
 
 from annotated_types import BaseMetadata, Ge, GroupedMetadata, Gt, Le, Lt, MaxLen, MinLen
-from pydantic import AfterValidator, GetCoreSchemaHandler, GetJsonSchemaHandler, ValidationError, ValidationInfo
-from pydantic.functional_validators import WrapValidator
-from pydantic_core import CoreSchema, PydanticKnownError, core_schema
+from pydantic import AfterValidator, GetCoreSchemaHandler, GetJsonSchemaHandler, ValidationError, WrapValidator
+from pydantic_core import CoreSchema, core_schema
 
 from stc_mpm_sim.core.errors import FULL_TURN, require_choice, require_orientation
-
-FROM_A_FILE = "from a file"  # pydantic's context while numbers may still be text
 
 _BROKEN_LIMITS = {"greater_than", "greater_than_equal", "less_than", "less_than_equal", "too_short", "too_long"}
 
@@ -34,34 +30,32 @@ class _Limits(GroupedMetadata):
     """pydantic's own limits, with one message for all of them. pydantic's would name only the one that is broken."""
 
     limits: tuple[BaseMetadata, ...]
-    prepare: Callable[[Any, ValidationInfo], Any]
     complaint: Callable[[Any], str]
 
     def __iter__(self) -> Iterator[object]:
         yield from self.limits
         yield WrapValidator(self._validate)
 
-    def _validate(self, value: Any, handler: Callable[[Any], Any], info: ValidationInfo) -> Any:
-        value = self.prepare(value, info)
+    def _validate(self, value: Any, handler: Callable[[Any], Any]) -> Any:
         try:
             return handler(value)
         except ValidationError as error:
-            if error.errors()[0]["type"] in _BROKEN_LIMITS:
-                raise ValueError(self.complaint(value)) from error
+            if (first := error.errors()[0])["type"] in _BROKEN_LIMITS and not first["loc"]:
+                raise ValueError(self.complaint(first["input"])) from error
             raise
 
 
 def within(low: float, high: float, unit: str = "") -> _Limits:
     """A number from `low` to `high`, with both ends. An int's limits must be ints."""
     lead = f"({unit}) " * bool(unit)
-    return _Limits((Ge(low), Le(high)), _number, lambda value: f"{lead}must be from {low:g} to {high:g}, not {value}")
+    return _Limits((Ge(low), Le(high)), lambda value: f"{lead}must be from {low:g} to {high:g}, not {value}")
 
 
 def between(low: float, high: float, remedy: str = "") -> _Limits:
     """A number from `low` to `high`, with neither end."""
     rule = f"above {low:g} and " + (f"below {high:g}" if high < math.inf else "finite")
     tail = f"; {remedy}" * bool(remedy)
-    return _Limits((Gt(low), Lt(high)), _number, lambda value: f"must be {rule}, not {value}{tail}")
+    return _Limits((Gt(low), Lt(high)), lambda value: f"must be {rule}, not {value}{tail}")
 
 
 def radians(low: float = -FULL_TURN, high: float = FULL_TURN) -> _Limits:
@@ -71,7 +65,7 @@ def radians(low: float = -FULL_TURN, high: float = FULL_TURN) -> _Limits:
         hint = f"; {value:g}° is {math.radians(value):.5g}" * (low <= math.radians(value) <= high)
         return f"(radians) must be from {low:g} to {high:g}, not {value:g}{hint}"
 
-    return _Limits((Ge(low), Le(high)), _number, complaint)
+    return _Limits((Ge(low), Le(high)), complaint)
 
 
 def numbers(fewest: int, most: int | None = None) -> _Limits:
@@ -83,7 +77,7 @@ def numbers(fewest: int, most: int | None = None) -> _Limits:
         hint = "; a decimal mark is a point" * (len(values) > most)
         return f"must be a list of {count} numbers, not {reprlib.repr(values)}{hint}"
 
-    return _Limits((MinLen(fewest), MaxLen(most)), _list, complaint)
+    return _Limits((MinLen(fewest), MaxLen(most)), complaint)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,23 +93,6 @@ class OneOf:
 
     def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
         return handler(schema) | {"enum": list(self.choices)}
-
-
-def _number(value: Any, info: ValidationInfo) -> Any:
-    """A file may give a number as text, with a typeset minus. pydantic alone would also take `yes` for 1."""
-    if isinstance(value, str) and info.context == FROM_A_FILE:
-        with contextlib.suppress(ValueError):
-            return int(value) if value.isdigit() else float(value.replace("−", "-"))
-    if isinstance(value, bool | str | bytes):
-        raise PydanticKnownError("float_type")
-    return value
-
-
-def _list(value: Any, _info: ValidationInfo) -> Any:
-    """pydantic alone would take any iterable, but an edited config is used as it is."""
-    if not isinstance(value, list | tuple):
-        raise PydanticKnownError("list_type")
-    return value
 
 
 def _passing(require: Callable[[str, Any], None], value: Any) -> Any:

@@ -7,19 +7,20 @@ import dataclasses
 import difflib
 import re
 import reprlib
+from contextlib import suppress
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, TypeVar, Union, cast, get_args, get_origin
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import ConfigDict, TypeAdapter, ValidationError, ValidationInfo
+from pydantic_core import ErrorDetails, PydanticKnownError, SchemaValidator, core_schema
 
-from stc_mpm_sim.core.constraints import FROM_A_FILE
 from stc_mpm_sim.core.errors import InputError
 
 Config = TypeVar("Config")
 
 _SETTINGS = ConfigDict(extra="forbid", revalidate_instances="always", coerce_numbers_to_str=True)
+_FROM_A_FILE = "from a file"  # pydantic's context while a number may still be text
 _UNKNOWN_KEY = ("unexpected_keyword_argument", "invalid_key")
 _FORMS = {  # by the first word of pydantic's name for the error
     "float": "a number in SI units, as 0.5 or 2e5",
@@ -34,7 +35,7 @@ _FORMS = {  # by the first word of pydantic's name for the error
 
 def build_config(schema: type[Config], keys: dict[str, Any], name: str = "") -> Config:
     """Build the dataclass `schema` from a file's keys. `name` comes before each key in a message."""
-    return cast(Config, _validate(schema, keys, name, context=FROM_A_FILE))
+    return cast(Config, _validate(schema, keys, name, context=_FROM_A_FILE))
 
 
 def check_fields(config: Any, name: str = "") -> None:
@@ -44,7 +45,7 @@ def check_fields(config: Any, name: str = "") -> None:
 
 @cache
 def adapter(schema: Any) -> TypeAdapter[list[Any]]:
-    """pydantic's validator for a list of `schema`. It takes no settings for a bare dataclass."""
+    """pydantic's view of a list of `schema`. It takes no settings for a bare dataclass."""
     return TypeAdapter(list[schema], config=_SETTINGS)
 
 
@@ -65,11 +66,54 @@ def field_types(kind: Any) -> dict[Any, Any]:
 
 def _validate(schema: Any, value: Any, name: str, **options: Any) -> Any:
     try:
-        return adapter(schema).validate_python([value], **options)[0]
+        return _validator(schema).validate_python([value], **options)[0]
     except ValidationError as error:
-        # A misspelt key also leaves the right one missing.
-        first = min(error.errors(), key=lambda own: own["type"] not in _UNKNOWN_KEY)
-        raise InputError(_message(first, *_locate(schema, first["loc"][1:], name))) from None
+        errors = error.errors()
+    # A misspelt key also leaves the right one missing. Of a union's members, the one that got furthest was meant.
+    first = min(errors, key=lambda own: (own["type"] not in _UNKNOWN_KEY, -len(own["loc"]), _is_word(own)))
+    message = _message(first, *_locate(schema, first["loc"][1:], name))
+    for other in filter(_is_word, errors):
+        if other is not first and other["loc"][:-1] == first["loc"][:-1] and "literal[" in str(other["loc"][-1]):
+            message += f"; it may also be {other['ctx']['expected']}"
+    raise InputError(message)
+
+
+def _is_word(error: ErrorDetails) -> bool:
+    return error["type"] == "literal_error"
+
+
+@cache
+def _validator(schema: Any) -> SchemaValidator:
+    """pydantic's own, with `_number` before every number and `_list` before every list, constrained or not."""
+    guards = {"float": _number, "int": _number, "list": _list}
+
+    def guarded(node: Any) -> Any:
+        if isinstance(node, list):
+            return list(map(guarded, node))
+        if not isinstance(node, dict):
+            return node
+        own = {key: guarded(child) for key, child in node.items()}
+        guard = guards.get(node["type"]) if isinstance(node.get("type"), str) else None
+        return core_schema.with_info_before_validator_function(guard, own) if guard else own
+
+    return SchemaValidator(guarded(adapter(schema).core_schema))
+
+
+def _number(value: Any, info: ValidationInfo) -> Any:
+    """A file may give a number as text, with a typeset minus. pydantic alone would also take `yes` for 1."""
+    if isinstance(value, str) and info.context == _FROM_A_FILE:
+        with suppress(ValueError):
+            return int(value) if value.isdigit() else float(value.replace("−", "-"))
+    if isinstance(value, bool | str | bytes):
+        raise PydanticKnownError("float_type")
+    return value
+
+
+def _list(value: Any, _info: ValidationInfo) -> Any:
+    """pydantic alone would take any iterable, but an edited config is used as it is."""
+    if not isinstance(value, list | tuple):
+        raise PydanticKnownError("list_type")
+    return value
 
 
 def _locate(kind: Any, location: tuple[Any, ...], key: str) -> tuple[str, list[str]]:
@@ -88,6 +132,8 @@ def _locate(kind: Any, location: tuple[Any, ...], key: str) -> tuple[str, list[s
 
 def _message(error: ErrorDetails, key: str, siblings: list[str]) -> str:
     kind, value = error["type"], error["input"]
+    if kind == "invalid_key":  # YAML has read it as a number or a truth
+        return f"{key.removesuffix(str(error['loc'][-1]))}{value} is not a key; {_guess(str(value), siblings)}"
     if kind in _UNKNOWN_KEY:
         return f"{key} is not a key; {_guess(str(error['loc'][-1]), siblings)}"
     if kind == "missing":
