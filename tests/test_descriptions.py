@@ -116,7 +116,8 @@ def test_a_world_link_places_the_base_and_the_tags_of_other_programs_are_passed_
         '<gazebo><sensor:camera name="$(find x)"/></gazebo><transmission><joint name="shoulder"/></transmission>'
         '<ros2_control name="x"><joint name="shoulder"><command_interface name="position"/></joint></ros2_control>'
     )
-    model = attached(save(tmp_path / "r.urdf", urdf(more=more)))
+    link = inertial() + '<collision_checking><capsule name="a"/></collision_checking>'  # Pinocchio's
+    model = attached(save(tmp_path / "r.urdf", urdf(link, more)))
     assert (model.ngeom, model.njnt) == (0, 1)
     assert posed(model, {}).body(PREFIX + "base").xpos == pytest.approx([0.1, 0.2, 0.3])
 

@@ -24,6 +24,7 @@ COUNTS: dict[str, dict[str, tuple[int, ...]]] = {
     "capsule": {"radius": (1,), "length": (1,)},
     "color": {"rgba": (4, 3)},
 }
+SECTIONS = ("inertial", "visual", "collision")  # of a link, in which other programs add their own
 PRIMITIVES = ("box", "cylinder", "sphere", "capsule")
 WITHOUT_DEFAULTS = ("mass", "inertia", *PRIMITIVES)
 
@@ -56,7 +57,7 @@ def _by_name(robot: ET.Element, tag: str) -> dict[str, ET.Element]:
 
 
 def _check_numbers(part: ET.Element) -> None:
-    for element in part.iter():
+    for element in (inner for child in part if child.tag in (*SECTIONS, *COUNTS) for inner in child.iter()):
         for key, counts in COUNTS.get(element.tag, {}).items():
             if key not in element.attrib and element.tag in WITHOUT_DEFAULTS:
                 raise InputError(f"{part.tag} {part.get('name')!r} has no {key} in its <{element.tag}>; add it")
@@ -77,7 +78,7 @@ def _holds_numbers(element: ET.Element, key: str, counts: tuple[int, ...]) -> bo
 
 
 def _check_shapes(name: str, link: ET.Element) -> None:
-    for shape in link.findall("*/geometry/*"):
+    for shape in (*link.findall("visual/geometry/*"), *link.findall("collision/geometry/*")):
         if shape.tag not in ("mesh", *PRIMITIVES):
             raise InputError(f"link {name!r} has the shape <{shape.tag}>; give a box, a cylinder, a sphere or a mesh")
         if shape.tag == "mesh" and not shape.get("filename"):
