@@ -9,7 +9,7 @@ from omegaconf import OmegaConf
 from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.core.merging import merge_over
 from stc_mpm_sim.envs.task_files import dump_task, load_task
-from stc_mpm_sim.envs.task_keys import anchor_paths, chosen_alternatives, drop_replaced_alternatives
+from stc_mpm_sim.envs.task_keys import anchor_paths, drop_replaced_homes
 from stc_mpm_sim.materials.config import COMMON_VALUES, PRESETS
 
 
@@ -123,10 +123,11 @@ def test_a_robot_s_paths_are_anchored_but_not_a_shipped_name():
     assert written.scene == {"robot": paths, "robots": {"left": paths, "right": {"model": "fr3"}}}
 
 
-def test_a_start_replaces_the_base_s_home():
-    base, own = (OmegaConf.create({"scene": {"robot": keys}}) for keys in ({"home": [0], "holds": "a"}, {"start": {}}))
-    drop_replaced_alternatives(base, chosen_alternatives(base), chosen_alternatives(own))
-    assert base.scene.robot == {"holds": "a"}
+@pytest.mark.parametrize(("own", "kept"), [({"model": "ur5e.xml"}, False), ({"model": "fr3"}, True), ({}, True)])
+def test_another_model_drops_the_base_s_home(own, kept):
+    base, later = (OmegaConf.create({"scene": {"robot": keys}}) for keys in ({"home": [0]}, own))
+    drop_replaced_homes(base, later)
+    assert ("home" in base.scene.robot) == kept
 
 
 @pytest.mark.parametrize(

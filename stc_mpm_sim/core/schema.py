@@ -125,9 +125,10 @@ def _locate(kind: Any, location: tuple[Any, ...], key: str) -> tuple[str, list[s
             kind = next((form for form in forms if form.__name__ in part), Any)
             continue
         fields = field_types(forms[0])
-        key += f"[{part}]" if get_origin(forms[0]) is list else f".{part!s:.80}"
+        dot = "." * bool(key and not key.endswith(" "))
+        key += f"[{part}]" if get_origin(forms[0]) is list else f"{dot}{part!s:.80}"
         kind = fields.get(part) if fields else (get_args(forms[0]) or (Any,))[-1]
-    return key.removeprefix("."), list(fields)
+    return key, list(fields)
 
 
 def _message(error: ErrorDetails, key: str, siblings: list[str]) -> str:

@@ -19,10 +19,11 @@ from stc_mpm_sim.core.yaml_files import apply_override, explain, overridden_keys
 from stc_mpm_sim.envs.task_keys import (
     anchor_paths,
     blocks,
-    chosen_alternatives,
-    drop_replaced_alternatives,
+    drop_replaced_homes,
+    drop_replaced_shapes,
     drop_replaced_values,
     path_from,
+    shape_kinds,
 )
 from stc_mpm_sim.envs.task_versions import migrate, refuse_gltf_stood_up_by_hand
 from stc_mpm_sim.managers.config import TaskConfig
@@ -121,7 +122,8 @@ def _merged(layers: list[_Layer]) -> DictConfig:
             empty_blocks(written, replaced, source)
         new_presets = {key for key, material in blocks(keys, "material").items() if "preset" in set(material)}
         drop_replaced_values(written, keys, new_presets)
-        drop_replaced_alternatives(written, chosen_alternatives(written), chosen_alternatives(keys))
+        drop_replaced_shapes(written, shape_kinds(written), shape_kinds(keys))
+        drop_replaced_homes(written, keys)
         merge_over(written, keys, TaskConfig)
         anchor_paths(written, folder)  # the base's are absolute by now
     return written
@@ -131,11 +133,12 @@ def _apply_overrides(written: DictConfig, overrides: Sequence[str]) -> None:
     given = overridden_keys(overrides)
     if "base" in given:
         raise InputError("base cannot be overridden; set it in a task file, or run that task itself")
-    if any(key.endswith((".preset", ".law")) for key in given):
+    if any(key.endswith((".preset", ".law", ".model")) for key in given):
         # Only the file's values go, so the order of the overrides does not matter.
         overridden = copy.deepcopy(written)
         for override in overrides:
             _apply(overridden, override)
+        drop_replaced_homes(written, overridden)
         drop_replaced_values(written, overridden, {key.removesuffix(".preset") for key in given if ".preset" in key})
     for override in overrides:
         _apply(written, override)
@@ -143,6 +146,6 @@ def _apply_overrides(written: DictConfig, overrides: Sequence[str]) -> None:
 
 
 def _apply(written: DictConfig, override: str) -> None:
-    before = chosen_alternatives(written)
+    before = shape_kinds(written)
     apply_override(written, override)
-    drop_replaced_alternatives(written, before, chosen_alternatives(written))
+    drop_replaced_shapes(written, before, shape_kinds(written))

@@ -23,11 +23,6 @@ _BLOCK_KEYS = {
     "robot": re.compile(r"scene\.(robot|robots\.[^.]+)"),
     "gripper": re.compile(r"scene\.(robot|robots\.[^.]+)\.gripper"),
 }
-# A block has one of these keys, so naming another replaces it and the keys that go with it.
-_ALTERNATIVES = {
-    "shape": {name: set(field_types(kind.Keys)) for name, kind in SHAPE_KINDS.items()},
-    "robot": {"home": {"home"}, "start": {"start"}},
-}
 
 
 def blocks(written: DictConfig, kind: str) -> dict[str, DictConfig]:
@@ -50,11 +45,16 @@ def anchor_paths(written: DictConfig, folder: Path) -> None:
             _anchor(shape, "mesh", f"{key}.mesh", folder)
     for key, part in (blocks(written, "robot") | blocks(written, "gripper")).items():
         given = _given(part)
-        if "model" in given and re.search(r"[./\\]", str(resolved(part, "model"))):  # or it is a shipped name
+        if "model" in given and _is_path(resolved(part, "model")):
             _anchor(part, "model", f"{key}.model", folder)
         if isinstance(packages := given.get("package_paths"), ListConfig):
             for index in range(len(packages)):
                 _anchor(packages, index, f"{key}.package_paths[{index}]", folder)
+
+
+def _is_path(model: Any) -> bool:
+    """A model with no suffix and no slash is a shipped name."""
+    return bool(re.search(r"[./\\]", str(model)))
 
 
 def _anchor(node: DictConfig | ListConfig, name: Any, key: str, folder: Path) -> None:
@@ -69,21 +69,25 @@ def path_from(folder: Path, path: str | Path, key: str) -> Path:
     return folder / os.path.expanduser(path)
 
 
-def chosen_alternatives(written: DictConfig) -> dict[str, set[str]]:
-    """The kinds that each shape names, and how each robot's first pose is given, by the block's key."""
-    return {
-        key: set(names) & set(_given(block))
-        for kind, names in _ALTERNATIVES.items()
-        for key, block in blocks(written, kind).items()
-    }
+def shape_kinds(written: DictConfig) -> dict[str, set[str]]:
+    """The kinds that each shape names, by its key."""
+    return {key: set(SHAPE_KINDS) & set(_given(shape)) for key, shape in blocks(written, "shape").items()}
 
 
-def drop_replaced_alternatives(written: DictConfig, old: dict[str, set[str]], new: dict[str, set[str]]) -> None:
-    """Drop the `old` choice of each block for which there is another in `new`. Both are `chosen_alternatives`."""
-    for kind, keys_of in _ALTERNATIVES.items():
-        for key, block in blocks(written, kind).items():
-            if (replaced := old.get(key, set())) and new.get(key, set()) - replaced:
-                _drop(block, {name for choice in replaced for name in keys_of[choice]})
+def drop_replaced_shapes(written: DictConfig, old: dict[str, set[str]], new: dict[str, set[str]]) -> None:
+    """Drop the keys of each shape's `old` kind, if there is another in `new`. Both are `shape_kinds`."""
+    for key, shape in blocks(written, "shape").items():
+        if (replaced := old.get(key, set())) and new.get(key, set()) - replaced:
+            _drop(shape, {name for kind in replaced for name in field_types(SHAPE_KINDS[kind].Keys)})
+
+
+def drop_replaced_homes(written: DictConfig, later: DictConfig) -> None:
+    """One model's joint angles mean nothing to another. `later` has the models that will apply."""
+    robots = blocks(later, "robot")
+    for key, old in blocks(written, "robot").items():
+        before, after = _given(old).get("model"), _given(robots.get(key, old)).get("model")
+        if after and after != before and (before or _is_path(after)):
+            _drop(old, {"home"})
 
 
 def drop_replaced_values(written: DictConfig, later: DictConfig, new_presets: Iterable[str]) -> None:
