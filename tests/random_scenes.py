@@ -65,7 +65,7 @@ def draw_material(rng, law, damage, density):
     )
     if damage == "strain":
         material["damage"] |= dict(policy=str(rng.choice(["erode", "retain"])), rate_limit=log_uniform(rng, 10, 1e3))
-    return material | {name: own[name] for name in LAWS[law]}
+    return material | {name: own[name] for name in LAWS[law].own_keys()}
 
 
 def draw_edge(rng, damage):

@@ -7,7 +7,12 @@ import pytest
 import warp as wp
 
 import stc_mpm_sim
+from stc_mpm_sim.fracture.phase_field.field import damaging_kernel
+from stc_mpm_sim.materials.config import PRESETS, MaterialConfig
+from stc_mpm_sim.materials.dispatch import LawSet
 from stc_mpm_sim.mpm.backends.cuda import cuda_transfer
+from stc_mpm_sim.mpm.energy_balance import totals_kernel
+from stc_mpm_sim.mpm.measures import von_mises_kernel
 
 pytestmark = pytest.mark.skipif(not wp.get_cuda_supported_archs(), reason="this build of Warp has no CUDA compiler")
 PACKAGE = Path(stc_mpm_sim.__file__).parent
@@ -15,6 +20,7 @@ SOURCES = sorted(path for path in PACKAGE.rglob("*.py") if "@wp.kernel" in path.
 MODULES = [
     importlib.import_module(".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)) for path in SOURCES
 ]
+ALL_LAWS = LawSet(tuple(dict.fromkeys(MaterialConfig(preset).constitutive_law.functions() for preset in PRESETS)))
 
 
 def kernels_of(module):
@@ -29,5 +35,14 @@ def test_module_compiles_for_cuda(module, tmp_path):
 
 @pytest.mark.parametrize("inelastic", [False, True])
 def test_the_transfer_compiles_for_cuda_and_sums_in_shared_memory(inelastic, tmp_path):
-    (ptx,) = wp.compile_aot_module(cuda_transfer(inelastic).module, arch=90, use_ptx=True, module_dir=tmp_path)
+    (ptx,) = wp.compile_aot_module(
+        cuda_transfer(ALL_LAWS, inelastic).module, arch=90, use_ptx=True, module_dir=tmp_path
+    )
     assert "atom.shared" in ptx.read_text() or "red.shared" in ptx.read_text()
+
+
+@pytest.mark.parametrize("kernel_for", [totals_kernel, von_mises_kernel, damaging_kernel])
+def test_kernels_that_are_made_for_a_scenes_laws_compile_for_cuda(kernel_for, tmp_path):
+    kernel = kernel_for(ALL_LAWS)
+    (ptx,) = wp.compile_aot_module(kernel.module, arch=90, use_ptx=True, module_dir=tmp_path)
+    assert kernel.key in ptx.read_text()

@@ -1,6 +1,7 @@
 """The constitutive laws at a point, against NumPy in float64."""
 
 import math
+from functools import cache
 
 import numpy as np
 import pytest
@@ -10,40 +11,47 @@ from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS, records
 from stc_mpm_sim.materials.config import MaterialConfig
-from stc_mpm_sim.materials.laws import Law, Response, elastic_energy, respond
-
-wp.set_module_options(KERNEL_OPTIONS)
+from stc_mpm_sim.materials.law import Nothing, Point, Response
 
 EYE = np.eye(3)
 ELASTIC = {"corotated": MaterialConfig("jelly", law="corotated"), "brittle": MaterialConfig("peanut_brittle")}
 
 
-@wp.kernel
-def evaluate(
-    laws: wp.array[Law],
-    moduli: wp.vec2,
-    strains: wp.array[wp.mat33],
-    memory: wp.array[float],
-    substep: float,
-    responses: wp.array[Response],
-    energies: wp.array[wp.vec2],
-):
-    i = wp.tid()
-    responses[i] = respond(laws[0], moduli[0], moduli[1], strains[i], memory[i], substep)
-    energies[i] = elastic_energy(laws[0], moduli[0], moduli[1], strains[i])
+@cache
+def evaluator(law):
+    respond, energy, Parameters, State = law.respond, law.energy, law.parameters, law.state
+
+    @wp.kernel(module="unique", module_options=KERNEL_OPTIONS)
+    def evaluate(
+        points: wp.array[Point],
+        parameters: wp.array[Parameters],
+        states: wp.array[State],
+        responses: wp.array[Response],
+        energies: wp.array[wp.vec2],
+    ):
+        i = wp.tid()
+        energies[i] = energy(points[i], parameters[0], states[i])
+        response, state = respond(points[i], parameters[0], states[i])
+        responses[i] = response
+        states[i] = state
+
+    return evaluate
 
 
-def responses(material, strains, memory=0.0, substep=1e-4):
-    """Response's fields, and the split energy of the trial strain."""
+def responses(material, strains, states=None, substep=1e-4):
+    """Response's fields, the next states, and the split energy of the trial strain."""
     material.check("material")
-    count = len(strains)
+    law, count = material.constitutive_law, len(strains)
+    functions, points = law.functions(), records(Point, count)
+    points["shear"], points["bulk"], points["substep"] = material.shear_modulus, material.bulk_modulus, substep
+    points["displacement_gradient"] = strains
+    parameters = records(functions.parameters, 1 if functions.parameters is Nothing else [law.parameters(0.0)])
+    states = wp.zeros(count, dtype=functions.state) if states is None else states
     out, energies = wp.empty(count, dtype=Response), wp.empty(count, dtype=wp.vec2)
-    laws = wp.array(records(Law, [material.law_row()]), dtype=Law)
-    inputs = [wp.array(strains, dtype=wp.mat33), wp.array(np.full(count, memory), dtype=float), substep]
-    wp.launch(evaluate, count, [laws, wp.vec2(material.shear_modulus, material.bulk_modulus), *inputs, out, energies])
-    return {name: out.numpy()[name].astype(float) for name in Response.vars} | {
-        "energy": energies.numpy().astype(float)
-    }
+    inputs = [wp.array(points, dtype=Point), wp.array(parameters, dtype=functions.parameters), states]
+    wp.launch(evaluator(functions), count, [*inputs, out, energies])
+    fields = {name: out.numpy()[name].astype(float) for name in Response.vars}
+    return fields | {"states": states, "energy": energies.numpy().astype(float)}
 
 
 def random_strains(size, *, turned=True, mean=0.0, count=200):
@@ -96,7 +104,10 @@ def stress_by_differences(material, strains, step=1e-8):
 
 
 def assert_is_elastic_stress_of_its_strain(material, out):
-    assert norm(out["stress"] - stress_by_differences(material, out["strain"])).max() < 1e-5 * material.shear_modulus
+    assert (
+        norm(out["stress"] - stress_by_differences(material, out["displacement_gradient"])).max()
+        < 1e-5 * material.shear_modulus
+    )
 
 
 @pytest.mark.parametrize("size", [1e-6, 1e-3, 0.015, 0.04, 0.2, 1.0])
@@ -106,7 +117,7 @@ def test_stress_is_the_energys_gradient_at_any_strain(law, size):
     out, expected = responses(material, strains), stress_by_differences(material, strains)
     assert norm(out["stress"] - expected).max() < 3e-5 * norm(expected).max()
     assert out["energy"].sum(axis=1) == pytest.approx(energy(material, strains), rel=3e-4, abs=0)
-    assert not out["flowed"].any()
+    assert not out["changed"].any()
 
 
 @pytest.mark.parametrize("preset", ["wax", "peanut_brittle", "sand", "ice_cream"])
@@ -136,12 +147,12 @@ def test_wax_returns_to_the_von_mises_surface(size):
     wax, strains = MaterialConfig("wax"), random_strains(size)
     out, limit = responses(wax, strains), wax.value("yield_stress") / math.sqrt(3)
     trial = shear_stress(stress_by_differences(wax, strains))
-    assert np.array_equal(out["flowed"], trial > limit) and out["flowed"].sum() > 20
+    assert np.array_equal(out["changed"], trial > limit) and out["changed"].sum() > 20
     assert shear_stress(out["stress"]) == pytest.approx(np.minimum(trial, limit), rel=2e-4)
     assert_is_elastic_stress_of_its_strain(wax, out)
-    flow = hencky(strains) - hencky(out["strain"])
+    flow = hencky(strains) - hencky(out["displacement_gradient"])
     assert np.abs(trace(flow)).max() < 1e-5
-    assert np.abs(rotation(out["strain"]) - rotation(strains)).max() < 1e-5
+    assert np.abs(rotation(out["displacement_gradient"]) - rotation(strains)).max() < 1e-5
     assert out["dissipated"] == pytest.approx(limit * math.sqrt(2) * norm(flow), rel=0.02, abs=0.01)
 
 
@@ -156,17 +167,17 @@ def test_sand_returns_to_its_cone(size):
     expected = deviator(trial) * kept[:, None, None] - pressure[:, None, None] * EYE
     assert norm(out["stress"] - expected).max() < 1e-4 * norm(expected).max()
     assert_is_elastic_stress_of_its_strain(sand, out)
-    assert np.abs(rotation(out["strain"]) - rotation(strains)).max() < 1e-5
-    work = (expected * (hencky(strains) - hencky(out["strain"]))).sum(axis=(1, 2))
+    assert np.abs(rotation(out["displacement_gradient"]) - rotation(strains)).max() < 1e-5
+    work = (expected * (hencky(strains) - hencky(out["displacement_gradient"]))).sum(axis=(1, 2))
     assert out["dissipated"] == pytest.approx(work, abs=1e-3 * work.max())
 
 
 def drive(material, gradients, substep):
     """Each response of one particle to these velocity gradients."""
-    strain, memory = np.zeros((1, 3, 3)), 0.0
+    strain, states = np.zeros((1, 3, 3)), None
     for gradient in gradients:
-        out = responses(material, strain + substep * gradient @ (EYE + strain), memory, substep)
-        strain, memory = out["strain"], out["memory"][0]
+        out = responses(material, strain + substep * gradient @ (EYE + strain), states, substep)
+        strain, states = out["displacement_gradient"], out["states"]
         yield out
 
 

@@ -30,7 +30,7 @@ def test_a_file_that_names_no_law_is_neo_hookean():
     keys = stored(preset="jelly")
     for name in ("law", *LAW_VALUES):
         del keys["scene"]["bodies"]["sample"]["material"][name]
-    assert loaded(keys).is_neo_hookean
+    assert loaded(keys).law_name == "neo_hookean"
 
 
 @pytest.mark.parametrize("given", [dict(preset=name) for name in PRESETS] + [dict(preset="jelly", law="corotated")])
@@ -39,7 +39,7 @@ def test_a_stored_task_does_not_depend_on_its_preset(given):
     for other in ("wax", "sand"):
         keys["scene"]["bodies"]["sample"]["material"]["preset"] = other
         material = loaded(keys)
-        assert (material.law_row(), material.wave_speed) == (original.law_row(), original.wave_speed)
+        assert material.constitutive_law == original.constitutive_law
 
 
 def test_a_preset_in_an_override_brings_its_law():
@@ -61,8 +61,8 @@ def test_another_law_keeps_only_the_values_that_it_reads():
         (dict(law="plastic"), "law is 'plastic'"),
         (dict(yield_stress=1e3), "yield_stress would be ignored"),
         (dict(preset="sand", power=1), "power would be ignored"),
-        (dict(law="granular"), "friction_angle (radians) is required"),
-        (dict(preset="wax", law="viscoplastic", power=1), "consistency (Pa s^power) is required"),
+        (dict(law="granular"), "friction_angle is required"),
+        (dict(preset="wax", law="viscoplastic", power=1), "consistency is required"),
         (dict(preset="sand", friction_angle=30), "friction_angle (radians) must"),
         (dict(preset="ice_cream", power=0), "power must"),
         (dict(preset="wax", yield_stress=float("nan")), "yield_stress (Pa) must"),

@@ -20,7 +20,7 @@ class _ForEditors(GenerateJsonSchema):
     def dataclass_schema(self, schema: core_schema.DataclassSchema) -> JsonSchemaValue:
         """A key's description is the comment beside its field."""
         block = super().dataclass_schema(schema)
-        for owner in schema["cls"].__mro__[-2::-1]:
+        for owner in (*schema["cls"].__mro__[-2::-1], *getattr(schema["cls"], "takes_keys_from", ())):
             with suppress(OSError, TypeError):  # a class that a registry has made has no source
                 for name, comment in _COMMENTED_FIELD.findall(inspect.getsource(owner)):
                     block["properties"].get(name, {})["description"] = comment

@@ -8,7 +8,6 @@ import warp as wp
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS, element_type, sparse_zeros
 from stc_mpm_sim.core.shape import Shape
-from stc_mpm_sim.materials.laws import Law
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -34,6 +33,25 @@ class Material:
     density: float  # of inertia: mass scaling is included
     toughness: float
     strength: float
+
+
+@wp.struct
+class Law:
+    """What the solver knows of a material's constitutive law. materials.law explains the traits and the flow curve."""
+
+    kind: int  # its place in the scene's set of laws
+    plain: bool  # its stress is that set's `plain_stress`
+    yields: bool  # it has a flow curve
+    flows: bool
+    granular: bool
+    liquid: bool
+
+    cohesion: float  # Pa
+    consistency: float  # Pa s^power
+    power: float
+    friction: float
+    friction_rise: float
+    inertial_scale: float
 
 
 @wp.struct
@@ -164,7 +182,9 @@ class Model:
     face_friction: float  # of material on material
     free_axes: wp.vec3  # ones, with a zero for y in plane strain
     table: int  # its rigid body, or −1
-    inelastic: bool  # some material is not plainly Neo-Hookean, or can be damaged
+    law_set: int  # the number of its laws' functions; see materials.dispatch
+    law_state_floats: int  # per particle
+    inelastic: bool  # some material's law is not plain, or it can be damaged
     flows: bool  # some material has a flow of its own
     origin: wp.vec3d  # of the grid
     lower: wp.vec3d  # material beyond these bounds is lost
@@ -183,6 +203,7 @@ class Model:
     # (worlds, …): sizes, frictions and materials may differ between worlds
     materials: wp.array2d[Material]  # the bodies', the regions', then mixtures with skins
     laws: wp.array2d[Law]
+    law_parameters: wp.array3d[float]  # (worlds, materials, floats): each law's own struct
     damage_laws: wp.array2d[DamageLaw]
     bodies: wp.array2d[Body]
     regions: wp.array2d[Region]
@@ -240,9 +261,10 @@ class State:
     in_zone: wp.array2d[wp.bool]  # in a blade's process zone, or in a patch of the phase field
     was_in_patch: wp.array2d[wp.bool]
     failed_for: wp.array2d[float]  # s
-    memory: wp.array2d[float]  # its law's internal variable
+    swelling: wp.array2d[float]  # 1/s that makes up a liquid's lost volume; empty if there is no liquid
     shed: wp.array2d[wp.mat33]  # the F − I that retained material no longer recovers; empty if none is retained
 
+    law_state: wp.array3d[float]  # (worlds, particles, floats): its law's own struct
     passed: wp.array3d[wp.uint8]  # (worlds, cuts, particles): how far through it the edge went, of 255
     friction_spring: wp.array3d[wp.vec3]  # (worlds, colliders, particles), N
     last_push: wp.array3d[wp.vec3]  # (worlds, colliders + blades, particles): N in the last substep
@@ -316,7 +338,7 @@ def allocate_state(model: Model) -> State:
     shapes: dict[str, tuple[int, ...]] = {
         name: (worlds,) for name, kind in State.__annotations__.items() if kind.ndim == 1
     }
-    inelastic = ("damage", "history", "in_zone", "was_in_patch", "failed_for", "memory")
+    inelastic = ("damage", "history", "in_zone", "was_in_patch", "failed_for")
     shapes |= dict.fromkeys(inelastic, (worlds, particles * model.inelastic))
     by_blade = ("route", "standoff", "reach", "flank_spring", "wedge_drag", "onset", "slip", "edge_spring")
     shapes |= dict.fromkeys(by_blade, (worlds, blades, particles))
@@ -325,6 +347,8 @@ def allocate_state(model: Model) -> State:
         "friction_spring": (worlds, model.colliders.shape[1], particles),
         "last_push": (worlds, model.colliders.shape[1] + blades, particles),
         "pressed_along": (*model.colliders.shape, particles * has_thin_tools(model)),
+        "law_state": (worlds, particles, model.law_state_floats),
+        "swelling": (worlds, particles * bool(model.laws.numpy()["liquid"].any())),
         "shed": (worlds, particles * bool(model.damage_laws.numpy()["retained"].any())),
         "strokes": (worlds, blades),
         "rigids": (worlds, rigids),

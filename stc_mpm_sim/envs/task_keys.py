@@ -101,7 +101,7 @@ def drop_replaced_values(written: DictConfig, later: DictConfig, new_presets: It
         if key in new_presets:
             _drop(old, {"law", *COMMON_VALUES, *LAW_VALUES})
         elif "law" in set(new) and (law := resolved(new, "law")) != old.get("law"):
-            _drop(old, set(LAW_VALUES) - set(LAWS.get(str(law), ())))
+            _drop(old, set(LAW_VALUES).difference(LAWS[law].own_keys() if str(law) in LAWS else ()))
 
 
 def _given(block: DictConfig) -> dict[str, Any]:

@@ -2,9 +2,8 @@
 
 import warp as wp
 
-from stc_mpm_sim.core.model import NO_DAMAGE, DamageLaw, Model, State, law_of, material_of
-from stc_mpm_sim.materials.laws import elastic_energy
-from stc_mpm_sim.materials.neo_hookean import volume_change
+from stc_mpm_sim.core.model import NO_DAMAGE, DamageLaw, Model, State
+from stc_mpm_sim.materials.stretches import volume_change
 
 SHREDDED = wp.constant(100.0)  # ‖F − I‖², at a stretch of about ten
 
@@ -66,13 +65,12 @@ def note_first(times: wp.array[wp.float64], state: State, world: int) -> None:
 
 
 @wp.func
-def raise_damage(model: Model, state: State, law: DamageLaw, world: int, particle: int, damage: wp.float64) -> None:
-    """And record the stored energy that goes with the stiffness."""
-    material = material_of(model, world, particle)
-    energy = elastic_energy(
-        law_of(model, world, particle), material.shear, material.bulk, state.displacement_gradient[world, particle]
-    )
+def raise_damage(
+    model: Model, state: State, law: DamageLaw, world: int, particle: int, damage: wp.float64, energy: wp.Function
+) -> None:
+    """And record the stored energy that goes with the stiffness. `energy` is that of the scene's `LawSet`."""
+    stored = energy(model, state, world, particle)
     lost_share = degradation(law, float(state.damage[world, particle])) - degradation(law, float(damage))
-    state.dissipated[world, particle] = state.dissipated[world, particle] + lost_share * energy[0]
+    state.dissipated[world, particle] = state.dissipated[world, particle] + lost_share * stored[0]
     state.damage[world, particle] = damage
     note_first(state.first_damage, state, world)

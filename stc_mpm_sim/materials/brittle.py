@@ -1,22 +1,29 @@
-"""Linear elasticity in the Hencky strain ε = ln V: ψ = μ |dev ε|² + K/2 (tr ε)².
+"""A solid that is linear in the Hencky strain at any stress. It cracks only with a damage model."""
 
-It is all of the brittle law, and the elastic part of the granular and viscoplastic ones.
-"""
+from dataclasses import dataclass
 
 import warp as wp
 
-from stc_mpm_sim.materials.stretches import deviator, isotropic
+from stc_mpm_sim.materials.hencky import kirchhoff_stress, split_energy
+from stc_mpm_sim.materials.law import ConstitutiveLaw, LawFunctions, Nothing, Point, Response, elastic_response
+from stc_mpm_sim.materials.stretches import hencky_strain
+
+
+@wp.func(inline=True)
+def _respond(point: Point, parameters: Nothing, state: Nothing) -> tuple[Response, Nothing]:
+    return elastic_response(
+        point, kirchhoff_stress(hencky_strain(point.displacement_gradient), point.shear, point.bulk)
+    ), state
 
 
 @wp.func
-def kirchhoff_stress(hencky: wp.mat33, shear: float, bulk: float) -> wp.mat33:
-    return hencky * (2.0 * shear) + isotropic((bulk - shear * (2.0 / 3.0)) * wp.trace(hencky))
+def _energy(point: Point, parameters: Nothing, state: Nothing) -> wp.vec2:
+    return split_energy(point.displacement_gradient, point.shear, point.bulk)
 
 
-@wp.func
-def split_energy(hencky: wp.mat33, shear: float, bulk: float) -> wp.vec2:
-    """J/m³, split as Amor et al. (2009) do: (of distortion and expansion, of volumetric compression)."""
-    distortion = deviator(hencky)
-    expansion, compression = wp.max(wp.trace(hencky), 0.0), wp.min(wp.trace(hencky), 0.0)
-    opening = shear * wp.ddot(distortion, distortion) + 0.5 * bulk * expansion * expansion
-    return wp.vec2(opening, 0.5 * bulk * compression * compression)
+@dataclass(kw_only=True)
+class Brittle(ConstitutiveLaw):
+    name = "brittle"
+
+    def functions(self) -> LawFunctions:
+        return LawFunctions(_respond, _energy)

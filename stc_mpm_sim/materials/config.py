@@ -1,29 +1,19 @@
 """A material as a task file gives it: a preset, and the values that differ from it."""
 
-import math
-from dataclasses import dataclass, field
+from dataclasses import MISSING, Field, dataclass, field
+from typing import Annotated, Any
 
-from stc_mpm_sim.core.errors import InputError, require_angle, require_choice, require_within
-from stc_mpm_sim.materials import granular
+from stc_mpm_sim.core.constraints import OneOf, between, within
+from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.core.schema import adapter
 from stc_mpm_sim.materials.damage_config import DamageConfig
+from stc_mpm_sim.materials.law import CommonValues, ConstitutiveLaw
+from stc_mpm_sim.materials.registry import SHIPPED_LAWS
 
 COMMON_VALUES = ("youngs_modulus", "poisson_ratio", "density", "toughness", "strength")
-# Each law's own values, in the order of laws.py's constants.
-LAWS: dict[str, tuple[str, ...]] = {
-    "neo_hookean": (),
-    "corotated": ("yield_stress",),
-    "brittle": (),
-    "granular": ("friction_angle", "grain_size"),
-    "viscoplastic": ("yield_stress", "consistency", "power"),
-}
-LAW_VALUES = {  # with their units and limits
-    "yield_stress": (" (Pa)", 0, math.inf),
-    "friction_angle": (" (radians)", 0, 1.2),
-    "grain_size": (" (m)", 0, 0.1),
-    "consistency": (" (Pa s^power)", 0, 1e12),
-    "power": ("", 0.01, 10),
-}
-LAW_DEFAULTS = {"corotated": {"yield_stress": math.inf}, "granular": {"grain_size": 0.001}}
+# `register_law` fills these: the laws by name, and the keys that any of them reads, with their types.
+LAWS: dict[str, type[ConstitutiveLaw]] = {}
+LAW_VALUES: dict[str, Any] = {}
 
 # Each row says where its values come from.
 PRESETS: dict[str, dict[str, float]] = {
@@ -60,20 +50,24 @@ PRESET_LAWS = dict.fromkeys(PRESETS, "neo_hookean") | {
 
 
 @dataclass
-class MaterialConfig:
-    preset: str = "tofu"
-    youngs_modulus: float | None = None  # Pa
-    poisson_ratio: float | None = None
-    density: float | None = None  # kg/m³
-    toughness: float | None = None  # J/m²
-    strength: float | None = None  # Pa
+class _CommonKeys:
+    preset: Annotated[str, OneOf(PRESETS)] = "tofu"
+    youngs_modulus: Annotated[float, within(100, 1e13, "Pa")] | None = None  # Pa
+    poisson_ratio: (
+        Annotated[float, between(-1, 0.5, "use 0.45 to 0.49 for a nearly incompressible material")] | None
+    ) = None
+    density: Annotated[float, within(10, 1e5, "kg/m³")] | None = None  # kg/m³
+    toughness: Annotated[float, within(0, 1e9, "J/m²")] | None = None  # J/m²
+    strength: Annotated[float, within(0, 1e11, "Pa")] | None = None  # Pa
     damage: DamageConfig = field(default_factory=DamageConfig)
-    law: str | None = None
-    yield_stress: float | None = None  # Pa in uniaxial tension, which is √3 times that in shear
-    friction_angle: float | None = None  # rad
-    consistency: float | None = None  # Pa s^power, in shear
-    power: float | None = None
-    grain_size: float | None = None  # m
+    law: Annotated[str, OneOf(LAWS)] | None = None  # the preset's, if left out
+
+
+@dataclass
+class MaterialConfig(_CommonKeys):
+    """A preset, and the values that differ from it. A law's own keys are for that law alone."""
+
+    takes_keys_from = LAWS.values()  # each as a field, which is None unless it is given
 
     @property
     def law_name(self) -> str:
@@ -82,15 +76,22 @@ class MaterialConfig:
     @property
     def value_names(self) -> tuple[str, ...]:
         """Of the values that its law reads."""
-        return COMMON_VALUES + LAWS[self.law_name]
+        return *COMMON_VALUES, *LAWS[self.law_name].own_keys()
+
+    def value(self, name: str) -> Any:
+        """As it is given, or else the preset's, or else the law's default. MISSING if there is none."""
+        if (value := getattr(self, name)) is None:
+            value = PRESETS[self.preset].get(name, MISSING)
+        if value is MISSING:
+            value = _default(LAWS[self.law_name].own_keys()[name])
+        return float(value) if type(value) is int and LAW_VALUES.get(name) is not int else value
 
     @property
-    def _defaults(self) -> dict[str, float]:
-        return LAW_DEFAULTS.get(self.law_name, {}) | PRESETS[self.preset]
-
-    def value(self, name: str) -> float:
-        given = getattr(self, name)
-        return float(self._defaults[name] if given is None else given)
+    def constitutive_law(self) -> ConstitutiveLaw:
+        """With this material's values."""
+        law, values = LAWS[self.law_name], map(self.value, ("poisson_ratio", "density"))
+        common = CommonValues(self.shear_modulus, self.bulk_modulus, *values, self.damage.model)
+        return law(common=common, **{name: self.value(name) for name in law.own_keys()})
 
     @property
     def shear_modulus(self) -> float:
@@ -103,68 +104,67 @@ class MaterialConfig:
     @property
     def wave_speed(self) -> float:
         """Of pressure waves, in m/s."""
-        return ((self.bulk_modulus + 4 / 3 * self.shear_modulus) / self.value("density")) ** 0.5
-
-    @property
-    def is_neo_hookean(self) -> bool:
-        return self.law_name == "neo_hookean"
+        return (self.constitutive_law.wave_modulus() / self.value("density")) ** 0.5
 
     @property
     def flows(self) -> bool:
         """Whether particles from inside it come to the surface without a cut."""
-        return self.law_name in ("granular", "viscoplastic")
-
-    @property
-    def yields(self) -> bool:
-        """Whether its law has a flow of its own."""
-        return self.flows or (self.law_name == "corotated" and self.value("yield_stress") < math.inf)
+        return LAWS[self.law_name].flows
 
     @property
     def is_granular(self) -> bool:
-        return self.law_name == "granular"
-
-    def law_row(self, cell_head: float = 0.0) -> tuple[float, ...]:
-        """A record of `laws.Law`. `cell_head` is gravity times the cell size, in m²/s²."""
-        own = dict.fromkeys(LAW_VALUES, 0.0) | {name: self.value(name) for name in LAWS[self.law_name]}
-        yield_shear = min(own["yield_stress"] / math.sqrt(3), 1e30)  # finite, so that no flow times it is zero
-        kind = list(LAWS).index(self.law_name)
-        if self.is_granular:
-            density = self.value("density")
-            cone = (granular.RESTING_COHESION * density * cell_head, granular.cone_slope(own["friction_angle"]))
-            return kind, *cone, granular.inertial_scale(own["grain_size"], density), 0.0
-        return kind, yield_shear, 0.0, own["consistency"], own["power"]
+        return LAWS[self.law_name].granular
 
     def check(self, key: str) -> None:
-        require_choice(f"{key}.preset", self.preset, PRESETS)
         self.damage.check(f"{key}.damage")
-        require_within(f"{key}.youngs_modulus (Pa)", self.value("youngs_modulus"), 100, 1e13)
-        require_within(f"{key}.density (kg/m³)", self.value("density"), 10, 1e5)
-        require_within(f"{key}.toughness", self.value("toughness"), 0, 1e9)
-        require_within(f"{key}.strength", self.value("strength"), 0, 1e11)
-        if not -1 < self.value("poisson_ratio") < 0.5:
-            raise InputError(
-                f"{key}.poisson_ratio must be above -1 and below 0.5, not {self.poisson_ratio}; "
-                "use 0.45 to 0.49 for a nearly incompressible material"
-            )
-        self._check_law(key)
-
-    def _check_law(self, key: str) -> None:
         law = self.law_name
-        require_choice(f"{key}.law", law, LAWS)
-        for name, (unit, low, high) in LAW_VALUES.items():
-            given = getattr(self, name) is not None
-            if name in LAWS[law]:
-                if not given and name not in self._defaults:
-                    raise InputError(
-                        f"{key}.{name}{unit} is required: the {law} law needs it, and {self.preset} has none"
-                    )
-                if name == "friction_angle":
-                    require_angle(f"{key}.{name}", self.value(name), low, high)
-                require_within(f"{key}.{name}{unit}", self.value(name), low, high)
-            elif given:
-                readers = " or ".join(other for other, names in LAWS.items() if name in names)
+        for name in LAW_VALUES:
+            if name in LAWS[law].own_keys():
+                if self.value(name) is MISSING:
+                    raise InputError(f"{key}.{name} is required: the {law} law needs it, and {self.preset} has none")
+            elif getattr(self, name) is not None:
+                readers = " or ".join(other.name for other in LAWS.values() if name in other.own_keys())
                 raise InputError(f"{key}.{name} would be ignored by the {law} law; remove it, or set law to {readers}")
-        if law == "granular" and self.damage.model != "none":
-            raise InputError(f"{key}.damage.model must be none: a granular material has no cohesion to lose")
-        if law == "corotated" and self.value("poisson_ratio") < 0:
-            raise InputError(f"{key}.poisson_ratio must not be negative: the corotated law would be unstable")
+        self.constitutive_law.check(key)
+
+
+def _default(key: Field) -> Any:
+    return key.default if key.default_factory is MISSING else key.default_factory()
+
+
+def register_law(law: type[ConstitutiveLaw]) -> None:
+    """Let materials name a law, and take its keys."""
+    if law.name in LAWS:
+        raise InputError(f"there is a law named {law.name} already; give {law.__name__} another name")
+    for name, key in law.own_keys().items():
+        if name not in LAW_VALUES and name in {*dir(MaterialConfig), *_CommonKeys.__annotations__}:
+            raise InputError(f"{law.__name__}.{name} needs another name, since every material has a {name}")
+        if LAW_VALUES.get(name, key.type) != key.type:
+            raise InputError(f"{law.__name__}.{name} needs another name, or the type that other laws give that key")
+    LAWS[law.name] = law
+    _declare_law_keys()
+
+
+def unregister_law(law: type[ConstitutiveLaw]) -> None:
+    del LAWS[law.name]
+    _declare_law_keys()
+
+
+def _declare_law_keys() -> None:
+    """As fields of MaterialConfig, so that they are read, written and varied as any others are.
+
+    The class is changed in place, since other configs name it in their annotations.
+    """
+    for name in (*LAW_VALUES, "__init__", "__repr__", "__eq__"):
+        delattr(MaterialConfig, name)
+    LAW_VALUES.clear()
+    LAW_VALUES.update({name: key.type for law in LAWS.values() for name, key in law.own_keys().items()})
+    MaterialConfig.__annotations__ = {name: kind | None for name, kind in LAW_VALUES.items()}
+    for name in LAW_VALUES:
+        setattr(MaterialConfig, name, None)
+    dataclass(MaterialConfig)
+    adapter.cache_clear()
+
+
+for _law in SHIPPED_LAWS:
+    register_law(_law)

@@ -1,8 +1,22 @@
 """The fixed corotated solid, ψ = μ |F − R|² + λ/2 (J − 1)², with von Mises plasticity."""
 
+import math
+from dataclasses import dataclass
+
 import warp as wp
 
-from stc_mpm_sim.materials.neo_hookean import volume_change
+from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.materials.law import (
+    ConstitutiveLaw,
+    FlowCurve,
+    LawFunctions,
+    Nothing,
+    Point,
+    Response,
+    YieldStress,
+    elastic_response,
+    yield_shear,
+)
 from stc_mpm_sim.materials.stretches import (
     MAX_ITERATIONS,
     deviator,
@@ -11,14 +25,21 @@ from stc_mpm_sim.materials.stretches import (
     squared_stretch,
     stretched_by,
     symmetric_product,
+    volume_change,
+    volume_terms,
 )
 
 YIELD_TOLERANCE = wp.constant(1.0e-4)  # of the yield stress
 MAX_SLIP = wp.constant(0.05)  # in one iteration, so that the flow follows the stress as it turns
 
 
+@wp.struct
+class Parameters:
+    yield_shear: float  # Pa: the √J₂ at which it flows
+
+
 @wp.func(inline=True)
-def return_map(trial: wp.mat33, shear: float, bulk: float, yield_shear: float) -> tuple[wp.mat33, wp.mat33, float]:
+def _return_map(trial: wp.mat33, shear: float, bulk: float, yield_shear: float) -> tuple[wp.mat33, wp.mat33, float]:
     """The elastic F − I, Kirchhoff's stress, and the plastic shear strain, by cutting planes. Flow keeps the volume."""
     strain, stress, slip = wp.mat33(trial), wp.mat33(), float(0.0)
     for _ in range(MAX_ITERATIONS):
@@ -41,11 +62,40 @@ def return_map(trial: wp.mat33, shear: float, bulk: float, yield_shear: float) -
     return strain, stress + isotropic((bulk - shear * (2.0 / 3.0)) * change * (1.0 + change)), slip
 
 
+@wp.func(inline=True)
+def _respond(point: Point, parameters: Parameters, state: Nothing) -> tuple[Response, Nothing]:
+    elastic, stress, slip = _return_map(point.displacement_gradient, point.shear, point.bulk, parameters.yield_shear)
+    if slip > 0.0:
+        dilation = volume_terms(volume_change(point.displacement_gradient))[0]
+        return Response(elastic, stress, slip * parameters.yield_shear, slip, dilation, True), state
+    return elastic_response(point, stress), state
+
+
 @wp.func
-def split_energy(strain: wp.mat33, shear: float, bulk: float) -> wp.vec2:
-    """J/m³: (of distortion and expansion, of volumetric compression)."""
+def _energy(point: Point, parameters: Parameters, state: Nothing) -> wp.vec2:
+    strain, shear, bulk = point.displacement_gradient, point.shear, point.bulk
     stretch, change = square_root(squared_stretch(strain)), volume_change(strain)
     distortion, trace = deviator(stretch), wp.trace(stretch)
     distortional = shear * wp.ddot(distortion, distortion)
     volumetric = shear * trace * trace * (1.0 / 3.0) + 0.5 * (bulk - shear * (2.0 / 3.0)) * change * change
     return wp.where(change > 0.0, wp.vec2(distortional + volumetric, 0.0), wp.vec2(distortional, volumetric))
+
+
+@dataclass(kw_only=True)
+class Corotated(ConstitutiveLaw):
+    name = "corotated"
+
+    yield_stress: YieldStress = math.inf  # Pa, in uniaxial tension
+
+    def functions(self) -> LawFunctions:
+        return LawFunctions(_respond, _energy, Parameters)
+
+    def parameters(self, cell_head: float) -> tuple[float]:
+        return (yield_shear(self.yield_stress),)
+
+    def flow_curve(self) -> FlowCurve | None:
+        return FlowCurve(yield_shear(self.yield_stress)) if self.yield_stress < math.inf else None
+
+    def check(self, key: str) -> None:
+        if self.common.poisson_ratio < 0:
+            raise InputError(f"{key}.poisson_ratio must not be negative: the corotated law would be unstable")

@@ -5,40 +5,42 @@ what stops a thin, fast tongue of sand, which would otherwise run a third furthe
 """
 
 import math
+from dataclasses import dataclass
+from typing import Annotated
 
 import warp as wp
 
-from stc_mpm_sim.materials.stretches import deviator, isotropic
+from stc_mpm_sim.core.constraints import radians, within
+from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.materials.hencky import split_energy
+from stc_mpm_sim.materials.law import ConstitutiveLaw, FlowCurve, LawFunctions, Point, Response
+from stc_mpm_sim.materials.stretches import (
+    SMALL,
+    deviator,
+    hencky_strain,
+    isotropic,
+    slightly_stretched_by,
+    small_hencky_strain,
+    squared_stretch,
+    stretched_by,
+)
 
 FRICTION_RISE, HALFWAY_NUMBER = wp.constant(0.26), 0.279  # μ₂ − μₛ and I₀: that paper's, for glass beads
 # Of the weight of a layer one cell deep. A slope's outermost nodes lie in the air, where only cohesion can hold them,
 # and without it they would pull its surface downhill for ever. It is lost as soon as the sand gives way.
 RESTING_COHESION = 0.1
-DAMPING = wp.constant(0.3)  # its bulk viscosity, over K × the substep
 
 
-def cone_slope(friction_angle: float) -> float:
-    """The cone that matches Mohr–Coulomb in plane strain. Klár's matches it in triaxial compression."""
-    tangent = math.tan(friction_angle)
-    return 3 * tangent / math.sqrt(9 + 12 * tangent**2)
+@wp.struct
+class Parameters:
+    cohesion: float  # Pa, at rest
+    slope: float  # of the cone: the √J₂ that a unit of pressure adds
+    inertial_scale: float  # I/I₀ is this times γ̇/√p
 
 
-def inertial_scale(grain_size: float, density: float) -> float:
-    """I/I₀ is this times γ̇/√p."""
-    return grain_size * math.sqrt(density) / HALFWAY_NUMBER
-
-
-@wp.func
-def added_friction(pressure: float, rate: float, scale: float) -> float:
-    """μ(I) − μₛ, under a pressure above zero."""
-    return FRICTION_RISE * rate * scale / (rate * scale + wp.sqrt(pressure))
-
-
-@wp.func(inline=True)
-def damped(stress: wp.mat33, affine: wp.mat33, bulk: float, substep: float) -> wp.mat33:
-    """With a bulk viscosity between grains that press, without which a bed would ring for seconds."""
-    pressure = wp.max(wp.trace(stress) * (-1.0 / 3.0), 0.0)
-    return stress + isotropic(wp.clamp(DAMPING * bulk * substep * wp.trace(affine), -pressure, pressure))
+@wp.struct
+class Grains:
+    gap: float  # the ln J by which they have drawn apart; without it sand would keep every expansion, and swell
 
 
 @wp.func(inline=True)
@@ -51,14 +53,13 @@ def _relaxed_stress(excess: float, pressure: float, shear: float, scale: float, 
 
 
 @wp.func(inline=True)
-def return_map(
-    trial: wp.mat33, gap: float, shear: float, bulk: float, cohesion: float, slope: float, scale: float, substep: float
-) -> tuple[wp.mat33, wp.mat33, wp.vec3]:
-    """The change to a trial Hencky strain, the stress, and (J/m³ dissipated, plastic shear strain, ln J with the gap).
+def _return_map(point: Point, parameters: Parameters, gap: float, trial: wp.mat33) -> tuple[wp.mat33, Response, Grains]:
+    """The change to a trial Hencky strain, a response whose strain has yet to take it, and the next state.
 
-    `gap` is the ln J by which the grains have drawn apart, and it must close before they press again. Without it sand
-    would keep every expansion, and swell. There is no branch, so that a CPU can do several particles at once.
+    The gap must close before the grains press again. There is no branch.
     """
+    shear, bulk, substep = point.shear, point.bulk, point.substep
+    cohesion, slope, scale = parameters.cohesion, parameters.slope, parameters.inertial_scale
     distortion, packing = deviator(trial), wp.trace(trial) + gap
     dilation = wp.min(packing, 0.0)
     shear_stress, pressure = shear * wp.sqrt(2.0 * wp.ddot(distortion, distortion)), -bulk * dilation
@@ -68,4 +69,58 @@ def return_map(
     share, slip = relaxed / wp.max(shear_stress, 1.0e-20), relaxed / shear
     change = isotropic((dilation - wp.trace(trial)) * (1.0 / 3.0)) - distortion * share
     stress = distortion * (2.0 * shear * (1.0 - share)) - isotropic(pressure)
-    return change, stress, wp.vec3(wp.max(shear_stress - relaxed, 0.0) * slip, slip, packing)
+    dissipated, opened = wp.max(shear_stress - relaxed, 0.0) * slip, wp.max(packing, 0.0)
+    changed = slip > 0.0 or opened != gap
+    return change, Response(point.displacement_gradient, stress, dissipated, slip, packing, changed), Grains(opened)
+
+
+@wp.func(inline=True)
+def _respond(point: Point, parameters: Parameters, grains: Grains) -> tuple[Response, Grains]:
+    change, response, after = _return_map(point, parameters, grains.gap, hencky_strain(point.displacement_gradient))
+    response.displacement_gradient = stretched_by(point.displacement_gradient, change)
+    return response, after
+
+
+@wp.func(inline=True)
+def _respond_to_small_strain(point: Point, parameters: Parameters, grains: Grains) -> tuple[Response, Grains, bool]:
+    squared = squared_stretch(point.displacement_gradient)
+    change, response, after = _return_map(point, parameters, grains.gap, small_hencky_strain(squared))
+    response.displacement_gradient = slightly_stretched_by(point.displacement_gradient, change)
+    return response, after, wp.ddot(squared, squared) <= SMALL
+
+
+@wp.func
+def _energy(point: Point, parameters: Parameters, grains: Grains) -> wp.vec2:
+    return split_energy(point.displacement_gradient, point.shear, point.bulk)
+
+
+@dataclass(kw_only=True)
+class Granular(ConstitutiveLaw):
+    name = "granular"
+    flows = granular = True
+
+    friction_angle: Annotated[float, radians(0, 1.2)]  # rad, of Mohr–Coulomb in plane strain
+    grain_size: Annotated[float, within(0, 0.1, "m")] = 0.001  # m
+
+    @property
+    def _cone_slope(self) -> float:
+        """The cone that matches Mohr–Coulomb in plane strain. Klár's matches it in triaxial compression."""
+        tangent = math.tan(self.friction_angle)
+        return 3 * tangent / math.sqrt(9 + 12 * tangent**2)
+
+    @property
+    def _inertial_scale(self) -> float:
+        return self.grain_size * math.sqrt(self.common.density) / HALFWAY_NUMBER
+
+    def functions(self) -> LawFunctions:
+        return LawFunctions(_respond, _energy, Parameters, Grains, respond_vectorised=_respond_to_small_strain)
+
+    def parameters(self, cell_head: float) -> tuple[float, float, float]:
+        return RESTING_COHESION * self.common.density * cell_head, self._cone_slope, self._inertial_scale
+
+    def flow_curve(self) -> FlowCurve:
+        return FlowCurve(friction=self._cone_slope, friction_rise=FRICTION_RISE, inertial_scale=self._inertial_scale)
+
+    def check(self, key: str) -> None:
+        if self.common.damage_model != "none":
+            raise InputError(f"{key}.damage.model must be none: a granular material has no cohesion to lose")

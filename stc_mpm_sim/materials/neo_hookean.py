@@ -3,36 +3,12 @@
 Everything takes the displacement gradient F − I, so that small strains survive float32.
 """
 
+from dataclasses import dataclass
+
 import warp as wp
 
-
-@wp.func
-def volume_change(strain: wp.mat33) -> float:
-    """J − 1, from the invariants of F − I."""
-    s = strain
-    minors = s[0, 0] * s[1, 1] + s[1, 1] * s[2, 2] + s[2, 2] * s[0, 0]
-    minors -= s[0, 1] * s[1, 0] + s[1, 2] * s[2, 1] + s[2, 0] * s[0, 2]
-    return wp.trace(s) + minors + wp.determinant(s)
-
-
-@wp.func
-def volume_terms(change: float) -> wp.vec2:
-    """(ln J, J^(−2/3)) from J − 1. With no branch and no library call, a CPU does several particles at once."""
-    # J = 2^octaves (1 + x), with 1 + x within √2 of 1. Near J = 1, x is the argument itself, and loses no digits.
-    bits = wp.cast(1.0 + change, wp.int32)
-    octaves = (bits - 0x3F3504F3) >> 23
-    x = wp.where(octaves == 0, change, wp.cast(bits - (octaves << 23), wp.float32) - 1.0)
-    z = x / (2.0 + x)
-    zz = z * z
-    log_j = float(octaves) * wp.LN2 + z * (2.0 + zz * (2.0 / 3.0 + zz * (2.0 / 5.0 + zz * (2.0 / 7.0))))
-    # And e^power = 2^doublings e^y, with |y| under ln √2.
-    power = log_j * (-2.0 / 3.0)
-    doublings = wp.rint(power * wp.LOG2E)
-    y = power - doublings * wp.LN2
-    yy = y * y
-    series = (1.0 + y) + yy * ((0.5 + y * (1.0 / 6.0)) + yy * (1.0 / 24.0 + y * (1.0 / 120.0) + yy * (1.0 / 720.0)))
-    scale = wp.cast(wp.cast(doublings + 12583039.0, wp.int32) << 23, wp.float32)  # 1.5 × 2²³ + 127 leaves its exponent
-    return wp.vec2(wp.where(change > -1.0, log_j, wp.nan), series * scale)
+from stc_mpm_sim.materials.law import ConstitutiveLaw, LawFunctions, Nothing, Point, Response, elastic_response
+from stc_mpm_sim.materials.stretches import volume_change, volume_terms
 
 
 @wp.func
@@ -58,3 +34,21 @@ def split_energy(strain: wp.mat33, shear: float, bulk: float) -> wp.vec2:
     return (
         wp.vec2(1.5 * shear * excess, 0.0) + wp.where(terms[0] > 0.0, wp.vec2(1.0, 0.0), wp.vec2(0.0, 1.0)) * volumetric
     )
+
+
+@wp.func(inline=True)
+def _respond(point: Point, parameters: Nothing, state: Nothing) -> tuple[Response, Nothing]:
+    return elastic_response(point, kirchhoff_stress(point.displacement_gradient, point.shear, point.bulk)), state
+
+
+@wp.func
+def _energy(point: Point, parameters: Nothing, state: Nothing) -> wp.vec2:
+    return split_energy(point.displacement_gradient, point.shear, point.bulk)
+
+
+@dataclass(kw_only=True)
+class NeoHookean(ConstitutiveLaw):
+    name = "neo_hookean"
+
+    def functions(self) -> LawFunctions:
+        return LawFunctions(_respond, _energy, plain_stress=kirchhoff_stress)

@@ -32,6 +32,35 @@ def _quotient(a: wp.mat33, b: wp.mat33) -> wp.mat33:
 
 
 @wp.func
+def volume_change(strain: wp.mat33) -> float:
+    """J − 1, from the invariants of F − I."""
+    s = strain
+    minors = s[0, 0] * s[1, 1] + s[1, 1] * s[2, 2] + s[2, 2] * s[0, 0]
+    minors -= s[0, 1] * s[1, 0] + s[1, 2] * s[2, 1] + s[2, 0] * s[0, 2]
+    return wp.trace(s) + minors + wp.determinant(s)
+
+
+@wp.func
+def volume_terms(change: float) -> wp.vec2:
+    """(ln J, J^(−2/3)) from J − 1. With no branch and no library call, a CPU does several particles at once."""
+    # J = 2^octaves (1 + x), with 1 + x within √2 of 1. Near J = 1, x is the argument itself, and loses no digits.
+    bits = wp.cast(1.0 + change, wp.int32)
+    octaves = (bits - 0x3F3504F3) >> 23
+    x = wp.where(octaves == 0, change, wp.cast(bits - (octaves << 23), wp.float32) - 1.0)
+    z = x / (2.0 + x)
+    zz = z * z
+    log_j = float(octaves) * wp.LN2 + z * (2.0 + zz * (2.0 / 3.0 + zz * (2.0 / 5.0 + zz * (2.0 / 7.0))))
+    # And e^power = 2^doublings e^y, with |y| under ln √2.
+    power = log_j * (-2.0 / 3.0)
+    doublings = wp.rint(power * wp.LOG2E)
+    y = power - doublings * wp.LN2
+    yy = y * y
+    series = (1.0 + y) + yy * ((0.5 + y * (1.0 / 6.0)) + yy * (1.0 / 24.0 + y * (1.0 / 120.0) + yy * (1.0 / 720.0)))
+    scale = wp.cast(wp.cast(doublings + 12583039.0, wp.int32) << 23, wp.float32)  # 1.5 × 2²³ + 127 leaves its exponent
+    return wp.vec2(wp.where(change > -1.0, log_j, wp.nan), series * scale)
+
+
+@wp.func
 def squared_stretch(strain: wp.mat33) -> wp.mat33:
     """F Fᵀ − I, from F − I."""
     return strain + wp.transpose(strain) + symmetric_product(strain, strain)

@@ -1,13 +1,13 @@
 """Sum the particles' energies, masses and counts."""
 
+from functools import cache
+
 import warp as wp
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
-from stc_mpm_sim.core.model import STRAIN_DAMAGE, Model, State, law_of, mass_of, material_of
+from stc_mpm_sim.core.model import STRAIN_DAMAGE, Model, State, mass_of, material_of
 from stc_mpm_sim.fracture.degradation import damage_law_of, damage_of, degradation
-from stc_mpm_sim.materials.laws import elastic_energy
-
-wp.set_module_options(KERNEL_OPTIONS)
+from stc_mpm_sim.materials.dispatch import LawSet
 
 TOTALS = (
     "gravity_work",
@@ -28,16 +28,14 @@ class Totals(wp.types.vector(len(TOTALS), wp.float64)):  # type: ignore[misc]
 
 
 @wp.func
-def _particle_totals(model: Model, state: State, world: int, particle: int) -> Totals:
+def _particle_totals(model: Model, state: State, world: int, particle: int, split: wp.vec2) -> Totals:
+    """`split` is its elastic energy, as its law gives it."""
     material, volume = material_of(model, world, particle), model.volume[world, particle]
     mass, damage = mass_of(model, world, particle), damage_of(model, state, world, particle)
     law, body = damage_law_of(model, world, particle), model.bodies[world, int(model.body[world, particle])]
     travel = wp.vec3(state.position[world, particle] - body.position)
     travel -= wp.quat_rotate(body.rotation, model.rest[world, particle])
 
-    split = elastic_energy(
-        law_of(model, world, particle), material.shear, material.bulk, state.displacement_gradient[world, particle]
-    )
     stored = volume * (degradation(law, damage) * split[0] + split[1])
     affine = state.affine[world, particle] * (0.5 * model.cell_size)  # APIC spreads the mass over a quarter cell²
     kinetic = 0.5 * mass * (wp.length_sq(state.velocity[world, particle]) + wp.ddot(affine, affine))
@@ -59,11 +57,17 @@ def _particle_totals(model: Model, state: State, world: int, particle: int) -> T
     )
 
 
-@wp.kernel
-def sum_totals(model: Model, state: State, sums: wp.array2d[Totals]) -> None:
-    """`sums` is (worlds, lanes)."""
-    world, lane = wp.tid()
-    total = Totals()
-    for particle in range(lane, state.lost.shape[1], sums.shape[1]):
-        total += _particle_totals(model, state, world, particle)
-    sums[world, lane] = total
+@cache
+def totals_kernel(laws: LawSet) -> wp.Kernel:
+    energy = laws.energy
+
+    @wp.kernel(module="unique", module_options=KERNEL_OPTIONS)
+    def sum_totals(model: Model, state: State, sums: wp.array2d[Totals]) -> None:
+        """`sums` is (worlds, lanes)."""
+        world, lane = wp.tid()
+        total = Totals()
+        for particle in range(lane, state.lost.shape[1], sums.shape[1]):
+            total += _particle_totals(model, state, world, particle, energy(model, state, world, particle))
+        sums[world, lane] = total
+
+    return sum_totals

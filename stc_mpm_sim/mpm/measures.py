@@ -1,31 +1,35 @@
 """Read the particles' stress off their state, for pictures. The step itself never stores it."""
 
+from functools import cache
+
 import warp as wp
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
-from stc_mpm_sim.core.model import Model, State, law_of, material_of
+from stc_mpm_sim.core.model import Model, State
 from stc_mpm_sim.fracture.degradation import damage_law_of, damage_of, degradation
 from stc_mpm_sim.fracture.strain_damage.evolution import green_strain, largest_eigenvalue, total_strain
-from stc_mpm_sim.materials.laws import respond
-from stc_mpm_sim.materials.neo_hookean import volume_change
-from stc_mpm_sim.materials.stretches import deviator
+from stc_mpm_sim.materials.dispatch import LawSet, point_of
+from stc_mpm_sim.materials.stretches import deviator, volume_change
 
 wp.set_module_options(KERNEL_OPTIONS)
 
 
-@wp.kernel
-def measure_von_mises(model: Model, state: State, particles: wp.array[int], stresses: wp.array[float]) -> None:
-    """Of Cauchy's stress in world 0, in Pa, after damage."""
-    index = wp.tid()
-    particle = particles[index]
-    material, strain = material_of(model, 0, particle), state.displacement_gradient[0, particle]
-    memory = float(0.0)
-    if model.inelastic:
-        memory = state.memory[0, particle]
-    response = respond(law_of(model, 0, particle), material.shear, material.bulk, strain, memory, model.substep)
-    distortion = deviator(response.stress) / (1.0 + volume_change(strain))
-    share = degradation(damage_law_of(model, 0, particle), damage_of(model, state, 0, particle))
-    stresses[index] = wp.where(state.lost[0, particle], 0.0, share * wp.sqrt(1.5 * wp.ddot(distortion, distortion)))
+@cache
+def von_mises_kernel(laws: LawSet) -> wp.Kernel:
+    respond = laws.respond
+
+    @wp.kernel(module="unique", module_options=KERNEL_OPTIONS)
+    def measure_von_mises(model: Model, state: State, particles: wp.array[int], stresses: wp.array[float]) -> None:
+        """Of Cauchy's stress in world 0, in Pa, after damage."""
+        index = wp.tid()
+        particle = particles[index]
+        point = point_of(model, state, 0, particle, state.affine[0, particle])
+        response = respond(model, state, 0, particle, point, False)
+        distortion = deviator(response.stress) / (1.0 + volume_change(point.displacement_gradient))
+        share = degradation(damage_law_of(model, 0, particle), damage_of(model, state, 0, particle))
+        stresses[index] = wp.where(state.lost[0, particle], 0.0, share * wp.sqrt(1.5 * wp.ddot(distortion, distortion)))
+
+    return measure_von_mises
 
 
 @wp.kernel

@@ -9,8 +9,7 @@ from stc_mpm_sim.core.model import STRAIN_DAMAGE, Model, State
 from stc_mpm_sim.fracture.cohesive.edge import allocate_edges
 from stc_mpm_sim.fracture.cuts.pieces import allocate_components
 from stc_mpm_sim.fracture.phase_field.field import PhaseFields
-from stc_mpm_sim.materials.laws import VISCOPLASTIC
-from stc_mpm_sim.mpm.backends.cpu_batches import BATCH_FLOATS
+from stc_mpm_sim.mpm.backends.cpu_batches import batch_floats
 from stc_mpm_sim.mpm.backends.threads import ALONE, Worker
 from stc_mpm_sim.mpm.contact.penalty import allocate_contacts
 from stc_mpm_sim.mpm.contact.thin_tools import allocate_neighbours
@@ -43,7 +42,7 @@ class Solver:
         self.neighbours = allocate_neighbours(model)
         self.edges = allocate_edges(model)
         self.has_strain_damage = STRAIN_DAMAGE in model.damage_laws.numpy()["kind"]
-        self.has_liquid = VISCOPLASTIC in model.laws.numpy()["kind"]
+        self.has_liquid = bool(model.laws.numpy()["liquid"].any())
         # The threads of a launch that stride over all particles, and over one contact list.
         self.particle_lanes = 1 if model.lanes == 1 else particles
         self.contact_lanes = 1 if model.lanes == 1 else max(32, particles // 16)
@@ -62,7 +61,7 @@ class Solver:
     def resize(self, tiles: int) -> None:
         """Allocate a grid of so many tiles per world. No result changes, but graphs must be captured anew."""
         self.tiles = tiles
-        self.grid = allocate_grid(self.model, tiles, self.workers, BATCH_FLOATS)
+        self.grid = allocate_grid(self.model, tiles, self.workers, batch_floats(self.model.law_state_floats))
         self.components = allocate_components(self.grid)
         # The threads of a launch that stride over the tiles, and over the blocks.
         self.tile_lanes = 1 if self.model.lanes == 1 else tiles

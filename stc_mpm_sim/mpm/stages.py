@@ -13,6 +13,7 @@ from stc_mpm_sim.fracture.cuts.marking import mark_cuts, open_and_close_cuts
 from stc_mpm_sim.fracture.cuts.pieces import count_pieces, schedule_count
 from stc_mpm_sim.fracture.phase_field.cracks import part_at_cracks
 from stc_mpm_sim.fracture.strain_damage.process_zone import mark_process_zone
+from stc_mpm_sim.materials.dispatch import law_set_of
 from stc_mpm_sim.mpm.backends.cpu import cpu_transfer
 from stc_mpm_sim.mpm.backends.cuda import cuda_transfer
 from stc_mpm_sim.mpm.constitutive.packing import check_packing
@@ -164,10 +165,10 @@ def _transfer(solver: Solver, *, gathers: bool, scatters: bool) -> None:
     model = solver.model
     inputs = [model, solver.state, solver.grid, gathers, scatters]
     if model.lanes == 1:
-        wp.launch(cpu_transfer(bool(model.inelastic)), solver.worlds, inputs)
+        wp.launch(cpu_transfer(law_set_of(model), bool(model.inelastic)), solver.worlds, inputs)
     else:
         threads = (*solver.grid.touched.shape, model.lanes)
-        wp.launch(cuda_transfer(bool(model.inelastic)), threads, inputs, block_dim=model.lanes)
+        wp.launch(cuda_transfer(law_set_of(model), bool(model.inelastic)), threads, inputs, block_dim=model.lanes)
 
 
 def _sum_loads(solver: Solver) -> None:

@@ -8,7 +8,8 @@ import warp as wp
 
 from stc_mpm_sim.core.device import host
 from stc_mpm_sim.geometry.filling import lattice_cell
-from stc_mpm_sim.mpm.measures import measure_von_mises
+from stc_mpm_sim.materials.dispatch import law_set_of
+from stc_mpm_sim.mpm.measures import von_mises_kernel
 from stc_mpm_sim.recording.frames import MAX_PARTICLES, Frame, Shape, Stage, StageBody
 from stc_mpm_sim.rigid.fr3_links import link_poses, primitive_surface
 from stc_mpm_sim.rigid.fr3_shapes import load_fr3_shapes
@@ -54,6 +55,7 @@ class Capture:
     def frame(self) -> Frame:
         scene, state, chosen = self._scene, self._scene.state, self._particles
         stresses = wp.empty(len(chosen), dtype=float, device=scene.device)
+        measure_von_mises = von_mises_kernel(law_set_of(scene.model))
         wp.launch(measure_von_mises, len(chosen), [scene.model, state, self._on_device, stresses], device=scene.device)
         offsets = self._to_middles + np.einsum(
             "nij,nj->ni", host(state.displacement_gradient)[0, chosen], self._to_middles

@@ -3,7 +3,8 @@
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.mpm.energy_balance import TOTALS, Totals, sum_totals
+from stc_mpm_sim.materials.dispatch import law_set_of
+from stc_mpm_sim.mpm.energy_balance import TOTALS, Totals, totals_kernel
 from stc_mpm_sim.scene.readings import Readings
 
 SOURCES = ("tool_work", "gravity_work", "initial_energy")
@@ -15,6 +16,7 @@ def take_records(scene: Readings) -> dict[str, np.ndarray]:
     """Return the totals since the reset, by name. Each is (worlds,), and energies are in J."""
     lanes = min(scene.model.lanes**2, scene.model.volume.shape[1] // 64 + 1)
     sums = wp.empty((scene.worlds, lanes), dtype=Totals, device=scene.device)
+    sum_totals = totals_kernel(law_set_of(scene.model))
     wp.launch(sum_totals, sums.shape, [scene.model, scene.state, sums], device=scene.device)
     records = {name: getattr(scene.state, name).numpy().copy() for name in ("tool_work", "contact_loss")}
     records |= dict(zip(TOTALS, sums.numpy().sum(axis=1).T, strict=True))

@@ -141,11 +141,14 @@ class Scene(Readings):
         changing = self._stepper.state_arrays | (self.arm.state_arrays if self.arm else {})
         changing |= {name: getattr(self.motion, name) for name in ("step_impulse", "impulse")}
         given = len(self.config.materials)  # the mixtures after them follow from the config
-        changing |= {name: getattr(self.model, name)[:, :given] for name in ("materials", "laws", "damage_laws")}
+        for name in ("materials", "laws", "law_parameters", "damage_laws"):
+            rows = getattr(self.model, name)
+            changing[name] = rows[:, :given] if rows.size else wp.empty((self.worlds, given, 0), dtype=rows.dtype)
         changing["bodies"] = self.model.bodies
         kinds = np.stack([host(laws)["kind"][:, :given] for laws in (self.model.laws, self.model.damage_laws)])
         fixed = {"rest": host(self.model.rest).copy(), "cell_size": np.array(self.config.cell_size)}
-        return changing, fixed | {"kind_of_material": kinds}
+        law_names = np.array([material.law_name for material in self.config.materials])
+        return changing, fixed | {"kind_of_material": kinds, "law_of_material": law_names}
 
     @property
     def faults(self) -> list[str | None]:

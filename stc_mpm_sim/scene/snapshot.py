@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.core.device import element_type
+from stc_mpm_sim.core.device import element_type, records
 from stc_mpm_sim.core.errors import InputError
-from stc_mpm_sim.core.model import Model, State
+from stc_mpm_sim.core.model import Law, Model, State
 
 FORMAT_VERSION = 5
 # Version 1 had no damage, flow or work: its scenes keep these per world, at zero, and these per particle, empty.
@@ -23,7 +23,7 @@ _ADDED_TOTALS = (
     "cracked",
     "solve_log",
 )
-_ADDED_FIELDS = ("damage", "history", "in_zone", "was_in_patch", "failed_for", "memory", "dissipated", "shed")
+_ADDED_FIELDS = ("damage", "history", "in_zone", "was_in_patch", "failed_for", "dissipated", "shed")
 _MEMORIES = (
     "last_push",
     "pressed_along",
@@ -32,6 +32,9 @@ _MEMORIES = (
     "onset",
     "slip",
 )  # added in version 4, with shapes that only the scene knows
+# Up to version 4 every law had this record, and `kind` was a place among these names.
+_OLD_LAW = [("kind", np.int32), *((name, np.float32) for name in ("yield_shear", "cone_slope", "consistency", "power"))]
+_OLD_LAW_NAMES = ("neo_hookean", "corotated", "brittle", "granular", "viscoplastic")
 
 
 @dataclass(frozen=True)
@@ -68,9 +71,10 @@ def _from_version_1(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         name: (shape, element_type(State, name)) for name, shape in shapes.items()
     }
     materials = np.shape(arrays.get("materials", ()))  # all Neo-Hookean, with no damage, which is all zeros
-    added |= {name: (materials, element_type(Model, name)) for name in ("laws", "damage_laws")}
+    added["damage_laws"] = (materials, element_type(Model, "damage_laws"))
     added["kind_of_material"] = ((2, *materials), int)
-    return arrays | {name: wp.zeros(*layout, device="cpu").numpy() for name, layout in added.items()}
+    laws = {"laws": np.zeros(materials, _OLD_LAW), "memory": np.zeros((worlds, 0), np.float32)}
+    return arrays | laws | {name: wp.zeros(*layout, device="cpu").numpy() for name, layout in added.items()}
 
 
 def _from_version_2(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -96,7 +100,47 @@ def _from_version_3(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 def _from_version_4(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Version 4 called F − I the strain."""
     renamed = {"strain": "displacement_gradient"}
-    return {renamed.get(name, name): array for name, array in arrays.items()}
+    return _with_laws_apart({renamed.get(name, name): array for name, array in arrays.items()})
+
+
+def _with_laws_apart(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Version 4's five laws shared one record, and one `memory`: sand's gap, or a liquid's rate of swelling."""
+    old = arrays.get("laws", np.zeros(()))
+    if old.dtype != _OLD_LAW or old.ndim != 2 or not {"memory", "radius", "kind_of_material"} <= arrays.keys():
+        return arrays  # no scene will take it
+    names = np.array(_OLD_LAW_NAMES)[old["kind"]]
+    plain, corotated, _, sand, paste = (names == name for name in _OLD_LAW_NAMES)
+    kinds = np.unique(names, return_inverse=True)[1].reshape(old.shape).astype(np.int32)
+    yields = sand | paste | (corotated & (old["yield_shear"] < np.float32(1e30)))
+    laws = records(Law, old.size).reshape(old.shape)
+    for name, values in dict(
+        kind=kinds,
+        plain=plain,
+        yields=yields,
+        flows=sand | paste,
+        granular=sand,
+        liquid=paste,
+        cohesion=old["yield_shear"] * (yields & ~sand),
+        consistency=old["consistency"] * paste,
+        power=old["power"],
+        friction=old["cone_slope"],
+        friction_rise=0.26 * sand,
+        inertial_scale=old["consistency"] * sand,
+    ).items():
+        laws[name] = values
+    second, third = (
+        np.where(sand, old[a], old[b]) for a, b in (("cone_slope", "consistency"), ("consistency", "power"))
+    )
+    width = 3 if (sand | paste).any() else int(corotated.any())
+    memory = arrays.pop("memory")
+    return arrays | {
+        "laws": laws,
+        "law_parameters": np.stack([old["yield_shear"], second, third], axis=-1)[..., :width],
+        "law_state": memory[..., None] if sand.any() else np.zeros((*arrays["radius"].shape, 0), np.float32),
+        "swelling": memory if paste.any() else memory[:, :0],
+        "kind_of_material": np.stack([kinds, arrays["kind_of_material"][1]]),
+        "law_of_material": np.array(names[0].tolist()),
+    }
 
 
 def take_snapshot(changing: dict[str, wp.array], fixed: dict[str, np.ndarray]) -> Snapshot:
@@ -127,4 +171,6 @@ def _alike(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def _same(first: np.ndarray, second: np.ndarray) -> bool:
+    if second.dtype.kind == "U":
+        return np.array_equal(first, second)
     return _alike(first, second) and np.allclose(first, second, rtol=0, atol=1e-7)

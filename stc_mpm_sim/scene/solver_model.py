@@ -19,7 +19,7 @@ from stc_mpm_sim.rigid.edge_config import EDGE_MODELS, EdgeConfig
 from stc_mpm_sim.rigid.parts import RigidPart, backed_by_wrist
 from stc_mpm_sim.scene.body_config import PlaceConfig
 from stc_mpm_sim.scene.layout import Layout
-from stc_mpm_sim.scene.material_rows import material_rows
+from stc_mpm_sim.scene.material_rows import law_set, material_rows
 from stc_mpm_sim.scene.skins import grade_count, grade_particles
 
 MAX_FALL, MAX_WANDER = 1.0, 10.0  # m from the bodies, beyond which material is lost
@@ -37,8 +37,9 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
     model.face_friction = config.face_friction
     model.free_axes = wp.vec3(1, not config.plane_strain, 1)
     model.table = len(reference.parts) - 1 if config.table else -1
-    model.inelastic = config.has_damage or not all(material.is_neo_hookean for material in config.materials)
-    model.flows = any(material.yields for layout in layouts for material in layout.config.materials)
+    laws = law_set(config)
+    model.law_set, model.law_state_floats = laws.number, laws.state_floats
+    model.inelastic = config.has_damage or laws.laws != (laws.plain,)
     model.granular = wp.array([body.material.is_granular for body in config.bodies.values()], dtype=wp.bool)
     model.lanes = device_lanes()
     model.workers = 1
@@ -54,6 +55,7 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
     for name in rows[0]:
         values = np.stack([row[name] for row in rows], dtype=rows[0][name].dtype).repeat(worlds // len(rows), axis=0)
         setattr(model, name, wp.array(values, dtype=element_type(Model, name)))
+    model.flows = bool(model.laws.numpy()["yields"].any())
     model.shape_samples = wp.array(pool.samples, dtype=float)
     model.profiles = wp.array(np.reshape(profiles, (-1, STATIONS, 2)), dtype=wp.vec2)
 

@@ -9,17 +9,18 @@ from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.materials.config import COMMON_VALUES, LAW_VALUES
 from stc_mpm_sim.scene.config import SceneConfig
 
-_MATERIAL = rf"material\.({'|'.join([*COMMON_VALUES, *LAW_VALUES])}|damage\.(critical_strain|rate_limit))"
 _SIZE = r"shape\.(box\.\d|sphere|cylinder\.\d|scale)"
 _VARIABLE = re.compile(
-    rf"scene\.(bodies\.\w+\.(regions\.\w+\.)?({_MATERIAL}|{_SIZE}|skin)"
+    rf"scene\.(bodies\.\w+\.(regions\.\w+\.)?(material\.(?P<material>[\w.]+)|{_SIZE}|skin)"
     r"|tools\.\w+\.(friction|edge\.radius|shape\.blade\.(thickness|bevel))|table\.friction)"
 )
+_OF_ANY_MATERIAL = (None, *COMMON_VALUES, "damage.critical_strain", "damage.rate_limit")
 
 
 def require_variable(key: str) -> None:
     """List items are named as in `shape.box.0`."""
-    if not _VARIABLE.fullmatch(key):
+    found = _VARIABLE.fullmatch(key)
+    if not found or not (found["material"] in _OF_ANY_MATERIAL or found["material"].split(".")[0] in LAW_VALUES):
         raise InputError(
             f"{key} cannot differ between worlds. These can: one number of a body's or region's material or size "
             "(such as scene.bodies.NAME.shape.box.0), a skin, a friction, edge.radius, and a blade's thickness or bevel"
@@ -52,3 +53,6 @@ def check_variant(variant: SceneConfig, reference: SceneConfig) -> None:
     variant.check()
     for key, _ in sorted(set(leaves(variant)) ^ set(leaves(reference)), key=lambda leaf: leaf[0]):
         require_variable(key)
+    for own, common in zip(variant.materials, reference.materials, strict=True):
+        if own.constitutive_law.functions() != common.constitutive_law.functions():
+            raise InputError(f"the worlds of a batch must agree in the keys that size the {own.law_name} law's state")

@@ -11,7 +11,6 @@ from stc_mpm_sim.core.frame import frame_of
 from stc_mpm_sim.core.model import MAX_CUTS, Model, State, law_of, own_part
 from stc_mpm_sim.fracture.blade import cut_bit, swept_share
 from stc_mpm_sim.geometry.shapes.spoon import bowl_of
-from stc_mpm_sim.materials.laws import GRANULAR
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -28,7 +27,7 @@ def mark_bowl(model: Model, state: State, index: int, lanes: int) -> None:
         point = wp.vec3(state.position[world, particle] - frame.position) * frame.axes - collider.offset
         beyond = wp.length(point) - bowl.radius
         sides, passed = state.sides[world, particle] & ~cut_bit(cut), 0.0
-        if law_of(model, world, particle).kind >= GRANULAR:  # or viscoplastic
+        if law_of(model, world, particle).flows:
             sides |= wp.where(beyond < 0.0, cut_bit(cut), wp.uint64(0))
             if wp.abs(beyond) < 3.0 * model.cell_size:  # no further particle shares a node with the other side
                 reach = wp.sqrt(point[0] * point[0] + point[1] * point[1])

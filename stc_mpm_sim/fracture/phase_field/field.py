@@ -4,7 +4,7 @@ When something other than a tool drives it, outside every patch, the whole body 
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import warp as wp
@@ -15,6 +15,7 @@ from stc_mpm_sim.fracture.degradation import damage_law_of, raise_damage
 from stc_mpm_sim.fracture.phase_field.lattice import Lattice, voxel_of
 from stc_mpm_sim.fracture.phase_field.patch_placing import Follower, place_patches
 from stc_mpm_sim.fracture.phase_field.patch_solver import PatchSolver, Voxels
+from stc_mpm_sim.materials.dispatch import LawSet, law_set_of
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -96,21 +97,27 @@ def _damage_at(voxels: Voxels, world: int, point: wp.vec3) -> float:
     return sums[0] / sums[1]
 
 
-@wp.kernel
-def _damage_particles(
-    model: Model, state: State, lattice: Lattice, voxels: Voxels, unsettled: wp.array[wp.bool]
-) -> None:
-    world, member = wp.tid()
-    particle = lattice.first + member
-    if not _takes_part(model, state, world, particle) or state.lost[world, particle]:
-        return
-    damage = _damage_at(voxels, world, lattice.place[member] / float(lattice.per_voxel) - wp.vec3(0.5))
-    if damage > float(state.damage[world, particle]) + LEAST_GAIN:
-        law = damage_law_of(model, world, particle)
-        raise_damage(model, state, law, world, particle, wp.float64(damage))
-        unsettled[world] = True
-        if damage >= law.failure:
-            state.cracked[world] = True
+@cache
+def damaging_kernel(laws: LawSet) -> wp.Kernel:
+    energy = laws.energy
+
+    @wp.kernel(module="unique", module_options=KERNEL_OPTIONS)
+    def damage_particles(
+        model: Model, state: State, lattice: Lattice, voxels: Voxels, unsettled: wp.array[wp.bool]
+    ) -> None:
+        world, member = wp.tid()
+        particle = lattice.first + member
+        if not _takes_part(model, state, world, particle) or state.lost[world, particle]:
+            return
+        damage = _damage_at(voxels, world, lattice.place[member] / float(lattice.per_voxel) - wp.vec3(0.5))
+        if damage > float(state.damage[world, particle]) + LEAST_GAIN:
+            law = damage_law_of(model, world, particle)
+            raise_damage(model, state, law, world, particle, wp.float64(damage), energy)
+            unsettled[world] = True
+            if damage >= law.failure:
+                state.cracked[world] = True
+
+    return damage_particles
 
 
 @wp.kernel
@@ -193,7 +200,8 @@ class PhaseField:
         for solver in (self.whole, *(solver for _, solver in self.patches)):
             solver.solve()
             wp.launch(_log_solve, worlds, [state, solver.due, solver.iterations, solver.residual])
-        wp.launch(_damage_particles, (worlds, len(self.lattice.place)), [model, state, self.lattice, voxels, unsettled])
+        damage_particles = damaging_kernel(law_set_of(model))
+        wp.launch(damage_particles, (worlds, len(self.lattice.place)), [model, state, self.lattice, voxels, unsettled])
 
 
 class PhaseFields:

@@ -5,7 +5,7 @@ import warp as wp
 from stc_mpm_sim.core.grid import NONE, Grid
 from stc_mpm_sim.core.model import DamageLaw, Material, Model, State, material_of, youngs_modulus_of
 from stc_mpm_sim.fracture.degradation import note_first, raise_damage
-from stc_mpm_sim.materials.neo_hookean import volume_change
+from stc_mpm_sim.materials.stretches import volume_change
 
 MAX_VOID = wp.constant(3.0)  # the expansion, in its own volumes, that retained material must undo before it presses
 
@@ -73,7 +73,9 @@ def total_strain(state: State, world: int, particle: int) -> wp.mat33:
 
 
 @wp.func
-def advance_strain_damage(model: Model, state: State, grid: Grid, law: DamageLaw, world: int, particle: int) -> None:
+def advance_strain_damage(
+    model: Model, state: State, grid: Grid, law: DamageLaw, world: int, particle: int, energy: wp.Function
+) -> None:
     """One substep. The history is kept only above the critical strain, since nothing below it matters."""
     floor = wp.max(state.history[world, particle], law.critical_strain)
     history = largest_eigenvalue(green_strain(total_strain(state, world, particle)), floor)
@@ -87,7 +89,7 @@ def advance_strain_damage(model: Model, state: State, grid: Grid, law: DamageLaw
     target = target_damage(law, material_of(model, world, particle), history)
     damage = limit_rate(before, target, law.rate_limit, model.substep)
     if damage > before:
-        raise_damage(model, state, law, world, particle, damage)
+        raise_damage(model, state, law, world, particle, damage, energy)
     if float(damage) < law.failure:
         return
     if law.retained:

@@ -5,20 +5,17 @@ its velocity gradient never goes to memory. Loops that must be vectorised are `w
 see through Warp's `range`.
 """
 
-import platform
 from functools import cache
 
 import warp as wp
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
 from stc_mpm_sim.core.grid import NONE, Grid
-from stc_mpm_sim.core.model import DIVERGED, TOO_FAST, Material, Model, State, law_of, stop_world
+from stc_mpm_sim.core.model import DIVERGED, TOO_FAST, Material, Model, State, stop_world
 from stc_mpm_sim.fracture.strain_damage.evolution import green_strain
 from stc_mpm_sim.materials.crushing import safe_stress_squared
-from stc_mpm_sim.materials.granular import damped
-from stc_mpm_sim.materials.laws import NEO_HOOKEAN, return_sand, sand_response
-from stc_mpm_sim.materials.neo_hookean import kirchhoff_stress, volume_change
-from stc_mpm_sim.materials.stretches import SMALL, slightly_stretched_by, small_hencky_strain, squared_stretch
+from stc_mpm_sim.materials.dispatch import LawSet
+from stc_mpm_sim.materials.stretches import volume_change
 from stc_mpm_sim.mpm.backends.cpu_batches import (
     BATCH,
     MATERIAL,
@@ -29,6 +26,7 @@ from stc_mpm_sim.mpm.backends.cpu_batches import (
     gather_batch,
     load_batch,
     matrix_entry,
+    padded,
     particle_in,
     prefetch_tile,
     resume_batch,
@@ -40,16 +38,15 @@ from stc_mpm_sim.mpm.backends.cpu_batches import (
     store_strains,
     strain_entry,
 )
+from stc_mpm_sim.mpm.backends.cpu_laws import batch_responder, is_answered, response_entry
 from stc_mpm_sim.mpm.constitutive.crushing import can_be_crushed, crush
-from stc_mpm_sim.mpm.constitutive.inelastic import inelastic_stress, is_plainly_elastic, keep_flow
+from stc_mpm_sim.mpm.constitutive.inelastic import damped, inelastic_stress, is_plainly_elastic, keep_response
 from stc_mpm_sim.mpm.g2p import deform, store_particle, velocity_gradient
 from stc_mpm_sim.mpm.p2g import momentum_slope
 from stc_mpm_sim.mpm.stencil import nodes_of
 
 _MATERIAL_BYTES = wp.constant(wp.types.type_size_in_bytes(Material))
-_WIDTH = wp.constant(4 if platform.machine() in ("aarch64", "arm64") else 8)  # floats in a vector
 _SPARE = wp.constant(STRESS + 3)  # a row for what one loop tells the next
-_SLIP, _PACKING = wp.constant(STRESS + 7), wp.constant(STRESS + 11)  # and two more, for sand
 
 
 @wp.func(inline=True)
@@ -88,7 +85,7 @@ def _g2p_batch(model: Model, state: State, grid: Grid, world: int, tile: int, ba
         batch, count, nodes, grid.anchor[world], grid.travel[world], state.velocity[world], 1.0 / cell_size, substep
     )
     member = int(0)
-    while member < _padded(count):
+    while member < padded(count):
         affine = velocity_gradient(matrix_entry(batch, MOMENTS, member), cell_size)
         strain = deform(strain_entry(batch, member), affine, substep)
         set_matrix_entry(batch, MOMENTS, member, affine)
@@ -97,16 +94,10 @@ def _g2p_batch(model: Model, state: State, grid: Grid, world: int, tile: int, ba
     store_strains(batch, count, state.displacement_gradient[world])
 
 
-@wp.func
-def _padded(count: int) -> int:
-    """So that no loop over a batch ends in a scalar tail. What the extra members hold is never read."""
-    return (count + (_WIDTH - 1)) & -_WIDTH
-
-
 @wp.func(inline=True)
 def _store_particles(model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int) -> None:
     member = int(0)
-    while member < _padded(count):
+    while member < padded(count):
         set_entry(batch, _SPARE, member, volume_change(strain_entry(batch, member)))
         member += 1
     for index in range(count):
@@ -123,13 +114,13 @@ def _set_slope(batch: wp.uint64, member: int, stress: wp.mat33, cell_size: float
 
 
 @wp.func(inline=True)
-def _find_elastic_stress(model: Model, batch: wp.uint64, count: int, final: bool) -> None:
+def _find_elastic_stress(model: Model, batch: wp.uint64, count: int, final: bool, plain_stress: wp.Function) -> None:
     """If it is `final`, it goes straight into the slopes."""
     cell_size, substep = float(model.cell_size), float(model.substep)
     member = int(0)
-    while member < _padded(count):
+    while member < padded(count):
         strain = strain_entry(batch, member)
-        stress = kirchhoff_stress(strain, entry(batch, MATERIAL, member), entry(batch, MATERIAL + 1, member))
+        stress = plain_stress(strain, entry(batch, MATERIAL, member), entry(batch, MATERIAL + 1, member))
         if final:
             _set_slope(batch, member, stress, cell_size, substep)
             set_entry(batch, _SPARE, member, wp.ddot(stress, stress))
@@ -151,67 +142,50 @@ def _safe_stress_squared(model: Model, world: int) -> float:
 
 
 @wp.func
-def _has_neo_hookean(model: Model, world: int) -> bool:
-    count = int(0)
-    for index in range(model.laws.shape[1]):
-        count += wp.where(model.laws[world, index].kind == NEO_HOOKEAN, 1, 0)
-    return count > 0
-
-
-@wp.func
-def _crush_batch(model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int, safe: float) -> None:
+def _crush_batch(
+    model: Model,
+    state: State,
+    grid: Grid,
+    world: int,
+    batch: wp.uint64,
+    count: int,
+    safe: float,
+    plain_stress: wp.Function,
+) -> None:
     """Take the stress that crushing relieves back out of the slopes."""
     for member in range(count):
         if entry(batch, _SPARE, member) > safe:
             shear, bulk = entry(batch, MATERIAL, member), entry(batch, MATERIAL + 1, member)
-            trial = kirchhoff_stress(strain_entry(batch, member), shear, bulk)
+            trial = plain_stress(strain_entry(batch, member), shear, bulk)
             relief = crush(model, state, grid, world, particle_in(batch, member), trial) - trial
             volume = entry(batch, MATERIAL + 3, member)
             change = momentum_slope(wp.mat33(), relief, 0.0, volume, model.cell_size, model.substep)
             set_matrix_entry(batch, MOMENTS, member, matrix_entry(batch, MOMENTS, member) + change)
 
 
-@wp.func
-def _is_one_sand(model: Model, world: int, particle: int) -> bool:
-    """Whether all of this particle's body, and so all of its tile, is of one granular material."""
-    body = int(model.body[world, particle])
-    return model.granular[body] and model.bodies[world, body].regions == 0
-
-
-@wp.func(inline=True)
-def _find_sands_stress(model: Model, state: State, world: int, batch: wp.uint64, count: int) -> None:
-    """Also fills STRAIN and the spare rows with the response. _SPARE is negative where the strain is too large."""
-    law, substep = law_of(model, world, particle_in(batch, 0)), float(model.substep)
-    shear, bulk, gaps = entry(batch, MATERIAL, 0), entry(batch, MATERIAL + 1, 0), state.memory[world]
-    for index in range(count):
-        set_entry(batch, _PACKING, index, gaps[particle_in(batch, index)])
-    member = int(0)
-    while member < _padded(count):
-        strain = strain_entry(batch, member)
-        squared = squared_stretch(strain)
-        gap = entry(batch, _PACKING, member)
-        change, stress, flow = return_sand(law, shear, bulk, small_hencky_strain(squared), gap, substep)
-        set_matrix_entry(batch, STRESS, member, stress)
-        set_strain_entry(batch, member, slightly_stretched_by(strain, change))
-        set_entry(batch, _SPARE, member, wp.where(wp.ddot(squared, squared) <= SMALL, flow[0], -1.0))
-        set_entry(batch, _SLIP, member, flow[1])
-        set_entry(batch, _PACKING, member, flow[2])
-        member += 1
-
-
 @wp.func(inline=True)
 def _correct_stress(
-    model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int, safe: float, sand: bool
+    model: Model,
+    state: State,
+    grid: Grid,
+    world: int,
+    batch: wp.uint64,
+    count: int,
+    safe: float,
+    vectorised: bool,
+    respond: wp.Function,
+    energy: wp.Function,
 ) -> None:
     for member in range(count):
         particle = particle_in(batch, member)
-        if sand and entry(batch, _SPARE, member) >= 0.0:
-            flow = wp.vec3(entry(batch, _SPARE, member), entry(batch, _SLIP, member), entry(batch, _PACKING, member))
-            response = sand_response(strain_entry(batch, member), wp.mat33(), flow, state.memory[world, particle])
-            if response.flowed:
-                keep_flow(model, state, grid, world, particle, response, 1.0)
+        if vectorised and is_answered(batch, member):
+            response = response_entry(batch, member)
+            if response.changed:
+                keep_response(model, state, grid, world, particle, response, 1.0)
         elif not is_plainly_elastic(model, state, world, particle, entry(batch, _SPARE, member)):
-            set_matrix_entry(batch, STRESS, member, inelastic_stress(model, state, grid, world, particle))
+            affine = matrix_entry(batch, MOMENTS, member)
+            exact = inelastic_stress(model, state, grid, world, particle, affine, respond, energy)
+            set_matrix_entry(batch, STRESS, member, exact)
             if grid.tile[world, particle] == NONE:  # it has just eroded
                 set_entry(batch, MATERIAL + 3, member, 0.0)
         if safe < wp.inf:
@@ -221,7 +195,7 @@ def _correct_stress(
     cell_size, substep = float(model.cell_size), float(model.substep)
     granular = model.granular[int(model.body[world, particle_in(batch, 0)])]  # as is all of its tile
     index = int(0)
-    while index < _padded(count):
+    while index < padded(count):
         total = matrix_entry(batch, STRESS, index)
         if granular:
             total = damped(total, matrix_entry(batch, MOMENTS, index), entry(batch, MATERIAL + 1, index), substep)
@@ -239,12 +213,15 @@ def _p2g_batch(state: State, grid: Grid, world: int, tile: int, batch: wp.uint64
 
 
 @cache
-def cpu_transfer(inelastic: bool) -> wp.Kernel:
+def cpu_transfer(laws: LawSet, inelastic: bool) -> wp.Kernel:
+    respond, energy, plain_stress = laws.respond, laws.energy, laws.plain_stress
+    respond_to_batch, has_plain = batch_responder(laws.laws), laws.plain is not None
+
     @wp.kernel(module="unique", module_options=KERNEL_OPTIONS)
     def transfer_batches(model: Model, state: State, grid: Grid, gathers: bool, scatters: bool) -> None:
         world = wp.tid()
         batch = grid.batches[model.worker].ptr
-        safe, neo_hookean = _safe_stress_squared(model, world), _has_neo_hookean(model, world)
+        safe = _safe_stress_squared(model, world)
         last = grid.shares[world, model.worker + 1][0] - 1
         for rank in range(grid.shares[world, model.worker][0], last + 1):
             tile, coming = grid.tile_order[world, rank], grid.tile_order[world, wp.min(rank + 1, last)]
@@ -269,16 +246,15 @@ def cpu_transfer(inelastic: bool) -> wp.Kernel:
                     _store_particles(model, state, grid, world, batch, count)
                 elif count > 0:
                     if wp.static(inelastic):
-                        sand = _is_one_sand(model, world, particle_in(batch, 0))
-                        if sand:
-                            _find_sands_stress(model, state, world, batch, count)
-                        elif neo_hookean:
-                            _find_elastic_stress(model, batch, count, False)
-                        _correct_stress(model, state, grid, world, batch, count, safe, sand)
+                        vectorised = respond_to_batch(model, state, world, batch, count)
+                        if wp.static(has_plain):  # noqa: SIM102
+                            if not vectorised:
+                                _find_elastic_stress(model, batch, count, False, plain_stress)
+                        _correct_stress(model, state, grid, world, batch, count, safe, vectorised, respond, energy)
                     else:
-                        _find_elastic_stress(model, batch, count, True)
+                        _find_elastic_stress(model, batch, count, True, plain_stress)
                         if any_over(batch, _SPARE, count, safe):
-                            _crush_batch(model, state, grid, world, batch, count, safe)
+                            _crush_batch(model, state, grid, world, batch, count, safe, plain_stress)
                     _p2g_batch(state, grid, world, tile, batch, count)
 
     return transfer_batches

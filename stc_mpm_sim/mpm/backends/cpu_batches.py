@@ -5,6 +5,8 @@ a vector. So a batch is gathered, turned into rows, worked on by loops that the 
 and scattered. This file only moves the data.
 """
 
+import platform
+
 import warp as wp
 
 from stc_mpm_sim.mpm.stencil import GATHER, QUADS, SCATTER, WEIGHTS
@@ -14,7 +16,20 @@ BATCH = wp.constant(32)  # particles
 # The first row of each quantity. A matrix whose columns are quads takes twelve rows, and F − I takes nine.
 MOMENTS, STRESS, MATERIAL, STRAIN = (wp.constant(row) for row in (0, 12, 24, 28))
 _ROWS, _QUADS_EACH = 37, 10
-BATCH_FLOATS = BATCH * (_ROWS + 1 + 4 * _QUADS_EACH)
+# After the particles' numbers and their quads come four rows for a law's response, and one for each float of its state.
+RESPONSE = wp.constant(_ROWS + 1 + 4 * _QUADS_EACH)
+LAW_STATE = wp.constant(RESPONSE + 4)
+_WIDTH = wp.constant(4 if platform.machine() in ("aarch64", "arm64") else 8)  # floats in a vector
+
+
+def batch_floats(law_state_floats: int) -> int:
+    return BATCH * (LAW_STATE + law_state_floats)
+
+
+@wp.func
+def padded(count: int) -> int:
+    """So that no loop over a batch ends in a scalar tail. What the extra members hold is never read."""
+    return (count + (_WIDTH - 1)) & -_WIDTH
 
 
 # Stencils are found in a loop of their own, so that the long loops need not wait for them.

@@ -11,10 +11,10 @@ import warp as wp
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
 from stc_mpm_sim.core.grid import NONE, Grid
 from stc_mpm_sim.core.model import Model, State, material_of
-from stc_mpm_sim.materials.granular import damped
-from stc_mpm_sim.materials.neo_hookean import kirchhoff_stress, volume_change
+from stc_mpm_sim.materials.dispatch import LawSet
+from stc_mpm_sim.materials.stretches import volume_change
 from stc_mpm_sim.mpm.constitutive.crushing import crush
-from stc_mpm_sim.mpm.constitutive.inelastic import inelastic_stress
+from stc_mpm_sim.mpm.constitutive.inelastic import damped, inelastic_stress
 from stc_mpm_sim.mpm.g2p import grid_to_particle, store_particle
 from stc_mpm_sim.mpm.p2g import particle_to_grid
 from stc_mpm_sim.mpm.stencil import nodes_of
@@ -54,8 +54,9 @@ def _unstage(staged: wp.uint64, momentum: wp.uint64, keep: bool) -> None: ...
 
 
 @cache
-def cuda_transfer(inelastic: bool) -> wp.Kernel:
+def cuda_transfer(laws: LawSet, inelastic: bool) -> wp.Kernel:
     """Launch it over (worlds, tiles, lanes), with blocks of `lanes` threads."""
+    respond, energy, plain_stress = laws.respond, laws.energy, laws.plain_stress
 
     @wp.kernel(module="unique", module_options=KERNEL_OPTIONS)
     def transfer_tiles(model: Model, state: State, grid: Grid, gathers: bool, scatters: bool) -> None:
@@ -86,12 +87,12 @@ def cuda_transfer(inelastic: bool) -> wp.Kernel:
                 )
                 continue
             if wp.static(inelastic):
-                stress = inelastic_stress(model, state, grid, world, particle)
+                stress = inelastic_stress(model, state, grid, world, particle, affine, respond, energy)
                 if model.granular[int(model.body[world, particle])]:
                     stress = damped(stress, affine, material_of(model, world, particle).bulk, model.substep)
             else:
                 material = material_of(model, world, particle)
-                stress = kirchhoff_stress(state.displacement_gradient[world, particle], material.shear, material.bulk)
+                stress = plain_stress(state.displacement_gradient[world, particle], material.shear, material.bulk)
             stress = crush(model, state, grid, world, particle, stress)
             if grid.tile[world, particle] != NONE:  # it may just have eroded
                 planes |= particle_to_grid(model, state, grid, world, particle, staged[1], affine, stress)

@@ -7,14 +7,13 @@ from stc_mpm_sim.core.model import NO_DAMAGE, Model, State, material_of
 from stc_mpm_sim.fracture.blade import edge_distance
 from stc_mpm_sim.fracture.strain_damage.evolution import largest_eigenvalue
 from stc_mpm_sim.materials.crushing import compliant_strain, equivalent_stress
-from stc_mpm_sim.materials.laws import never_flows
 from stc_mpm_sim.materials.stretches import stretched_by
 
 
 @wp.func
 def can_be_crushed(model: Model, world: int, material: int) -> bool:
     """Whether a material has a strength, and neither a damage model nor a flow of its own."""
-    elastic = model.damage_laws[world, material].kind == NO_DAMAGE and never_flows(model.laws[world, material])
+    elastic = model.damage_laws[world, material].kind == NO_DAMAGE and not model.laws[world, material].yields
     return elastic and model.materials[world, material].strength > 0.0
 
 

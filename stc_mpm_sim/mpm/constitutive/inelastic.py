@@ -7,18 +7,22 @@ from stc_mpm_sim.core.model import PHASE_FIELD, STRAIN_DAMAGE, Model, State, law
 from stc_mpm_sim.fracture.degradation import damage_law_of, degradation, degrade, forget_shredding
 from stc_mpm_sim.fracture.phase_field.drive import update_drive
 from stc_mpm_sim.fracture.strain_damage.evolution import advance_strain_damage
-from stc_mpm_sim.materials.laws import NEO_HOOKEAN, Response, respond
+from stc_mpm_sim.materials.dispatch import point_of
+from stc_mpm_sim.materials.law import Response
+from stc_mpm_sim.materials.stretches import isotropic
 from stc_mpm_sim.mpm.constitutive.pressure_sharing import offer_volume
+
+GRAIN_DAMPING = wp.constant(0.3)  # a granular body's bulk viscosity, over K × the substep
 
 
 @wp.func
 def is_plainly_elastic(model: Model, state: State, world: int, particle: int, strain_squared: float) -> bool:
-    """Whether `inelastic_stress` would change nothing, and return the Neo-Hookean stress.
+    """Whether `inelastic_stress` would change nothing, and return its law's `plain_stress`.
 
     `strain_squared` is the Green–Lagrange strain's squared norm, which bounds its largest eigenvalue.
     """
     law = damage_law_of(model, world, particle)
-    if law_of(model, world, particle).kind != NEO_HOOKEAN or law.kind == PHASE_FIELD:
+    if not law_of(model, world, particle).plain or law.kind == PHASE_FIELD:
         return False
     if law.kind == STRAIN_DAMAGE:
         return strain_squared < law.critical_strain * law.critical_strain and state.history[world, particle] == 0.0
@@ -26,39 +30,47 @@ def is_plainly_elastic(model: Model, state: State, world: int, particle: int, st
 
 
 @wp.func(inline=True)
-def keep_flow(
+def keep_response(
     model: Model, state: State, grid: Grid, world: int, particle: int, response: Response, share: float
 ) -> None:
-    """Store a response in which a particle flowed. `share` is that of its stiffness which damage has left."""
-    state.displacement_gradient[world, particle] = response.strain
-    state.memory[world, particle] = response.memory
+    """Store a response that changed a particle. `share` is that of its stiffness which damage has left."""
+    state.displacement_gradient[world, particle] = response.displacement_gradient
     state.dissipated[world, particle] = state.dissipated[world, particle] + share * response.dissipated
-    if share == 1.0 and response.slip > 0.0:
-        offer_volume(model, grid, world, particle, response)
+    if share == 1.0 and response.slip > 0.0 and model.flows:
+        offer_volume(model, state, grid, world, particle, response)
 
 
 @wp.func(inline=True)
-def inelastic_stress(model: Model, state: State, grid: Grid, world: int, particle: int) -> wp.mat33:
-    """Once per substep, since it advances flow and damage. The particle may erode."""
+def inelastic_stress(
+    model: Model,
+    state: State,
+    grid: Grid,
+    world: int,
+    particle: int,
+    affine: wp.mat33,
+    respond: wp.Function,
+    energy: wp.Function,
+) -> wp.mat33:
+    """Once per substep, since it advances its law and damage, and it may erode. The functions are a `LawSet`'s."""
     damage_law, material = damage_law_of(model, world, particle), material_of(model, world, particle)
     if damage_law.kind == STRAIN_DAMAGE:
-        advance_strain_damage(model, state, grid, damage_law, world, particle)
+        advance_strain_damage(model, state, grid, damage_law, world, particle, energy)
     elif damage_law.kind == PHASE_FIELD:
         forget_shredding(state, damage_law, world, particle)
-    response = respond(
-        law_of(model, world, particle),
-        material.shear,
-        material.bulk,
-        state.displacement_gradient[world, particle],
-        state.memory[world, particle],
-        model.substep,
-    )
+    response = respond(model, state, world, particle, point_of(model, state, world, particle, affine), True)
     if damage_law.kind == PHASE_FIELD:
         update_drive(state, damage_law, material, world, particle, response.stress)
     damage = float(state.damage[world, particle])
     share = wp.where(damage > 0.0, degradation(damage_law, damage), 1.0)
-    if response.flowed:
-        keep_flow(model, state, grid, world, particle, response, share)
+    if response.changed:
+        keep_response(model, state, grid, world, particle, response, share)
     if damage > 0.0:
         return degrade(response.stress, share)
     return response.stress
+
+
+@wp.func(inline=True)
+def damped(stress: wp.mat33, affine: wp.mat33, bulk: float, substep: float) -> wp.mat33:
+    """With a bulk viscosity between grains that press, without which a bed would ring for seconds."""
+    pressure = wp.max(wp.trace(stress) * (-1.0 / 3.0), 0.0)
+    return stress + isotropic(wp.clamp(GRAIN_DAMPING * bulk * substep * wp.trace(affine), -pressure, pressure))

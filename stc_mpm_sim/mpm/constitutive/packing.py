@@ -12,8 +12,7 @@ from stc_mpm_sim.core.grid import NONE, TILE_NODES, Grid, node_coordinates, own_
 from stc_mpm_sim.core.model import Model, State, law_of
 from stc_mpm_sim.core.shape import Shape
 from stc_mpm_sim.geometry.distance import shape_distance
-from stc_mpm_sim.materials.laws import VISCOPLASTIC
-from stc_mpm_sim.materials.neo_hookean import volume_change
+from stc_mpm_sim.materials.stretches import volume_change
 from stc_mpm_sim.mpm.stencil import gather, nodes_of, spline
 
 wp.set_module_options(KERNEL_OPTIONS)
@@ -137,18 +136,18 @@ def _set_swelling(model: Model, state: State, grid: Grid, lanes: int) -> None:
     for slot in range(slots[0] + lane, slots[1], lanes):
         particle = grid.order[world, slot]
         tile = grid.tile[world, particle]
-        if tile == NONE or law_of(model, world, particle).kind != VISCOPLASTIC:
+        if tile == NONE or not law_of(model, world, particle).liquid:
             continue
         last_step = state.velocity[world, particle] * (model.substep / model.cell_size)  # since it gave its mass
         shares, _ = gather(
             nodes_of(grid.velocity, world, tile), tile_position(model, grid, world, particle) - last_step
         )
         excess = shares[0] * (1.0 + volume_change(state.displacement_gradient[world, particle])) - shares[1]
-        state.memory[world, particle] = wp.max(excess, 0.0) / (wp.max(shares[2], 0.1) * RECOVERY)
+        state.swelling[world, particle] = wp.max(excess, 0.0) / (wp.max(shares[2], 0.1) * RECOVERY)
 
 
 def check_packing(model: Model, state: State, grid: Grid, *, lanes: int, stride: int) -> None:
-    """After a binning's last transfer. Sets each viscoplastic particle's `memory` to its rate of swelling, in 1/s."""
+    """After a binning's last transfer. Sets the `swelling` of each particle of a liquid."""
     worlds = len(state.time)
     wp.launch(_measure_nodes, (worlds, stride, model.lanes), [model, state, grid, stride])
     wp.launch(_set_swelling, (worlds, lanes), [model, state, grid, lanes])

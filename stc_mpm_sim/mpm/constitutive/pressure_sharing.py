@@ -9,7 +9,7 @@ import warp as wp
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
 from stc_mpm_sim.core.grid import NONE, TILE_CELLS, Grid, own_slots
 from stc_mpm_sim.core.model import Model, State, law_of, material_of
-from stc_mpm_sim.materials.laws import GRANULAR, VISCOPLASTIC, Response
+from stc_mpm_sim.materials.law import Response
 from stc_mpm_sim.materials.stretches import isotropic
 
 wp.set_module_options(KERNEL_OPTIONS)
@@ -26,19 +26,21 @@ def _cell_of(grid: Grid, world: int, particle: int) -> int:
 
 
 @wp.func(inline=True)
-def offer_volume(model: Model, grid: Grid, world: int, particle: int, response: Response) -> None:
+def offer_volume(model: Model, state: State, grid: Grid, world: int, particle: int, response: Response) -> None:
     """Enter a particle that has just flowed in its cell's sums.
 
     Its mobility is the share of its difference from the cell's pressure that it gives up. That goes with its slip, so
     that a liquid at rest keeps the differences that its weight needs, and is not stirred by the lack of them.
     """
-    material, kind = material_of(model, world, particle), law_of(model, world, particle).kind
+    material = material_of(model, world, particle)
     kept = (
         SHEAR_SHARE * response.dissipated / response.slip
         + material.density * wp.length(model.gravity) * model.cell_size
     )
     mobility = material.bulk * response.slip / wp.max(kept, material.bulk * response.slip)
-    swelling = wp.where(kind == VISCOPLASTIC, response.memory * model.substep, 0.0)  # see mpm.constitutive.packing
+    swelling = float(0.0)
+    if law_of(model, world, particle).liquid:  # see mpm.constitutive.packing
+        swelling = state.swelling[world, particle] * model.substep
     grid.flow[world, particle] = wp.vec3(mobility, response.dilation, swelling)
     sums = wp.vec2(response.dilation, 1.0 / material.bulk) * (mobility * model.volume[world, particle])
     wp.atomic_add(grid.cell_sums, world, grid.tile[world, particle], _cell_of(grid, world, particle), sums)
@@ -57,18 +59,18 @@ def _share_pressure(model: Model, state: State, grid: Grid, lanes: int) -> None:
         grid.flow[world, particle] = wp.vec3()
         if tile == NONE:
             continue
-        bulk, kind = material_of(model, world, particle).bulk, law_of(model, world, particle).kind
+        bulk, granular = material_of(model, world, particle).bulk, law_of(model, world, particle).granular
         change = float(0.0)
         if mobility > LEAST_MOBILITY:
             sums = grid.cell_sums[world, tile, _cell_of(grid, world, particle)]
             change = mobility * (sums[0] / (sums[1] * bulk) - dilation)
             before, after = dilation, dilation + change
-            if kind == GRANULAR:
+            if granular:
                 before, after = wp.min(before, 0.0), wp.min(after, 0.0)
             lost = 0.5 * bulk * (before - after) * (before + after)
             state.dissipated[world, particle] = state.dissipated[world, particle] + lost
-        if kind == GRANULAR:  # its next return map closes or opens the gap
-            state.memory[world, particle] = state.memory[world, particle] + change
+        if granular:  # its next return map closes or opens the gap
+            state.law_state[world, particle, 0] = state.law_state[world, particle, 0] + change
             continue
         change = (change - squeeze) * (1.0 / 3.0)
         growth = change * (1.0 + 0.5 * change)

@@ -3,9 +3,8 @@
 import warp as wp
 
 from stc_mpm_sim.core.grid import Grid, tile_position
-from stc_mpm_sim.core.model import Model, State, law_of, material_of
-from stc_mpm_sim.materials.laws import GRANULAR, VISCOPLASTIC, flow_stress
-from stc_mpm_sim.materials.neo_hookean import volume_change, volume_terms
+from stc_mpm_sim.core.model import Law, Model, State, law_of, material_of
+from stc_mpm_sim.materials.stretches import volume_change, volume_terms
 from stc_mpm_sim.mpm.g2p import velocity_gradient
 from stc_mpm_sim.mpm.stencil import gather, nodes_of, scatter
 
@@ -21,8 +20,19 @@ def _contact_area(model: Model, world: int, particle: int) -> float:
 @wp.func
 def _cohesion(model: Model, world: int, particle: int) -> float:
     """The shear stress that flowing material bears under no pressure, in Pa."""
-    law = law_of(model, world, particle)
-    return wp.where(law.kind == GRANULAR, 0.0, law.yield_shear)
+    return law_of(model, world, particle).cohesion
+
+
+@wp.func
+def _flow_stress(law: Law, pressure: float, rate: float) -> float:
+    """The law's `FlowCurve`, in Pa, under a pressure above zero."""
+    stress = float(law.cohesion)
+    if law.consistency > 0.0:
+        stress = law.cohesion + law.consistency * wp.pow(rate, law.power)
+    if law.friction + law.friction_rise > 0.0:
+        rise = law.friction_rise * rate * law.inertial_scale / (rate * law.inertial_scale + wp.sqrt(pressure))
+        stress += pressure * (law.friction + rise)
+    return stress
 
 
 @wp.func
@@ -39,7 +49,7 @@ def layer_friction(model: Model, world: int, particle: int, push: float, slip: f
     slip is the grid's, and so a mean over that cell.
     """
     pressure = wp.max(push / _contact_area(model, world, particle), 1.0e-12)
-    return wp.min(friction, flow_stress(law_of(model, world, particle), pressure, slip / model.cell_size) / pressure)
+    return wp.min(friction, _flow_stress(law_of(model, world, particle), pressure, slip / model.cell_size) / pressure)
 
 
 @wp.func
@@ -51,9 +61,9 @@ def wetting_depth(model: Model, state: State, world: int, particle: int) -> floa
     """
     law = law_of(model, world, particle)
     weight = _cell_weight(model, world, particle)
-    if law.kind != VISCOPLASTIC or law.yield_shear >= weight:
+    if not law.liquid or law.cohesion >= weight:
         return 0.0
-    return 0.5 * state.radius[world, particle] * (1.0 - law.yield_shear / weight)
+    return 0.5 * state.radius[world, particle] * (1.0 - law.cohesion / weight)
 
 
 @wp.func
@@ -100,7 +110,7 @@ def push_from_surface(
     """
     strength = _cohesion(model, world, particle) * _contact_area(model, world, particle)
     unborne = wp.min(push, 2.0 * push - DEEP_PUNCH * strength)
-    if unborne > 0.0 and law_of(model, world, particle).kind != GRANULAR:  # whose friction bears it
+    if unborne > 0.0 and not law_of(model, world, particle).granular:  # whose friction bears it
         arm = wp.min(state.radius[world, particle], 0.5 * model.spacing)
         slope = wp.outer(outward, outward) * (-4.0 * unborne * model.substep * arm / model.cell_size)
         nodes = nodes_of(grid.momentum, world, grid.tile[world, particle])

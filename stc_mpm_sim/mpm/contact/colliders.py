@@ -14,7 +14,6 @@ from stc_mpm_sim.core.model import (
     stop_world,
 )
 from stc_mpm_sim.geometry.distance import shape_distance
-from stc_mpm_sim.materials.laws import never_flows
 from stc_mpm_sim.mpm.contact.boundary_layer import layer_friction, push_from_surface, squeeze_out, wetting_depth
 from stc_mpm_sim.mpm.contact.penalty import (
     Contacts,
@@ -109,7 +108,7 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
             if facet.share > 0.0 and facet.share * under > depth:
                 depth, normal, share = under, wp.vec3(facet.normal), softness * facet.share
         spring, friction = contact_spring(model, world, particle) * share, float(collider.friction)
-        flows = model.flows and depth > 0.0 and not never_flows(law_of(model, world, particle))
+        flows = model.flows and depth > 0.0 and law_of(model, world, particle).yields
         if flows:
             if not shape.half_space:
                 depth -= wetting_depth(model, state, world, particle)
