@@ -1,5 +1,7 @@
 """Convex parts: their union as one collider, and the parts with which each shape collides in MuJoCo."""
 
+import sys
+
 import mujoco
 import numpy as np
 import pytest
@@ -149,3 +151,32 @@ def test_a_ball_touches_a_spoon_at_its_wall(spoon, most):
     solid = make_solid(ShapeConfig(spoon=spoon), SPACING, "tool")
     assert len(solid.convex_parts) <= most
     assert np.abs(gaps_in_mujoco(solid.convex_parts, touching_balls(solid))).max() < 0.001
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    wp.init()
+    monkeypatch.setattr(wp.config, "kernel_cache_dir", str(tmp_path))
+
+
+def mesh_solid(surface, folder):
+    surface.export(folder / "tool.stl")
+    return make_solid(ShapeConfig(mesh=str(folder / "tool.stl")), SPACING, "tool")
+
+
+def test_a_ball_touches_a_scanned_dish_at_its_wall(tmp_path, own_cache, monkeypatch, capfd):
+    profile = np.array([(0, 0), (25, 0), (40, 20), (37, 20), (24, 3), (0, 3)], float)
+    dish = trimesh.creation.revolve(profile, sections=48).apply_scale(0.001)
+    dish.update_faces(np.arange(len(dish.faces)) != 101)  # scans have holes
+    solid = mesh_solid(dish, tmp_path)
+    assert np.abs(gaps_in_mujoco(solid.convex_parts, touching_balls(solid))).max() < 0.001
+    assert capfd.readouterr() == ("", "")
+    monkeypatch.setitem(sys.modules, "coacd", None)  # the second time needs no CoACD
+    assert len(mesh_solid(dish, tmp_path).convex_parts) == len(solid.convex_parts)
+
+
+def test_a_convex_mesh_is_one_hull(tmp_path, own_cache):
+    egg = trimesh.creation.icosphere(3).apply_scale([0.02, 0.03, 0.05]).apply_translation([0.1, 0, 0])
+    (part,) = mesh_solid(egg, tmp_path).convex_parts
+    assert part.surface.bounds == pytest.approx(egg.bounds)
+    assert part.surface.volume == pytest.approx(egg.volume)

@@ -13,7 +13,7 @@ from stc_mpm_sim.core.schema import adapter
 
 _INTERPOLATION = {"type": "string", "pattern": r"\$\{"}
 _NUMBER_AS_TEXT = {"type": "string", "pattern": r"^[-+−]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"}  # YAML 1.1 reads 2e5 so
-_COMMENTED_FIELD = re.compile(r"(?m)^    (\w+): .*?  # (.*)$")
+_COMMENTED_FIELD = re.compile(r"(?m)^ {4,8}(\w+): .*?  # (.*)$")
 
 
 class _ForEditors(GenerateJsonSchema):

@@ -5,7 +5,6 @@ from typing import Any
 
 from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.geometry.kinds import SHAPE_KINDS
-from stc_mpm_sim.geometry.shapes.box import check_sizes  # noqa: F401
 from stc_mpm_sim.geometry.solid import Solid
 
 _AllKeys: Any = make_dataclass("_AllKeys", [], bases=tuple(kind.Keys for kind in reversed(SHAPE_KINDS.values())))

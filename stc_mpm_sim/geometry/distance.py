@@ -19,7 +19,7 @@ def _dispatch_from(kind: int) -> wp.Function:
         return DISTANCES[kind]
     own, later = DISTANCES[kind], _dispatch_from(kind + 1)
 
-    @wp.func
+    @wp.func(inline=True)
     def distance(shape: Shape, samples: wp.array[float], point: wp.vec3) -> wp.vec4:
         if shape.kind == kind:
             return own(shape, samples, point)

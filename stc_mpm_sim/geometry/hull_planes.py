@@ -47,7 +47,7 @@ def _tangent_planes(hull: ConvexHull) -> tuple[np.ndarray, np.ndarray]:
 def plane_table(hull: ConvexHull) -> np.ndarray:
     """Lay out what `hull_distance` reads: the number of groups, their rows, and each plane's normal and level."""
     normals, points = _tangent_planes(hull)
-    nearest = KDTree(_directions(int(np.digitize(len(normals), [400, 6000])))).query(normals)[1]
+    nearest = KDTree(_directions(int(np.digitize(len(normals), [200, 1500])))).query(normals)[1]
     order = np.argsort(nearest, kind="stable")
     normals, points = normals[order], points[order]
     _, starts, group, counts = np.unique(nearest[order], return_index=True, return_inverse=True, return_counts=True)

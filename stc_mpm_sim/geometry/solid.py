@@ -13,7 +13,6 @@ from stc_mpm_sim.geometry.convex_decomposition import decompose
 from stc_mpm_sim.geometry.convex_part import ConvexPart
 from stc_mpm_sim.geometry.handle import Handle
 
-SIZE_LIMITS = (1e-6, 10.0)  # m
 THICKNESS_PROBES = 16  # along the inward normal of a face
 
 
@@ -37,7 +36,7 @@ class Solid:
 
     @staticmethod
     def check(config: Any, key: str) -> None:
-        """Raise an `InputError` if its keys do not make a shape."""
+        """Raise an `InputError` if its keys do not agree. Their types hold their ranges."""
 
     @staticmethod
     def openings(config: Any) -> dict[str, float]:

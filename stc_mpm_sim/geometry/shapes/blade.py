@@ -3,25 +3,19 @@
 from dataclasses import dataclass
 from typing import Any
 
-from stc_mpm_sim.core.errors import InputError, require_within
-from stc_mpm_sim.geometry.solid import SIZE_LIMITS, Solid
+from stc_mpm_sim.core.constraints import Size
+from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.geometry.solid import Solid
 
 
 @dataclass
 class BladeConfig:
     """The origin is the middle of the edge: x along the edge, y through the faces, z up to the spine."""
 
-    length: float = 0.2
-    height: float = 0.045
-    thickness: float = 0.002
-    bevel: float = 0.01  # the height over which it tapers
-
-    def check(self, key: str) -> None:
-        for name in ("length", "height", "thickness", "bevel"):
-            require_within(f"{key}.{name}", getattr(self, name), *SIZE_LIMITS)
-        for name in ("bevel", "thickness"):
-            if (size := getattr(self, name)) > self.height:
-                raise InputError(f"{key}.{name} ({size} m) must not exceed the blade's height ({self.height} m)")
+    length: Size = 0.2
+    height: Size = 0.045
+    thickness: Size = 0.002
+    bevel: Size = 0.01  # the height over which it tapers
 
 
 class Blade(Solid):
@@ -33,4 +27,7 @@ class Blade(Solid):
 
     @staticmethod
     def check(config: Any, key: str) -> None:
-        config.blade.check(f"{key}.blade")
+        blade = config.blade
+        for name in ("bevel", "thickness"):
+            if (size := getattr(blade, name)) > blade.height:
+                raise InputError(f"{key}.blade.{name} ({size} m) must not exceed its height ({blade.height} m)")

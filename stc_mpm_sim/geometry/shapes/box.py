@@ -2,22 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 import trimesh
 import warp as wp
 
-from stc_mpm_sim.core.errors import require_vector, require_within
+from stc_mpm_sim.core.constraints import Size, numbers
 from stc_mpm_sim.core.shape import Shape, surface_at
 from stc_mpm_sim.geometry.convex_part import ConvexPart
-from stc_mpm_sim.geometry.solid import SIZE_LIMITS, Primitive
-
-
-def check_sizes(key: str, sizes: list[float], count: int) -> None:
-    require_vector(key, sizes, count)
-    for size in sizes:
-        require_within(f"each size in {key}", size, *SIZE_LIMITS)
+from stc_mpm_sim.geometry.solid import Primitive
 
 
 @wp.func
@@ -41,14 +35,10 @@ def _distance(shape: Shape, samples: wp.array[float], point: wp.vec3) -> wp.vec4
 class Cuboid(Primitive):
     @dataclass
     class Keys:
-        box: list[float] | None = None  # full sizes
+        box: Annotated[list[Size], numbers(3)] | None = None  # full sizes
 
     device_distance = _distance
     fills_bounds = True
-
-    @staticmethod
-    def check(config: Any, key: str) -> None:
-        check_sizes(f"{key}.box", config.box, 3)
 
     @cached_property
     def surface(self) -> trimesh.Trimesh:

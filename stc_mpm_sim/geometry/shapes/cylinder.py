@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 import trimesh
 import warp as wp
 
+from stc_mpm_sim.core.constraints import Size, numbers
 from stc_mpm_sim.core.shape import Shape, surface_at
 from stc_mpm_sim.geometry.convex_part import ConvexPart
-from stc_mpm_sim.geometry.shapes.box import box_distance, check_sizes
+from stc_mpm_sim.geometry.shapes.box import box_distance
 from stc_mpm_sim.geometry.solid import Primitive
 
 
@@ -29,13 +30,9 @@ def _distance(shape: Shape, samples: wp.array[float], point: wp.vec3) -> wp.vec4
 class Cylinder(Primitive):
     @dataclass
     class Keys:
-        cylinder: list[float] | None = None  # radius, height
+        cylinder: Annotated[list[Size], numbers(2)] | None = None  # radius, height
 
     device_distance = _distance
-
-    @staticmethod
-    def check(config: Any, key: str) -> None:
-        check_sizes(f"{key}.cylinder", config.cylinder, 2)
 
     @cached_property
     def surface(self) -> trimesh.Trimesh:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import trimesh
 import warp as wp
 
-from stc_mpm_sim.core.errors import require_choice, require_positive
+from stc_mpm_sim.core.constraints import OneOf, Positive
 from stc_mpm_sim.core.shape import Shape, surface_at
 from stc_mpm_sim.geometry.distance_field import DistanceField, sample_distance
 from stc_mpm_sim.geometry.meshes import enclosed_volume, read_mesh
@@ -41,20 +41,14 @@ class Mesh(Solid):
     @dataclass
     class Keys:
         mesh: str | None = None
-        scale: float = 1.0
-        up: str | None = None  # the mesh file's axis that becomes z: y in glTF, by its specification, and else z
+        scale: Positive = 1.0
+        up: Annotated[str, OneOf(("y", "z"))] | None = None  # the file's axis that becomes z: y in glTF, and else z
 
     device_distance = _distance
 
     def __init__(self, config: Any, particle_spacing: float, key: str) -> None:
         super().__init__(config, particle_spacing, key)
         self.surface = read_mesh(config.mesh, config.scale, key, config.up)
-
-    @staticmethod
-    def check(config: Any, key: str) -> None:
-        require_positive(f"{key}.scale", config.scale)
-        if config.up is not None:
-            require_choice(f"{key}.up", config.up, ["y", "z"])
 
     @cached_property
     def field(self) -> DistanceField:

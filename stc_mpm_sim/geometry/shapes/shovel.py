@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import trimesh
 import warp as wp
 
-from stc_mpm_sim.core.errors import InputError, require_within
+from stc_mpm_sim.core.constraints import Size, within
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.core.shape import Shape, surface_at
 from stc_mpm_sim.geometry.convex_part import ConvexPart
 from stc_mpm_sim.geometry.handle import UP, Box, Handle
 from stc_mpm_sim.geometry.poses import pose_matrix
 from stc_mpm_sim.geometry.shapes.box import box_distance
-from stc_mpm_sim.geometry.solid import SIZE_LIMITS, Solid
+from stc_mpm_sim.geometry.solid import Solid
 
 MAX_HOLES = 100  # along each side
 
@@ -23,28 +24,17 @@ MAX_HOLES = 100  # along each side
 class ShovelConfig:
     """A flat plate with a centred grid of square holes. Its origin and axes are a blade's."""
 
-    width: float = 0.12  # along the edge
-    height: float = 0.085
-    thickness: float = 0.003
-    hole_size: float = 0.02  # zero for a plate with no holes
-    hole_pitch: float = 0.035
+    width: Size = 0.12  # along the edge
+    height: Size = 0.085
+    thickness: Size = 0.003
+    hole_size: Annotated[float, within(0, 10, "m")] = 0.02  # zero for a plate with no holes
+    hole_pitch: Size = 0.035
 
     @property
     def hole_counts(self) -> list[int]:
         """Across and up: as many as leave a border as wide as the bars between them."""
         bar = self.hole_pitch - self.hole_size
         return [int((side - bar) / self.hole_pitch + 1e-6) * (self.hole_size > 0) for side in (self.width, self.height)]
-
-    def check(self, key: str) -> None:
-        for name in ("width", "height", "thickness", "hole_pitch"):
-            require_within(f"{key}.{name}", getattr(self, name), *SIZE_LIMITS)
-        if not 0 <= self.hole_size < self.hole_pitch:
-            raise InputError(f"{key}.hole_size must be from 0 to under hole_pitch ({self.hole_pitch} m)")
-        if self.hole_size and not all(1 <= count <= MAX_HOLES for count in self.hole_counts):
-            raise InputError(
-                f"{key}.hole_pitch must fit 1 to {MAX_HOLES} holes along each side, inside a border as wide as the "
-                "bars between them; change it, or set hole_size to 0 for a plate with no holes"
-            )
 
 
 @wp.func
@@ -107,7 +97,14 @@ class Shovel(Solid):
 
     @staticmethod
     def check(config: Any, key: str) -> None:
-        config.shovel.check(f"{key}.shovel")
+        shovel = config.shovel
+        if shovel.hole_size >= shovel.hole_pitch:
+            raise InputError(f"{key}.shovel.hole_size must be from 0 to under hole_pitch ({shovel.hole_pitch} m)")
+        if shovel.hole_size and not all(1 <= count <= MAX_HOLES for count in shovel.hole_counts):
+            raise InputError(
+                f"{key}.shovel.hole_pitch must fit 1 to {MAX_HOLES} holes along each side, inside a border as wide "
+                "as the bars between them; change it, or set hole_size to 0 for a plate with no holes"
+            )
 
     @staticmethod
     def openings(config: Any) -> dict[str, float]:

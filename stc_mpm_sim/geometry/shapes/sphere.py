@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import trimesh
 import warp as wp
 
-from stc_mpm_sim.core.errors import require_within
+from stc_mpm_sim.core.constraints import Size
 from stc_mpm_sim.core.shape import Shape, surface_at
 from stc_mpm_sim.geometry.convex_part import ConvexPart
-from stc_mpm_sim.geometry.solid import SIZE_LIMITS, Primitive
+from stc_mpm_sim.geometry.solid import Primitive
 
 
 @wp.func
@@ -22,13 +21,9 @@ def _distance(shape: Shape, samples: wp.array[float], point: wp.vec3) -> wp.vec4
 class Sphere(Primitive):
     @dataclass
     class Keys:
-        sphere: float | None = None  # radius
+        sphere: Size | None = None  # radius
 
     device_distance = _distance
-
-    @staticmethod
-    def check(config: Any, key: str) -> None:
-        require_within(f"{key}.sphere", config.sphere, *SIZE_LIMITS)
 
     @cached_property
     def surface(self) -> trimesh.Trimesh:

@@ -8,12 +8,13 @@ import numpy as np
 import trimesh
 import warp as wp
 
-from stc_mpm_sim.core.errors import InputError, require_within
+from stc_mpm_sim.core.constraints import Size
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.core.shape import Shape, surface_at
-from stc_mpm_sim.geometry.convex_decomposition import TOLERANCE
+from stc_mpm_sim.geometry.convex_decomposition import tolerance_for
 from stc_mpm_sim.geometry.convex_part import ConvexPart, hull_of
 from stc_mpm_sim.geometry.handle import Box, Handle
-from stc_mpm_sim.geometry.solid import SIZE_LIMITS, Solid
+from stc_mpm_sim.geometry.solid import Solid
 
 RINGS, SECTIONS = 13, 48
 
@@ -22,16 +23,9 @@ RINGS, SECTIONS = 13, 48
 class SpoonConfig:
     """A cap of a spherical shell with a rounded rim. The origin is the sphere's centre; the bowl opens towards +z."""
 
-    radius: float = 0.03  # to the middle of the wall
-    depth: float = 0.02  # from the rim to the middle of the wall; the radius makes a hemisphere
-    thickness: float = 0.002
-
-    def check(self, key: str) -> None:
-        for name in ("radius", "depth", "thickness"):
-            require_within(f"{key}.{name}", getattr(self, name), *SIZE_LIMITS)
-        for name, bound in (("depth", "radius"), ("thickness", "depth")):
-            if (size := getattr(self, name)) > (most := getattr(self, bound)):
-                raise InputError(f"{key}.{name} ({size} m) must not exceed the spoon's {bound} ({most} m)")
+    radius: Size = 0.03  # to the middle of the wall
+    depth: Size = 0.02  # from the rim to the middle of the wall; the radius makes a hemisphere
+    thickness: Size = 0.002
 
 
 @wp.struct
@@ -86,7 +80,7 @@ def _tiles(spoon: SpoonConfig) -> list[ConvexPart]:
     Its corners are sunk into the wall, so that the face is out by no more than the tolerance either way.
     """
     inner, outer = spoon.radius - spoon.thickness / 2, spoon.radius + spoon.thickness / 2
-    tolerance = np.clip(TOLERANCE, inner / 150, inner / 20)
+    tolerance = tolerance_for(2 * inner)
     sunk = inner + min(0.7 * tolerance, 0.6 * spoon.thickness)
     reach = np.arccos((inner - tolerance) / sunk)  # rad from a tile's middle to its corners
     wall = np.arccos(1 - spoon.depth / spoon.radius)
@@ -119,7 +113,10 @@ class Spoon(Solid):
 
     @staticmethod
     def check(config: Any, key: str) -> None:
-        config.spoon.check(f"{key}.spoon")
+        spoon = config.spoon
+        for name, bound in (("depth", "radius"), ("thickness", "depth")):
+            if (size := getattr(spoon, name)) > (most := getattr(spoon, bound)):
+                raise InputError(f"{key}.spoon.{name} ({size} m) must not exceed the spoon's {bound} ({most} m)")
 
     @staticmethod
     def place_handle(config: Any, size: list[float]) -> Handle:
