@@ -56,7 +56,7 @@ class Law:
 
 @wp.struct
 class DamageLaw:
-    """See materials.damage_config."""
+    """The parameters of a material's damage model, as materials.damage_config describes them."""
 
     kind: int
     length: float
@@ -73,7 +73,7 @@ class DamageLaw:
 
 @wp.struct
 class Body:
-    """Where a deformable body starts."""
+    """The pose and velocity with which a deformable body starts, its clamp, and its rows of `Model.regions`."""
 
     position: wp.vec3d
     rotation: wp.quat
@@ -95,6 +95,8 @@ class Region:
 
 @wp.struct
 class Notch:
+    """A cut that a body starts with."""
+
     body: int
     from_body: wp.transform  # to the frame of a blade that would have cut it
 
@@ -110,7 +112,7 @@ class Held:
 
 @wp.struct
 class Inertia:
-    """Of a rigid body. The inverses are zero for one that the material cannot move."""
+    """A rigid body's inertia, in kg and kg m². The inverses are zero for one that the material cannot move."""
 
     center: wp.vec3  # of mass, in the body's frame
     inverse_mass: wp.float64
@@ -120,6 +122,8 @@ class Inertia:
 
 @wp.struct
 class Rigid:
+    """The motion of a rigid body, or of the proxy that stands for it through the substeps."""
+
     position: wp.vec3d  # of the centre of mass
     rotation: wp.quat
     velocity: wp.vec3d
@@ -174,6 +178,8 @@ class Stroke:
 
 @wp.struct
 class Model:
+    """All that stepping never changes."""
+
     cell_size: float
     spacing: float  # between particles
     substep: float
@@ -224,6 +230,8 @@ class Model:
 
 @wp.struct
 class State:
+    """All that stepping changes and that lasts from one binning to the next."""
+
     # (worlds,)
     time: wp.array[wp.float64]
     fault: wp.array[int]
@@ -318,13 +326,13 @@ def inertia_of(model: Model, state: State, world: int, rigid: int) -> Inertia:
 
 @wp.func
 def own_part(model: Model, count: int) -> wp.vec2i:
-    """The start and end of this worker's even share of so many things."""
+    """Return the start and end of this worker's even share of `count` things."""
     return wp.vec2i(count * model.worker / model.workers, count * (model.worker + 1) / model.workers)
 
 
 @wp.func
 def stop_world(state: State, world: int, fault: int) -> None:
-    """Keeps the first cause."""
+    """Stop a world with a fault. One that has already stopped keeps its first cause."""
     wp.atomic_cas(state.fault, world, 0, fault)
 
 
@@ -362,6 +370,7 @@ def allocate_state(model: Model) -> State:
 
 @wp.kernel
 def place_particles(model: Model, state: State, chosen: wp.array[wp.bool]) -> None:
+    """Put the particles of the chosen worlds at their bodies' starting poses, in a state that was zeroed."""
     world, particle = wp.tid()
     if chosen[world]:
         body = model.bodies[world, int(model.body[world, particle])]

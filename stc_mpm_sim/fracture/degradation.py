@@ -15,7 +15,7 @@ def damage_law_of(model: Model, world: int, particle: int) -> DamageLaw:
 
 @wp.func
 def damage_of(model: Model, state: State, world: int, particle: int) -> float:
-    """Also in a scene that keeps no damage."""
+    """Return a particle's damage, from 0 to 1. It is zero in a scene that keeps none."""
     if model.inelastic:
         return float(state.damage[world, particle])
     return 0.0
@@ -23,19 +23,20 @@ def damage_of(model: Model, state: State, world: int, particle: int) -> float:
 
 @wp.func
 def has_failed(model: Model, state: State, world: int, particle: int) -> bool:
+    """Tell whether a particle's damage has reached its model's threshold of failure."""
     law = damage_law_of(model, world, particle)
     return law.kind != NO_DAMAGE and damage_of(model, state, world, particle) >= law.failure
 
 
 @wp.func
 def is_retained(model: Model, state: State, world: int, particle: int) -> bool:
-    """Whether it has failed, and now gives way like a fluid."""
+    """Tell whether a particle has failed, and now gives way like a fluid."""
     return damage_law_of(model, world, particle).retained and has_failed(model, state, world, particle)
 
 
 @wp.func
 def degradation(law: DamageLaw, damage: float) -> float:
-    """The share of its stiffness in distortion and expansion that damaged material keeps."""
+    """Return the share of its stiffness in distortion and expansion that damaged material keeps."""
     if law.retained and damage >= law.failure:
         return 0.0
     return law.residual + (1.0 - law.residual) * (1.0 - damage) * (1.0 - damage)
@@ -43,14 +44,14 @@ def degradation(law: DamageLaw, damage: float) -> float:
 
 @wp.func
 def degrade(stress: wp.mat33, share: float) -> wp.mat33:
-    """Volumetric compression is spared."""
+    """Scale a stress by the `share` that damage has left, but spare its volumetric compression."""
     compression = wp.min(wp.trace(stress) * (1.0 / 3.0), 0.0)
     return stress * share + wp.diag(wp.vec3(compression * (1.0 - share)))
 
 
 @wp.func
 def forget_shredding(state: State, law: DamageLaw, world: int, particle: int) -> None:
-    """Nothing bounds failed material's distortion, and float32 would lose its least stretch. Only its volume counts."""
+    """Reduce a failed particle's F to its volume once it is so distorted that float32 would lose its least stretch."""
     if float(state.damage[world, particle]) >= law.failure:
         strain = state.displacement_gradient[world, particle]
         if wp.ddot(strain, strain) > SHREDDED:
@@ -59,7 +60,7 @@ def forget_shredding(state: State, law: DamageLaw, world: int, particle: int) ->
 
 @wp.func
 def note_first(times: wp.array[wp.float64], state: State, world: int) -> None:
-    """Every thread that gets here in one substep writes the same time."""
+    """Record the time of an event, unless it has happened before. All threads of a substep write the same time."""
     if times[world] == wp.float64(0.0):
         times[world] = wp.max(state.time[world], wp.float64(1.0e-30))
 
@@ -68,7 +69,10 @@ def note_first(times: wp.array[wp.float64], state: State, world: int) -> None:
 def raise_damage(
     model: Model, state: State, law: DamageLaw, world: int, particle: int, damage: wp.float64, energy: wp.Function
 ) -> None:
-    """And record the stored energy that goes with the stiffness. `energy` is that of the scene's `LawSet`."""
+    """Set a particle's damage, and count as dissipated the stored energy that goes with the lost stiffness.
+
+    `energy` is that of the scene's `LawSet`.
+    """
     stored = energy(model, state, world, particle)
     lost_share = degradation(law, float(state.damage[world, particle])) - degradation(law, float(damage))
     state.dissipated[world, particle] = state.dissipated[world, particle] + lost_share * stored[0]

@@ -24,7 +24,7 @@ TOTALS = (
 
 
 class Totals(wp.types.vector(len(TOTALS), wp.float64)):  # type: ignore[misc]
-    pass
+    """The sums that TOTALS names, in J, kg or particles."""
 
 
 @wp.func
@@ -63,7 +63,7 @@ def totals_kernel(laws: LawSet) -> wp.Kernel:
 
     @wp.kernel(module="unique", module_options=KERNEL_OPTIONS)
     def sum_totals(model: Model, state: State, sums: wp.array2d[Totals]) -> None:
-        """`sums` is (worlds, lanes)."""
+        """Sum each world's particles into `sums`, which is (worlds, lanes). The caller adds up the lanes."""
         world, lane = wp.tid()
         total = Totals()
         for particle in range(lane, state.lost.shape[1], sums.shape[1]):

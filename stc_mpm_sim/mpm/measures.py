@@ -20,7 +20,7 @@ def von_mises_kernel(laws: LawSet) -> wp.Kernel:
 
     @wp.kernel(module="unique", module_options=KERNEL_OPTIONS)
     def measure_von_mises(model: Model, state: State, particles: wp.array[int], stresses: wp.array[float]) -> None:
-        """Of Cauchy's stress in world 0, in Pa, after damage."""
+        """Find von Mises' measure in Pa of the Cauchy stress, after damage, for the given particles of world 0."""
         index = wp.tid()
         particle = particles[index]
         point = point_of(model, state, 0, particle, state.affine[0, particle])
@@ -34,5 +34,6 @@ def von_mises_kernel(laws: LawSet) -> wp.Kernel:
 
 @wp.kernel
 def measure_tensile_strain(state: State, strains: wp.array2d[float]) -> None:
+    """Fill (worlds, particles) `strains` with the largest principal Green–Lagrange strain, or zero."""
     world, particle = wp.tid()
     strains[world, particle] = largest_eigenvalue(green_strain(total_strain(state, world, particle)), 0.0)

@@ -17,7 +17,7 @@ wp.set_module_options(KERNEL_OPTIONS)
 
 @wp.kernel
 def mark_bowl(model: Model, state: State, index: int, lanes: int) -> None:
-    """Bowls take the highest cut numbers."""
+    """Mark flowing particles with their side of a spoon's wall. Bowls take the highest cut numbers."""
     world, lane = wp.tid()
     collider, cut = model.colliders[world, model.bowls[index]], MAX_CUTS - 1 - index
     bowl = bowl_of(model.shapes[world, collider.shape])

@@ -24,6 +24,8 @@ LEAST_GAIN = wp.constant(1.0e-4)  # of damage; a smaller one is within the solve
 
 @dataclass
 class PhaseFieldSettings:
+    """What one body's phase field is built from. `length` is ℓ in m."""
+
     lattice: Lattice
     voxel_sizes: np.ndarray  # m, (worlds, 3) or (1, 3)
     length: float
@@ -40,7 +42,7 @@ class PhaseFieldSettings:
 
 
 def allocate_phase_state(fields: list[PhaseFieldSettings], worlds: int) -> dict[str, wp.array]:
-    """What a reset zeroes and a snapshot keeps."""
+    """Allocate, by name, the phase fields' arrays that a reset zeroes and a snapshot keeps."""
     arrays = {}
     for index, field in enumerate(fields):
         arrays[f"phase_field_{index}"] = wp.zeros((worlds, *field.grid), dtype=float)
@@ -82,7 +84,7 @@ def _take_means(voxels: Voxels) -> None:
 
 @wp.func
 def _damage_at(voxels: Voxels, world: int, point: wp.vec3) -> float:
-    """Trilinear among the voxels that hold material. `point` is in voxels from the first one's middle."""
+    """Interpolate damage among the voxels that hold material. `point` is in voxels from the first one's middle."""
     last = wp.vec3i(voxels.fill.shape[1], voxels.fill.shape[2], voxels.fill.shape[3]) - wp.vec3i(1)
     within = wp.max(point, wp.vec3())
     low = wp.vec3i(within)
@@ -137,7 +139,7 @@ def _choose_whole(state: State, due: wp.array[wp.bool], always: bool) -> None:
 
 @wp.kernel
 def _finish_solve(state: State, unsettled: wp.array[wp.bool], damped: bool) -> None:
-    """Damped damage lags its drive, and has to catch up."""
+    """Clear the flags that asked for a solve, unless damped damage still lags its drive."""
     world = wp.tid()
     state.driven[world] = damped and unsettled[world]
     state.driven_outside[world] = state.driven_outside[world] and state.driven[world]
@@ -163,6 +165,8 @@ def _find_driven(state: State, any_driven: wp.array[int]) -> None:
 
 
 class PhaseField:
+    """One body's voxels, with a solver for each tool's patch and one for the whole body."""
+
     def __init__(self, settings: PhaseFieldSettings, arrays: dict[str, wp.array], name: str) -> None:
         self.lattice, self.damped = settings.lattice, settings.damping > 0
         self.voxels = voxels = Voxels()
@@ -188,7 +192,7 @@ class PhaseField:
             self.patches.append((follower, solver))
 
     def solve(self, model: Model, state: State, unsettled: wp.array) -> None:
-        """Sets `unsettled` in the worlds whose damage grew."""
+        """Take one implicit step, and set the (worlds,) mask `unsettled` where damage grew."""
         voxels, worlds = self.voxels, len(state.time)
         for array in (voxels.fill, voxels.history, voxels.toughness):
             array.zero_()
@@ -205,7 +209,7 @@ class PhaseField:
 
 
 class PhaseFields:
-    """Of all the bodies that have one."""
+    """The phase fields of all the bodies that have one."""
 
     def __init__(self, settings: list[PhaseFieldSettings], state_arrays: dict[str, wp.array], worlds: int) -> None:
         self.fields = [PhaseField(one, state_arrays, f"phase_field_{index}") for index, one in enumerate(settings)]
@@ -217,7 +221,7 @@ class PhaseFields:
             place_patches(model, state, field.lattice, [follower for follower, _ in field.patches])
 
     def advance(self, model: Model, state: State) -> None:
-        """It costs one look at a flag per world, unless some particle's drive has grown."""
+        """Solve where some particle's drive has grown. Elsewhere it costs one look at a flag per world."""
 
         def solve() -> None:
             for field in self.fields:

@@ -12,13 +12,13 @@ MAX_VOID = wp.constant(3.0)  # the expansion, in its own volumes, that retained 
 
 @wp.func
 def green_strain(strain: wp.mat33) -> wp.mat33:
-    """From F − I."""
+    """Return the Green–Lagrange strain, from the displacement gradient F − I."""
     return 0.5 * (strain + wp.transpose(strain) + wp.transpose(strain) * strain)
 
 
 @wp.func
 def largest_eigenvalue(symmetric: wp.mat33, floor: float) -> float:
-    """Or `floor`, if that is larger. Most calls end at a bound, before the trigonometric solution of the cubic."""
+    """Return a symmetric tensor's largest eigenvalue, or `floor` if that is larger. Most calls end at a bound."""
     mean = wp.trace(symmetric) * (1.0 / 3.0)
     deviator = symmetric - wp.diag(wp.vec3(mean))
     spread = wp.sqrt(wp.ddot(deviator, deviator) * (1.0 / 6.0))
@@ -34,19 +34,20 @@ def largest_eigenvalue(symmetric: wp.mat33, floor: float) -> float:
 
 @wp.func
 def target_damage(law: DamageLaw, material: Material, history: float) -> float:
+    """Return the damage, from 0 to 1, that linear softening gives for the greatest tensile strain so far."""
     interval = 2.0 * material.toughness / (law.length * youngs_modulus_of(material) * law.critical_strain)
     return wp.clamp((history - law.critical_strain) / wp.max(interval, 1.0e-12), 0.0, 1.0)
 
 
 @wp.func
 def limit_rate(damage: wp.float64, target: float, rate_limit: float, substep: float) -> wp.float64:
-    """In float64, since a microsecond's increment would lose its digits beside 0.5."""
+    """Move damage up to its target by at most `rate_limit` per second. Float32 would lose a microsecond's increment."""
     return wp.min(wp.max(damage, wp.float64(target)), damage + wp.float64(rate_limit * substep))
 
 
 @wp.func
 def _erode(state: State, grid: Grid, world: int, particle: int) -> None:
-    """Its last state stays as a record."""
+    """Remove a failed particle from the grid. Its last state stays as a record."""
     state.position[world, particle] = state.position[world, particle] + wp.vec3d(grid.travel[world, particle])
     state.lost[world, particle] = True
     grid.tile[world, particle] = NONE
@@ -65,7 +66,7 @@ def _keep_volume_only(state: State, world: int, particle: int) -> None:
 
 @wp.func
 def total_strain(state: State, world: int, particle: int) -> wp.mat33:
-    """F − I, with what retained material has shed."""
+    """Return a particle's whole F − I, with the distortion that retained material has shed."""
     strain = state.displacement_gradient[world, particle]
     if state.shed.shape[1] > 0:
         return strain + state.shed[world, particle] + strain * state.shed[world, particle]
@@ -76,7 +77,7 @@ def total_strain(state: State, world: int, particle: int) -> wp.mat33:
 def advance_strain_damage(
     model: Model, state: State, grid: Grid, law: DamageLaw, world: int, particle: int, energy: wp.Function
 ) -> None:
-    """One substep. The history is kept only above the critical strain, since nothing below it matters."""
+    """Advance a particle's damage by one substep. Its history is kept only above the critical strain."""
     floor = wp.max(state.history[world, particle], law.critical_strain)
     history = largest_eigenvalue(green_strain(total_strain(state, world, particle)), floor)
     if history <= law.critical_strain:

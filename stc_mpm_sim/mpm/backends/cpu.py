@@ -51,6 +51,7 @@ _SPARE = wp.constant(STRESS + 3)  # a row for what one loop tells the next
 
 @wp.func(inline=True)
 def _fill_batch(grid: Grid, world: int, batch: wp.uint64, start: int, end: int, may_erode: bool) -> int:
+    """Enter the particles of a range of slots in the batch, but for the eroded, and return their count."""
     order, tiles = grid.order[world], grid.tile[world]
     slot, count = int(start), int(0)
     while slot < end:
@@ -78,7 +79,7 @@ def _load(model: Model, state: State, world: int, batch: wp.uint64, count: int) 
 
 @wp.func(inline=True)
 def _g2p_batch(model: Model, state: State, grid: Grid, world: int, tile: int, batch: wp.uint64, count: int) -> None:
-    """Move and deform with the tile's velocity. MOMENTS then holds the velocity gradient."""
+    """Run G2P on a batch: move and deform it with the tile's velocity. MOMENTS then holds the velocity gradient."""
     cell_size, substep = float(model.cell_size), float(model.substep)
     nodes = nodes_of(grid.velocity, world, tile)
     gather_batch(
@@ -107,7 +108,7 @@ def _store_particles(model: Model, state: State, grid: Grid, world: int, batch: 
 
 @wp.func(inline=True)
 def _set_slope(batch: wp.uint64, member: int, stress: wp.mat33, cell_size: float, substep: float) -> None:
-    """In place of its velocity gradient."""
+    """Replace a member's velocity gradient, in MOMENTS, with the affine momentum that P2G scatters."""
     affine = matrix_entry(batch, MOMENTS, member)
     density, volume = entry(batch, MATERIAL + 2, member), entry(batch, MATERIAL + 3, member)
     set_matrix_entry(batch, MOMENTS, member, momentum_slope(affine, stress, density, volume, cell_size, substep))
@@ -115,7 +116,7 @@ def _set_slope(batch: wp.uint64, member: int, stress: wp.mat33, cell_size: float
 
 @wp.func(inline=True)
 def _find_elastic_stress(model: Model, batch: wp.uint64, count: int, final: bool, plain_stress: wp.Function) -> None:
-    """If it is `final`, it goes straight into the slopes."""
+    """Find a batch's plain elastic stress. If it is `final`, it goes straight into the affine momentum."""
     cell_size, substep = float(model.cell_size), float(model.substep)
     member = int(0)
     while member < padded(count):
@@ -132,7 +133,7 @@ def _find_elastic_stress(model: Model, batch: wp.uint64, count: int, final: bool
 
 @wp.func
 def _safe_stress_squared(model: Model, world: int) -> float:
-    """For all of a world's materials that can be crushed."""
+    """Return the squared norm of stress, in Pa², below which none of a world's materials is crushed."""
     least = float(wp.inf)
     for index in range(model.materials.shape[1]):
         material = model.materials[world, index]
@@ -152,7 +153,7 @@ def _crush_batch(
     safe: float,
     plain_stress: wp.Function,
 ) -> None:
-    """Take the stress that crushing relieves back out of the slopes."""
+    """Take the stress that crushing relieves back out of the affine momentum."""
     for member in range(count):
         if entry(batch, _SPARE, member) > safe:
             shear, bulk = entry(batch, MATERIAL, member), entry(batch, MATERIAL + 1, member)
@@ -205,6 +206,7 @@ def _correct_stress(
 
 @wp.func(inline=True)
 def _p2g_batch(state: State, grid: Grid, world: int, tile: int, batch: wp.uint64, count: int) -> None:
+    """Run P2G on a batch, and stop the world if a particle has left its tile."""
     planes = scatter_batch(batch, count, nodes_of(grid.momentum, world, tile))
     if planes < 0:
         stop_world(state, world, wp.where(planes == -1, TOO_FAST, DIVERGED))
@@ -214,6 +216,10 @@ def _p2g_batch(state: State, grid: Grid, world: int, tile: int, batch: wp.uint64
 
 @cache
 def cpu_transfer(laws: LawSet, inelastic: bool) -> wp.Kernel:
+    """Build the CPU's kernel, to launch over worlds.
+
+    It runs G2P if it `gathers`, and stress and P2G if it `scatters`.
+    """
     respond, energy, plain_stress = laws.respond, laws.energy, laws.plain_stress
     respond_to_batch, has_plain = batch_responder(laws.laws), laws.plain is not None
 

@@ -121,7 +121,7 @@ def set_vector_entry(batch: wp.uint64, row: int, member: int, value: wp.vec3) ->
 
 @wp.func
 def matrix_entry(batch: wp.uint64, row: int, member: int) -> wp.mat33:
-    """MOMENTS or STRESS."""
+    """Read a member's matrix from the twelve rows that start at `row`, which is MOMENTS or STRESS."""
     x = vector_entry(batch, row, member)
     return wp.matrix_from_cols(x, vector_entry(batch, row + 4, member), vector_entry(batch, row + 8, member))
 
@@ -191,7 +191,7 @@ def gather_batch(  # type: ignore[empty-body]
 def resume_batch(  # type: ignore[empty-body]
     batch: wp.uint64, count: int, anchors: wp.array[wp.vec3], velocities: wp.array[wp.vec3]
 ) -> int:
-    """In place of `gather_batch`, just after a binning. The caller fills MOMENTS."""
+    """Load the batch's stored velocities and places, for a P2G with no G2P before it. The caller fills MOMENTS."""
     ...
 
 
@@ -270,7 +270,10 @@ def store_strains(batch: wp.uint64, count: int, strains: wp.array[wp.mat33]) -> 
 """)
 )
 def scatter_batch(batch: wp.uint64, count: int, address: wp.uint64) -> int:  # type: ignore[empty-body]
-    """With the slopes in MOMENTS. Returns the planes touched; or −1 if a particle left the tile, or −2 for a NaN."""
+    """Scatter mass, momentum, and the affine momentum in MOMENTS, to the tile at `address`.
+
+    Return the planes of nodes touched; or −1 if a particle left the tile, or −2 for a NaN.
+    """
     ...
 
 
@@ -287,5 +290,5 @@ def scatter_batch(batch: wp.uint64, count: int, address: wp.uint64) -> int:  # t
 """
 )
 def prefetch_tile(velocity: wp.uint64, momentum: wp.uint64, planes: int) -> None:
-    """Another core's grid update may have had its nodes last."""
+    """Fetch a tile's touched nodes into the cache, since another core's grid update may have had them last."""
     ...

@@ -36,7 +36,10 @@ from stc_mpm_sim.mpm.stencil import nodes_of
 """
 )
 def _stage(velocity: wp.uint64, momentum: wp.uint64) -> wp.vec2ul:
-    """The addresses to gather from and to scatter to. Every thread of the block must call it."""
+    """Copy a tile to shared memory, and return the addresses to gather from and scatter to.
+
+    Every thread of the block must call it.
+    """
     ...
 
 
@@ -55,7 +58,10 @@ def _unstage(staged: wp.uint64, momentum: wp.uint64, keep: bool) -> None: ...
 
 @cache
 def cuda_transfer(laws: LawSet, inelastic: bool) -> wp.Kernel:
-    """Launch it over (worlds, tiles, lanes), with blocks of `lanes` threads."""
+    """Build CUDA's kernel, to launch over (worlds, tiles, lanes) with blocks of `lanes` threads.
+
+    It runs G2P if it `gathers`, and the stress update and P2G if it `scatters`.
+    """
     respond, energy, plain_stress = laws.respond, laws.energy, laws.plain_stress
 
     @wp.kernel(module="unique", module_options=KERNEL_OPTIONS)

@@ -12,14 +12,14 @@ from stc_mpm_sim.materials.stretches import stretched_by
 
 @wp.func
 def can_be_crushed(model: Model, world: int, material: int) -> bool:
-    """Whether a material has a strength, and neither a damage model nor a flow of its own."""
+    """Tell whether a material has a strength, and neither a damage model nor a flow of its own."""
     elastic = model.damage_laws[world, material].kind == NO_DAMAGE and not model.laws[world, material].yields
     return elastic and model.materials[world, material].strength > 0.0
 
 
 @wp.func
 def _edge_stress(model: Model, state: State, grid: Grid, world: int, particle: int) -> float:
-    """Of the cutting edges at a particle, in Pa. A line load's stress falls as one over the distance.
+    """Return the stress in Pa that cutting edges put on a particle. A line load's falls as one over the distance.
 
     The toughness has paid for what this stress does. If it crushed as well, a fine grid would dent where it should cut.
     """
@@ -36,7 +36,10 @@ def _edge_stress(model: Model, state: State, grid: Grid, world: int, particle: i
 
 @wp.func
 def crush(model: Model, state: State, grid: Grid, world: int, particle: int, stress: wp.mat33) -> wp.mat33:
-    """The part of a trial Kirchhoff stress that the particle bears. The strain of the rest is lost for good."""
+    """Return the part of a trial Kirchhoff stress, in Pa, that a particle bears.
+
+    The strain of the rest is lost for good.
+    """
     material = material_of(model, world, particle)
     load = equivalent_stress(stress, material.shear, material.bulk)
     if not load > material.strength or not can_be_crushed(model, world, int(model.material[world, particle])):

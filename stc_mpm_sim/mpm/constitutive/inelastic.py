@@ -51,7 +51,10 @@ def inelastic_stress(
     respond: wp.Function,
     energy: wp.Function,
 ) -> wp.mat33:
-    """Once per substep, since it advances its law and damage, and it may erode. The functions are a `LawSet`'s."""
+    """Advance a particle's law and damage by one substep, and return its Kirchhoff stress in Pa.
+
+    The particle may erode. `respond` and `energy` are those of the scene's `LawSet`.
+    """
     damage_law, material = damage_law_of(model, world, particle), material_of(model, world, particle)
     if damage_law.kind == STRAIN_DAMAGE:
         advance_strain_damage(model, state, grid, damage_law, world, particle, energy)

@@ -28,7 +28,7 @@ def _is_due(model: Model, state: State, world: int) -> bool:
 
 @wp.func
 def _share_beyond(distance: float) -> float:
-    """Of a node's quadratic spline, beyond a plane so many cells away."""
+    """Return the share of a node's quadratic spline that lies beyond a plane so many cells away."""
     reach = wp.min(wp.abs(distance), 1.5)
     outer = 1.5 - reach
     share = wp.where(reach < 0.5, 0.5 - reach * (0.75 - reach * reach * (1.0 / 3.0)), outer * outer * outer / 6.0)
@@ -37,7 +37,7 @@ def _share_beyond(distance: float) -> float:
 
 @wp.func
 def _solid_share(model: Model, shape: Shape, point: wp.vec3, surface: wp.vec4) -> float:
-    """Of a node's spline, inside a shape. `surface` is the shape's distance at that point."""
+    """Return the share of a node's spline inside a shape. `surface` is the shape's (normal, distance) at the node."""
     cell = float(model.cell_size)
     if shape.half_space:
         return _share_beyond(surface[3] / cell)
@@ -54,7 +54,10 @@ def _solid_share(model: Model, shape: Shape, point: wp.vec3, surface: wp.vec4) -
 
 @wp.func
 def _room_at(model: Model, state: State, world: int, position: wp.vec3d) -> float:
-    """The share of a node's spline that no tool or wall takes. Of those that face one way, the nearest counts."""
+    """Return the share of a node's spline that no tool or wall takes.
+
+    Of those that face one way, the nearest counts.
+    """
     facing_up, facing_down = wp.vec3(), wp.vec3()  # along each axis
     for index in range(model.colliders.shape[1]):
         collider = model.colliders[world, index]
@@ -75,7 +78,7 @@ def _room_at(model: Model, state: State, world: int, position: wp.vec3d) -> floa
 
 @wp.func
 def _slab_share(model: Model, world: int, body: int, position: wp.vec3d) -> float:
-    """Of a node's spline, between the two faces of a body in plane strain; and else one."""
+    """Return the share of a node's spline between the two faces of a body in plane strain, or else one."""
     if model.free_axes[1] > 0.0:
         return 1.0
     start = model.bodies[world, body]
@@ -93,7 +96,7 @@ def _slab_share(model: Model, world: int, body: int, position: wp.vec3d) -> floa
 
 @wp.func
 def _greatest_density(model: Model, world: int, body: int) -> float:
-    """Of a body and its regions, so that a node's mass never overstates its volume."""
+    """Return the greatest density of a body and its regions in kg/m³, so that mass never overstates volume."""
     start, density = model.bodies[world, body], float(model.materials[world, body].density)
     for region in range(start.first_region, start.first_region + start.regions):
         density = wp.max(density, model.materials[world, model.regions[world, region].material].density)
@@ -147,7 +150,7 @@ def _set_swelling(model: Model, state: State, grid: Grid, lanes: int) -> None:
 
 
 def check_packing(model: Model, state: State, grid: Grid, *, lanes: int, stride: int) -> None:
-    """After a binning's last transfer. Sets the `swelling` of each particle of a liquid."""
+    """Give each particle of liquid its `swelling`, in 1/s, after the last G2P on a grid."""
     worlds = len(state.time)
     wp.launch(_measure_nodes, (worlds, stride, model.lanes), [model, state, grid, stride])
     wp.launch(_set_swelling, (worlds, lanes), [model, state, grid, lanes])

@@ -20,7 +20,10 @@ SHEAR_SHARE = wp.constant(0.1)  # of the shear stress: the scale of the differen
 
 @wp.func
 def _cell_of(grid: Grid, world: int, particle: int) -> int:
-    """Within its tile, at the last binning. These cells lie around the nodes, and the splines are smooth in each."""
+    """Return a particle's cell in its tile, at the last binning.
+
+    These cells lie around the nodes, and the splines are smooth in each.
+    """
     cell = wp.min(wp.vec3i(grid.anchor[world, particle] - wp.vec3(1.5)), wp.vec3i(3))
     return (cell[0] << 4) | (cell[1] << 2) | cell[2]
 
@@ -90,7 +93,10 @@ def _clear_cells(model: Model, state: State, grid: Grid, stride: int) -> None:
 
 
 def share_pressure(model: Model, state: State, grid: Grid, *, lanes: int, stride: int) -> None:
-    """After each transfer that finds the stress. `lanes` threads stride over particles, and `stride` over tiles."""
+    """Move flowing particles' pressure towards their cell's mean, after each stress update.
+
+    `lanes` threads stride over the particles, and `stride` over the tiles.
+    """
     worlds = len(state.time)
     wp.launch(_share_pressure, (worlds, lanes), [model, state, grid, lanes])
     wp.launch(_clear_cells, (worlds, stride, model.lanes), [model, state, grid, stride])

@@ -19,7 +19,7 @@ def _contact_area(model: Model, world: int, particle: int) -> float:
 
 @wp.func
 def _cohesion(model: Model, world: int, particle: int) -> float:
-    """The shear stress that flowing material bears under no pressure, in Pa."""
+    """Return the shear stress in Pa that flowing material bears under no pressure."""
     return law_of(model, world, particle).cohesion
 
 
@@ -37,13 +37,13 @@ def _flow_stress(law: Law, pressure: float, rate: float) -> float:
 
 @wp.func
 def _cell_weight(model: Model, world: int, particle: int) -> float:
-    """The pressure under one cell's depth of it, in Pa. Material with less cohesion is a liquid."""
+    """Return the pressure in Pa under one cell's depth of a particle's material. One with less cohesion is a liquid."""
     return material_of(model, world, particle).density * wp.length(model.gravity) * model.cell_size
 
 
 @wp.func
 def layer_friction(model: Model, world: int, particle: int, push: float, slip: float, friction: float) -> float:
-    """The coefficient of friction, which is no more than it takes to shear the layer itself at this slip, in m/s.
+    """Return the coefficient of friction, limited to what shears the layer itself at this push (N) and slip (m/s).
 
     A grid cannot shear a layer thinner than a cell, so with all of a rough surface's friction it would drag a cell. The
     slip is the grid's, and so a mean over that cell.
@@ -54,10 +54,10 @@ def layer_friction(model: Model, world: int, particle: int, push: float, slip: f
 
 @wp.func
 def wetting_depth(model: Model, state: State, world: int, particle: int) -> float:
-    """How much nearer than its radius a liquid's particle comes to a tool, in m.
+    """Return how much nearer than its radius a liquid's particle comes to a tool, in m.
 
-    Its radius is the gap of a lattice's first row. Once particles have mixed, those within it lie half as far away,
-    and a gap of the whole radius would buoy the tool up. Material whose strength outweighs a cell of it keeps the gap.
+    Its radius is the gap of a lattice's first row. Once particles have mixed, those within it lie half as far away, and
+    a gap of the whole radius would buoy the tool up. Material whose strength outweighs a cell of it keeps the gap.
     """
     law = law_of(model, world, particle)
     weight = _cell_weight(model, world, particle)
@@ -70,7 +70,7 @@ def wetting_depth(model: Model, state: State, world: int, particle: int) -> floa
 def squeeze_out(
     model: Model, state: State, grid: Grid, world: int, particle: int, depth: float, stiffness: float, outward: wp.vec3
 ) -> float:
-    """How far a particle gives way to a tool that overlaps it by `depth`, in m. `outward` is in the world's axes.
+    """Move a particle out of a tool that overlaps it by `depth`, along `outward` in the world, and return how far in m.
 
     A particle yields under its own pressure plus twice its yield stress in shear. Past that it is moved out of the
     tool, and compressed by the volume that it sweeps. Otherwise those at a tool's corners would drag a cell each.

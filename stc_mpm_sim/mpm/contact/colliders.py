@@ -35,7 +35,7 @@ wp.set_module_options(KERNEL_OPTIONS)
 
 @wp.func
 def _clamp_is_floor(model: Model, world: int, particle: int) -> bool:
-    """A body that is clamped at or above the table stands on its clamp, and the table would only stiffen it."""
+    """Tell whether a particle's body is clamped at or above the table, which would then only stiffen it."""
     layer = model.bodies[world, int(model.body[world, particle])].clamped_layer
     return float(model.origin[2]) + (float(layer) + 1.0e-3) * model.cell_size > 0.0
 
@@ -44,7 +44,10 @@ def _clamp_is_floor(model: Model, world: int, particle: int) -> bool:
 def _tile_is_near(
     model: Model, state: State, grid: Grid, frame: Frame, collider: Collider, world: int, tile: int
 ) -> bool:
-    """Or was at the last binning. A tile is four cells wide, and tool and particle each move a cell at most."""
+    """Tell whether a tile's particles could touch a collider before the next binning, or were near it at the last.
+
+    A tile is four cells wide, and tool and particle each move a cell at most.
+    """
     particle = grid.order[world, grid.tile_start[world, tile]]
     to_middle = (wp.vec3(3.5) - grid.anchor[world, particle]) * model.cell_size
     middle = (wp.vec3(state.position[world, particle] - frame.position) + to_middle) * frame.axes - collider.offset
@@ -54,6 +57,7 @@ def _tile_is_near(
 
 @wp.kernel
 def list_collider_contacts(model: Model, state: State, grid: Grid, contacts: Contacts, stride: int) -> None:
+    """List the particles that could touch each collider before the next binning, and clear the others' friction."""
     world, index, first, lane = wp.tid()
     collider = model.colliders[world, index]
     shape = model.shapes[world, collider.shape]
@@ -81,6 +85,7 @@ def list_collider_contacts(model: Model, state: State, grid: Grid, contacts: Con
 
 @wp.kernel
 def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, lanes: int) -> None:
+    """Apply one substep's penalty forces between each collider and its listed particles."""
     world, index, lane = wp.tid()
     entries = own_contacts(model, state, grid, contacts, world, index)
     if entries[0] + lane >= entries[1]:
