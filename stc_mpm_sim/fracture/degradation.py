@@ -53,9 +53,9 @@ def degrade(stress: wp.mat33, share: float) -> wp.mat33:
 def forget_shredding(state: State, law: DamageLaw, world: int, particle: int) -> None:
     """Reduce a failed particle's F to its volume once it is so distorted that float32 would lose its least stretch."""
     if float(state.damage[world, particle]) >= law.failure:
-        strain = state.displacement_gradient[world, particle]
-        if wp.ddot(strain, strain) > SHREDDED:
-            state.displacement_gradient[world, particle] = wp.diag(wp.vec3(wp.cbrt(1.0 + volume_change(strain)) - 1.0))
+        grad_u = state.displacement_gradient[world, particle]
+        if wp.ddot(grad_u, grad_u) > SHREDDED:
+            state.displacement_gradient[world, particle] = wp.diag(wp.vec3(wp.cbrt(1.0 + volume_change(grad_u)) - 1.0))
 
 
 @wp.func

@@ -41,9 +41,9 @@ class Parameters:
 @wp.func(inline=True)
 def _return_map(trial: wp.mat33, shear: float, bulk: float, yield_shear: float) -> tuple[wp.mat33, wp.mat33, float]:
     """The elastic F − I, Kirchhoff's stress, and the plastic shear strain, by cutting planes. Flow keeps the volume."""
-    strain, stress, slip = wp.mat33(trial), wp.mat33(), float(0.0)
+    grad_u, stress, slip = wp.mat33(trial), wp.mat33(), float(0.0)
     for _ in range(MAX_ITERATIONS):
-        squared = squared_stretch(strain)
+        squared = squared_stretch(grad_u)
         stretch = square_root(squared)
         stress = (squared - stretch) * (2.0 * shear)
         distortion = deviator(stress)
@@ -56,10 +56,10 @@ def _return_map(trial: wp.mat33, shear: float, bulk: float, yield_shear: float) 
         stiffness = 2.0 * shear * wp.ddot(symmetric_product(direction, direction), tangent)
         step = (shear_stress - yield_shear) / wp.max(stiffness, 0.25 * shear)  # the law softens when crushed
         step = wp.min(step, MAX_SLIP)
-        strain = stretched_by(strain, direction * -step)
+        grad_u = stretched_by(grad_u, direction * -step)
         slip += step
     change = volume_change(trial)
-    return strain, stress + isotropic((bulk - shear * (2.0 / 3.0)) * change * (1.0 + change)), slip
+    return grad_u, stress + isotropic((bulk - shear * (2.0 / 3.0)) * change * (1.0 + change)), slip
 
 
 @wp.func(inline=True)
@@ -73,8 +73,8 @@ def _respond(point: Point, parameters: Parameters, state: Nothing) -> tuple[Resp
 
 @wp.func
 def _energy(point: Point, parameters: Parameters, state: Nothing) -> wp.vec2:
-    strain, shear, bulk = point.displacement_gradient, point.shear, point.bulk
-    stretch, change = square_root(squared_stretch(strain)), volume_change(strain)
+    grad_u, shear, bulk = point.displacement_gradient, point.shear, point.bulk
+    stretch, change = square_root(squared_stretch(grad_u)), volume_change(grad_u)
     distortion, trace = deviator(stretch), wp.trace(stretch)
     distortional = shear * wp.ddot(distortion, distortion)
     volumetric = shear * trace * trace * (1.0 / 3.0) + 0.5 * (bulk - shear * (2.0 / 3.0)) * change * change

@@ -14,9 +14,9 @@ def kirchhoff_stress(hencky: wp.mat33, shear: float, bulk: float) -> wp.mat33:
 
 
 @wp.func
-def split_energy(strain: wp.mat33, shear: float, bulk: float) -> wp.vec2:
+def split_energy(grad_u: wp.mat33, shear: float, bulk: float) -> wp.vec2:
     """J/m³ from F − I, split as Amor et al. (2009) do: (of distortion and expansion, of volumetric compression)."""
-    hencky = hencky_strain(strain)
+    hencky = hencky_strain(grad_u)
     distortion = deviator(hencky)
     expansion, compression = wp.max(wp.trace(hencky), 0.0), wp.min(wp.trace(hencky), 0.0)
     opening = shear * wp.ddot(distortion, distortion) + 0.5 * bulk * expansion * expansion

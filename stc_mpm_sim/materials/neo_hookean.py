@@ -1,6 +1,6 @@
 """The compressible Neo-Hookean solid: ψ = μ/2 (J^(−2/3) tr(F Fᵀ) − 3) + K/2 (ln J)².
 
-Everything takes the displacement gradient F − I, so that small strains survive float32.
+Everything takes the displacement gradient `grad_u` = F − I, so that small strains survive float32.
 """
 
 from dataclasses import dataclass
@@ -12,21 +12,21 @@ from stc_mpm_sim.materials.stretches import volume_change, volume_terms
 
 
 @wp.func
-def kirchhoff_stress(strain: wp.mat33, shear: float, bulk: float) -> wp.mat33:
+def kirchhoff_stress(grad_u: wp.mat33, shear: float, bulk: float) -> wp.mat33:
     """τ in Pa. NaN where the material is inverted, which stops its world."""
-    terms = volume_terms(volume_change(strain))
-    stretch = strain + wp.transpose(strain) + strain * wp.transpose(strain)  # F Fᵀ − I
+    terms = volume_terms(volume_change(grad_u))
+    stretch = grad_u + wp.transpose(grad_u) + grad_u * wp.transpose(grad_u)  # F Fᵀ − I
     scale = shear * terms[1]
     pressure = bulk * terms[0] - scale * wp.trace(stretch) * (1.0 / 3.0)
     return scale * stretch + wp.diag(wp.vec3(pressure))
 
 
 @wp.func
-def split_energy(strain: wp.mat33, shear: float, bulk: float) -> wp.vec2:
+def split_energy(grad_u: wp.mat33, shear: float, bulk: float) -> wp.vec2:
     """J/m³: (of distortion and expansion, of volumetric compression)."""
-    terms = volume_terms(volume_change(strain))
+    terms = volume_terms(volume_change(grad_u))
     # With B the isochoric F Fᵀ, det B = 1 turns tr B − 3 into terms of second order, which keep their digits.
-    stretch = strain + wp.transpose(strain) + strain * wp.transpose(strain)
+    stretch = grad_u + wp.transpose(grad_u) + grad_u * wp.transpose(grad_u)
     deviator = terms[1] * (stretch - wp.diag(wp.vec3(wp.trace(stretch) / 3.0)))
     mean = terms[1] * (1.0 + wp.trace(stretch) / 3.0)
     excess = (0.5 * mean * wp.ddot(deviator, deviator) - wp.determinant(deviator)) / (mean * mean + mean + 1.0)

@@ -32,9 +32,9 @@ def _quotient(a: wp.mat33, b: wp.mat33) -> wp.mat33:
 
 
 @wp.func
-def volume_change(strain: wp.mat33) -> float:
+def volume_change(grad_u: wp.mat33) -> float:
     """J − 1, from the invariants of F − I."""
-    s = strain
+    s = grad_u
     minors = s[0, 0] * s[1, 1] + s[1, 1] * s[2, 2] + s[2, 2] * s[0, 0]
     minors -= s[0, 1] * s[1, 0] + s[1, 2] * s[2, 1] + s[2, 0] * s[0, 2]
     return wp.trace(s) + minors + wp.determinant(s)
@@ -61,9 +61,9 @@ def volume_terms(change: float) -> wp.vec2:
 
 
 @wp.func
-def squared_stretch(strain: wp.mat33) -> wp.mat33:
+def squared_stretch(grad_u: wp.mat33) -> wp.mat33:
     """F Fᵀ − I, from F − I."""
-    return strain + wp.transpose(strain) + symmetric_product(strain, strain)
+    return grad_u + wp.transpose(grad_u) + symmetric_product(grad_u, grad_u)
 
 
 @wp.func
@@ -109,23 +109,23 @@ def small_hencky_strain(squared: wp.mat33) -> wp.mat33:
 
 
 @wp.func(inline=True)
-def hencky_strain(strain: wp.mat33) -> wp.mat33:
+def hencky_strain(grad_u: wp.mat33) -> wp.mat33:
     """ln V in the world's axes, from F − I, where F = V R."""
-    squared = squared_stretch(strain)
+    squared = squared_stretch(grad_u)
     if wp.ddot(squared, squared) > SMALL:
         return _large_hencky_strain(squared)
     return small_hencky_strain(squared)
 
 
 @wp.func(inline=True)
-def slightly_stretched_by(strain: wp.mat33, change: wp.mat33) -> wp.mat33:
+def slightly_stretched_by(grad_u: wp.mat33, change: wp.mat33) -> wp.mat33:
     """As `stretched_by`, for a SMALL change, and with no branch."""
     factor = change + symmetric_product(symmetric_product(change, change), isotropic(0.5) + change * (1.0 / 6.0))
-    return strain + (factor + factor * strain)
+    return grad_u + (factor + factor * grad_u)
 
 
 @wp.func(inline=True)
-def stretched_by(strain: wp.mat33, change: wp.mat33) -> wp.mat33:
+def stretched_by(grad_u: wp.mat33, change: wp.mat33) -> wp.mat33:
     """exp(change) F − I. A change with V's axes adds to the Hencky strain, and leaves the rotation."""
     small, size, halvings = wp.mat33(change), wp.ddot(change, change), int(0)
     while size > 1.0e-6 and halvings < MAX_ITERATIONS:
@@ -135,4 +135,4 @@ def stretched_by(strain: wp.mat33, change: wp.mat33) -> wp.mat33:
     factor = small + symmetric_product(small, small) * 0.5
     for _ in range(halvings):
         factor = factor * 2.0 + symmetric_product(factor, factor)
-    return strain + (factor + factor * strain)
+    return grad_u + (factor + factor * grad_u)

@@ -29,7 +29,7 @@ class Totals(wp.types.vector(len(TOTALS), wp.float64)):  # type: ignore[misc]
 
 @wp.func
 def _particle_totals(model: Model, state: State, world: int, particle: int, split: wp.vec2) -> Totals:
-    """`split` is its elastic energy, as its law gives it."""
+    """Return one particle's part of the totals. `split` is its elastic energy, as its law gives it."""
     material, volume = material_of(model, world, particle), model.volume[world, particle]
     mass, damage = mass_of(model, world, particle), damage_of(model, state, world, particle)
     law, body = damage_law_of(model, world, particle), model.bodies[world, int(model.body[world, particle])]

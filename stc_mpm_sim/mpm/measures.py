@@ -7,7 +7,7 @@ import warp as wp
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
 from stc_mpm_sim.core.model import Model, State
 from stc_mpm_sim.fracture.degradation import damage_law_of, damage_of, degradation
-from stc_mpm_sim.fracture.strain_damage.evolution import green_strain, largest_eigenvalue, total_strain
+from stc_mpm_sim.fracture.strain_damage.evolution import green_strain, largest_eigenvalue, total_displacement_gradient
 from stc_mpm_sim.materials.dispatch import LawSet, point_of
 from stc_mpm_sim.materials.stretches import deviator, volume_change
 
@@ -36,4 +36,6 @@ def von_mises_kernel(laws: LawSet) -> wp.Kernel:
 def measure_tensile_strain(state: State, strains: wp.array2d[float]) -> None:
     """Fill (worlds, particles) `strains` with the largest principal Green–Lagrange strain, or zero."""
     world, particle = wp.tid()
-    strains[world, particle] = largest_eigenvalue(green_strain(total_strain(state, world, particle)), 0.0)
+    strains[world, particle] = largest_eigenvalue(
+        green_strain(total_displacement_gradient(state, world, particle)), 0.0
+    )

@@ -147,8 +147,10 @@ class PatchSolver:
         damping: float = 0.0,
         method: str = "multigrid",
     ) -> None:
-        """`shape` is in voxels, and is clipped to the grid. `cell_size` is a voxel's three sides, for all worlds or
-        for each. `length` is ℓ in m, and `damping` is η/Δt in J/m³.
+        """Allocate a patch whose `shape`, in voxels, is clipped to the grid.
+
+        `cell_size` is a voxel's three sides in m, for all worlds or for each. `length` is ℓ in m, and `damping` is
+        η/Δt in J/m³.
         """
         require_choice("the phase field's method", method, METHODS)
         require_positive("the phase field's length", length)

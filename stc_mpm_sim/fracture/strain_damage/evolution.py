@@ -11,9 +11,9 @@ MAX_VOID = wp.constant(3.0)  # the expansion, in its own volumes, that retained 
 
 
 @wp.func
-def green_strain(strain: wp.mat33) -> wp.mat33:
+def green_strain(grad_u: wp.mat33) -> wp.mat33:
     """Return the Green–Lagrange strain, from the displacement gradient F − I."""
-    return 0.5 * (strain + wp.transpose(strain) + wp.transpose(strain) * strain)
+    return 0.5 * (grad_u + wp.transpose(grad_u) + wp.transpose(grad_u) * grad_u)
 
 
 @wp.func
@@ -57,20 +57,20 @@ def _erode(state: State, grid: Grid, world: int, particle: int) -> None:
 @wp.func
 def _keep_volume_only(state: State, world: int, particle: int) -> None:
     """Move the distortion from the elastic deformation into what has been shed, and leave their product alone."""
-    strain = state.displacement_gradient[world, particle]
-    stretch = wp.cbrt(1.0 + wp.min(volume_change(strain), MAX_VOID))
+    grad_u = state.displacement_gradient[world, particle]
+    stretch = wp.cbrt(1.0 + wp.min(volume_change(grad_u), MAX_VOID))
     identity = wp.identity(3, float)
-    state.shed[world, particle] = (identity + strain) * (identity + state.shed[world, particle]) / stretch - identity
+    state.shed[world, particle] = (identity + grad_u) * (identity + state.shed[world, particle]) / stretch - identity
     state.displacement_gradient[world, particle] = identity * (stretch - 1.0)
 
 
 @wp.func
-def total_strain(state: State, world: int, particle: int) -> wp.mat33:
+def total_displacement_gradient(state: State, world: int, particle: int) -> wp.mat33:
     """Return a particle's whole F − I, with the distortion that retained material has shed."""
-    strain = state.displacement_gradient[world, particle]
+    grad_u = state.displacement_gradient[world, particle]
     if state.shed.shape[1] > 0:
-        return strain + state.shed[world, particle] + strain * state.shed[world, particle]
-    return strain
+        return grad_u + state.shed[world, particle] + grad_u * state.shed[world, particle]
+    return grad_u
 
 
 @wp.func
@@ -79,7 +79,7 @@ def advance_strain_damage(
 ) -> None:
     """Advance a particle's damage by one substep. Its history is kept only above the critical strain."""
     floor = wp.max(state.history[world, particle], law.critical_strain)
-    history = largest_eigenvalue(green_strain(total_strain(state, world, particle)), floor)
+    history = largest_eigenvalue(green_strain(total_displacement_gradient(state, world, particle)), floor)
     if history <= law.critical_strain:
         return
     state.history[world, particle] = history

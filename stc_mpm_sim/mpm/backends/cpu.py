@@ -24,6 +24,7 @@ from stc_mpm_sim.mpm.backends.cpu_batches import (
     any_over,
     entry,
     gather_batch,
+    grad_u_entry,
     load_batch,
     matrix_entry,
     padded,
@@ -32,11 +33,10 @@ from stc_mpm_sim.mpm.backends.cpu_batches import (
     resume_batch,
     scatter_batch,
     set_entry,
+    set_grad_u_entry,
     set_matrix_entry,
     set_particle_in,
-    set_strain_entry,
-    store_strains,
-    strain_entry,
+    store_grad_u,
 )
 from stc_mpm_sim.mpm.backends.cpu_laws import batch_responder, is_answered, response_entry
 from stc_mpm_sim.mpm.constitutive.crushing import can_be_crushed, crush
@@ -88,18 +88,18 @@ def _g2p_batch(model: Model, state: State, grid: Grid, world: int, tile: int, ba
     member = int(0)
     while member < padded(count):
         affine = velocity_gradient(matrix_entry(batch, MOMENTS, member), cell_size)
-        strain = deform(strain_entry(batch, member), affine, substep)
+        grad_u = deform(grad_u_entry(batch, member), affine, substep)
         set_matrix_entry(batch, MOMENTS, member, affine)
-        set_strain_entry(batch, member, strain)
+        set_grad_u_entry(batch, member, grad_u)
         member += 1
-    store_strains(batch, count, state.displacement_gradient[world])
+    store_grad_u(batch, count, state.displacement_gradient[world])
 
 
 @wp.func(inline=True)
 def _store_particles(model: Model, state: State, grid: Grid, world: int, batch: wp.uint64, count: int) -> None:
     member = int(0)
     while member < padded(count):
-        set_entry(batch, _SPARE, member, volume_change(strain_entry(batch, member)))
+        set_entry(batch, _SPARE, member, volume_change(grad_u_entry(batch, member)))
         member += 1
     for index in range(count):
         affine, change = matrix_entry(batch, MOMENTS, index), entry(batch, _SPARE, index)
@@ -120,14 +120,14 @@ def _find_elastic_stress(model: Model, batch: wp.uint64, count: int, final: bool
     cell_size, substep = float(model.cell_size), float(model.substep)
     member = int(0)
     while member < padded(count):
-        strain = strain_entry(batch, member)
-        stress = plain_stress(strain, entry(batch, MATERIAL, member), entry(batch, MATERIAL + 1, member))
+        grad_u = grad_u_entry(batch, member)
+        stress = plain_stress(grad_u, entry(batch, MATERIAL, member), entry(batch, MATERIAL + 1, member))
         if final:
             _set_slope(batch, member, stress, cell_size, substep)
             set_entry(batch, _SPARE, member, wp.ddot(stress, stress))
         else:
             set_matrix_entry(batch, STRESS, member, stress)
-            set_entry(batch, _SPARE, member, wp.ddot(green_strain(strain), green_strain(strain)))
+            set_entry(batch, _SPARE, member, wp.ddot(green_strain(grad_u), green_strain(grad_u)))
         member += 1
 
 
@@ -157,7 +157,7 @@ def _crush_batch(
     for member in range(count):
         if entry(batch, _SPARE, member) > safe:
             shear, bulk = entry(batch, MATERIAL, member), entry(batch, MATERIAL + 1, member)
-            trial = plain_stress(strain_entry(batch, member), shear, bulk)
+            trial = plain_stress(grad_u_entry(batch, member), shear, bulk)
             relief = crush(model, state, grid, world, particle_in(batch, member), trial) - trial
             volume = entry(batch, MATERIAL + 3, member)
             change = momentum_slope(wp.mat33(), relief, 0.0, volume, model.cell_size, model.substep)

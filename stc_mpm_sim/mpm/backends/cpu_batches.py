@@ -14,7 +14,7 @@ from stc_mpm_sim.mpm.stencil import GATHER, QUADS, SCATTER, WEIGHTS
 BATCH = wp.constant(32)  # particles
 
 # The first row of each quantity. A matrix whose columns are quads takes twelve rows, and F − I takes nine.
-MOMENTS, STRESS, MATERIAL, STRAIN = (wp.constant(row) for row in (0, 12, 24, 28))
+MOMENTS, STRESS, MATERIAL, GRAD_U = (wp.constant(row) for row in (0, 12, 24, 28))
 _ROWS, _QUADS_EACH = 37, 10
 # After the particles' numbers and their quads come four rows for a law's response, and one for each float of its state.
 RESPONSE = wp.constant(_ROWS + 1 + 4 * _QUADS_EACH)
@@ -48,7 +48,7 @@ def _on_cpu(code: str) -> str:
     return f"""
 #if !defined(__CUDA_ARCH__)
     {QUADS}
-    constexpr int BATCH = {BATCH}, MOMENTS = {MOMENTS}, MATERIAL = {MATERIAL}, STRAIN = {STRAIN};
+    constexpr int BATCH = {BATCH}, MOMENTS = {MOMENTS}, MATERIAL = {MATERIAL}, GRAD_U = {GRAD_U};
     typedef int indices __attribute__((ext_vector_type(4), aligned(4), may_alias));
     typedef float Row[BATCH];
     Row* const rows = (Row*)batch;
@@ -133,15 +133,15 @@ def set_matrix_entry(batch: wp.uint64, row: int, member: int, value: wp.mat33) -
 
 
 @wp.func
-def strain_entry(batch: wp.uint64, member: int) -> wp.mat33:
-    x = vector_entry(batch, STRAIN, member)
-    return wp.matrix_from_rows(x, vector_entry(batch, STRAIN + 3, member), vector_entry(batch, STRAIN + 6, member))
+def grad_u_entry(batch: wp.uint64, member: int) -> wp.mat33:
+    x = vector_entry(batch, GRAD_U, member)
+    return wp.matrix_from_rows(x, vector_entry(batch, GRAD_U + 3, member), vector_entry(batch, GRAD_U + 6, member))
 
 
 @wp.func
-def set_strain_entry(batch: wp.uint64, member: int, value: wp.mat33) -> None:
+def set_grad_u_entry(batch: wp.uint64, member: int, value: wp.mat33) -> None:
     for row in range(3):
-        set_vector_entry(batch, STRAIN + 3 * row, member, value[row])
+        set_vector_entry(batch, GRAD_U + 3 * row, member, value[row])
 
 
 @wp.func_native(
@@ -198,15 +198,15 @@ def resume_batch(  # type: ignore[empty-body]
 @wp.func_native(
     _on_cpu("""
     for (int first = 0; first < count; first += 4) {
-        const auto strain = [&](int member) { return (const float*)(strains.data + ids[member]); };
-        to_rows(STRAIN, 4, first, count, [&](int member) { return *(const quad*)strain(member); });
-        to_rows(STRAIN + 4, 4, first, count, [&](int member) { return *(const quad*)(strain(member) + 4); });
+        const auto grad_u = [&](int member) { return (const float*)(gradients.data + ids[member]); };
+        to_rows(GRAD_U, 4, first, count, [&](int member) { return *(const quad*)grad_u(member); });
+        to_rows(GRAD_U + 4, 4, first, count, [&](int member) { return *(const quad*)(grad_u(member) + 4); });
         to_rows(MATERIAL, 3, first, count, [&](int member) {
             return *(const quad*)(constants + stride * materials.data[ids[member]]);
         });
     }
     for (int member = 0; member < count; ++member) {
-        rows[STRAIN + 8][member] = strains.data[ids[member]].data[2][2];
+        rows[GRAD_U + 8][member] = gradients.data[ids[member]].data[2][2];
         rows[MATERIAL + 3][member] = volumes.data[ids[member]];
     }
     return 0;
@@ -215,28 +215,28 @@ def resume_batch(  # type: ignore[empty-body]
 def load_batch(  # type: ignore[empty-body]
     batch: wp.uint64,
     count: int,
-    strains: wp.array[wp.mat33],
+    gradients: wp.array[wp.mat33],
     volumes: wp.array[float],
     materials: wp.array[wp.uint8],
     constants: wp.uint64,
     stride: int,
 ) -> int:
-    """Fill STRAIN, and MATERIAL with the shear and bulk moduli, the density and the volume."""
+    """Fill GRAD_U, and MATERIAL with the shear and bulk moduli, the density and the volume."""
     ...
 
 
 @wp.func_native(
     _on_cpu("""
     for (int first = 0; first < count; first += 4) {
-        const auto strain = [&](int member) { return (float*)(strains.data + ids[member]); };
-        from_rows(STRAIN, first, count, [&](int member, quad q) { *(quad*)strain(member) = q; });
-        from_rows(STRAIN + 4, first, count, [&](int member, quad q) { *(quad*)(strain(member) + 4) = q; });
+        const auto grad_u = [&](int member) { return (float*)(gradients.data + ids[member]); };
+        from_rows(GRAD_U, first, count, [&](int member, quad q) { *(quad*)grad_u(member) = q; });
+        from_rows(GRAD_U + 4, first, count, [&](int member, quad q) { *(quad*)(grad_u(member) + 4) = q; });
     }
-    for (int member = 0; member < count; ++member) strains.data[ids[member]].data[2][2] = rows[STRAIN + 8][member];
+    for (int member = 0; member < count; ++member) gradients.data[ids[member]].data[2][2] = rows[GRAD_U + 8][member];
     return 0;
 """)
 )
-def store_strains(batch: wp.uint64, count: int, strains: wp.array[wp.mat33]) -> int: ...  # type: ignore[empty-body]
+def store_grad_u(batch: wp.uint64, count: int, gradients: wp.array[wp.mat33]) -> int: ...  # type: ignore[empty-body]
 
 
 @wp.func_native(

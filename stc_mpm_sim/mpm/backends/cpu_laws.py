@@ -14,13 +14,13 @@ from stc_mpm_sim.mpm.backends.cpu_batches import (
     RESPONSE,
     STRESS,
     entry,
+    grad_u_entry,
     matrix_entry,
     padded,
     particle_in,
     set_entry,
+    set_grad_u_entry,
     set_matrix_entry,
-    set_strain_entry,
-    strain_entry,
 )
 
 _DISSIPATED, _SLIP, _DILATION, _OUTCOME = (wp.constant(RESPONSE + row) for row in range(4))
@@ -29,7 +29,7 @@ _UNANSWERED, _UNCHANGED, _CHANGED = (wp.constant(outcome) for outcome in (-1.0, 
 
 @wp.func(inline=True)
 def is_answered(batch: wp.uint64, member: int) -> bool:
-    """Whether the vectorised form of its law held for a member."""
+    """Tell whether the vectorised form of its law held for a member."""
     return entry(batch, _OUTCOME, member) != _UNANSWERED
 
 
@@ -38,7 +38,7 @@ def response_entry(batch: wp.uint64, member: int) -> Response:
     """Without its stress, which stays in STRESS."""
     dissipated, slip = entry(batch, _DISSIPATED, member), entry(batch, _SLIP, member)
     dilation, changed = entry(batch, _DILATION, member), entry(batch, _OUTCOME, member) == _CHANGED
-    return Response(strain_entry(batch, member), wp.mat33(), dissipated, slip, dilation, changed)
+    return Response(grad_u_entry(batch, member), wp.mat33(), dissipated, slip, dilation, changed)
 
 
 @wp.func(inline=True)
@@ -58,7 +58,7 @@ def _declines(model: Model, state: State, world: int, batch: wp.uint64, count: i
 
 @wp.func(inline=True)
 def _is_uniform(model: Model, world: int, particle: int, kind: int) -> bool:
-    """Whether all of this particle's body, and so all of its tile, is one material of this law that takes no damage."""
+    """Tell whether a particle's whole body, and so its tile, is one material of this law that takes no damage."""
     if model.bodies[world, int(model.body[world, particle])].regions > 0:
         return False
     return law_of(model, world, particle).kind == kind and damage_law_of(model, world, particle).kind == NO_DAMAGE
@@ -66,9 +66,9 @@ def _is_uniform(model: Model, world: int, particle: int, kind: int) -> bool:
 
 @cache
 def batch_responder(laws: tuple[LawFunctions, ...], kind: int = 0) -> wp.Function:
-    """A function that returns whether a law from this kind on took a batch.
+    """Build a function that tells whether a law from this kind on took a batch.
 
-    If one did, STRESS, STRAIN and RESPONSE hold its responses, and the particles that it answered for their next state.
+    If one did, STRESS, GRAD_U and RESPONSE hold its responses, and the particles that it answered for their next state.
     """
     if kind == len(laws):
         return _declines
@@ -89,12 +89,12 @@ def batch_responder(laws: tuple[LawFunctions, ...], kind: int = 0) -> wp.Functio
             write_rows(batch, LAW_STATE, index, read_state(state.law_state, world, particle_in(batch, index)))
         member = int(0)
         while member < padded(count):
-            point.displacement_gradient = strain_entry(batch, member)
+            point.displacement_gradient = grad_u_entry(batch, member)
             point.velocity_gradient = matrix_entry(batch, MOMENTS, member)
             response, after, holds = own(point, parameters, read_rows(batch, LAW_STATE, member))
             write_rows(batch, LAW_STATE, member, after)
             set_matrix_entry(batch, STRESS, member, response.stress)
-            set_strain_entry(batch, member, response.displacement_gradient)
+            set_grad_u_entry(batch, member, response.displacement_gradient)
             set_entry(batch, _DISSIPATED, member, response.dissipated)
             set_entry(batch, _SLIP, member, response.slip)
             set_entry(batch, _DILATION, member, response.dilation)

@@ -17,7 +17,7 @@ GRAIN_DAMPING = wp.constant(0.3)  # a granular body's bulk viscosity, over K × 
 
 @wp.func
 def is_plainly_elastic(model: Model, state: State, world: int, particle: int, strain_squared: float) -> bool:
-    """Whether `inelastic_stress` would change nothing, and return its law's `plain_stress`.
+    """Tell whether `inelastic_stress` would change nothing, and return its law's `plain_stress`.
 
     `strain_squared` is the Green–Lagrange strain's squared norm, which bounds its largest eigenvalue.
     """
@@ -74,6 +74,6 @@ def inelastic_stress(
 
 @wp.func(inline=True)
 def damped(stress: wp.mat33, affine: wp.mat33, bulk: float, substep: float) -> wp.mat33:
-    """With a bulk viscosity between grains that press, without which a bed would ring for seconds."""
+    """Add to a stress a bulk viscosity between grains that press, without which a bed would ring for seconds."""
     pressure = wp.max(wp.trace(stress) * (-1.0 / 3.0), 0.0)
     return stress + isotropic(wp.clamp(GRAIN_DAMPING * bulk * substep * wp.trace(affine), -pressure, pressure))

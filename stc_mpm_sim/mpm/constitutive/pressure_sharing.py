@@ -77,8 +77,8 @@ def _share_pressure(model: Model, state: State, grid: Grid, lanes: int) -> None:
             continue
         change = (change - squeeze) * (1.0 / 3.0)
         growth = change * (1.0 + 0.5 * change)
-        strain = state.displacement_gradient[world, particle]
-        state.displacement_gradient[world, particle] = strain + (isotropic(growth) + strain * growth)
+        grad_u = state.displacement_gradient[world, particle]
+        state.displacement_gradient[world, particle] = grad_u + (isotropic(growth) + grad_u * growth)
 
 
 @wp.kernel

@@ -25,7 +25,7 @@ def _cohesion(model: Model, world: int, particle: int) -> float:
 
 @wp.func
 def _flow_stress(law: Law, pressure: float, rate: float) -> float:
-    """The law's `FlowCurve`, in Pa, under a pressure above zero."""
+    """Evaluate a law's `FlowCurve`, in Pa, under a pressure above zero."""
     stress = float(law.cohesion)
     if law.consistency > 0.0:
         stress = law.cohesion + law.consistency * wp.pow(rate, law.power)
