@@ -136,7 +136,7 @@ def hand_on_a_page(taken_after, ending):
     [(QUICK, "interrupt"), (["cut_tofu", "scene.bodies.tofu.shape.box=[0.03,0.03,0.05]", "duration=0.21"], "hand")],
 )
 def test_a_run_by_hand_is_repeated_exactly_by_its_task_file(task, ending, stc_mpm, tmp_path, monkeypatch):
-    monkeypatch.setattr("stc_mpm_sim.viz.viewer.live.LivePage", hand_on_a_page(3, ending))
+    monkeypatch.setattr("stc_mpm_sim.cli.live_page.LivePage", hand_on_a_page(3, ending))
     first, again = tmp_path / "first", tmp_path / "again"
     assert stc_mpm("run", *task, "--view", "--device", "cpu", "--out", first)[0] == 130 * (ending == "interrupt")
     assert [summary(first)[key] for key in ("ended_by", "sim_seconds")] == [ending, 0.6]

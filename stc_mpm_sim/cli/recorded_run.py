@@ -11,6 +11,7 @@ from rich.progress import Progress
 
 from stc_mpm_sim.cli.common import console, warn
 from stc_mpm_sim.cli.interrupts import HeldInterrupts
+from stc_mpm_sim.cli.report import write_report
 from stc_mpm_sim.cli.run_folder import RunFolder
 from stc_mpm_sim.cli.run_outcome import print_outcome
 from stc_mpm_sim.core.errors import SimulationError
@@ -25,10 +26,9 @@ from stc_mpm_sim.recording.frames import Frame
 from stc_mpm_sim.recording.hand_log import HandLog
 from stc_mpm_sim.recording.recorder import Recorder
 from stc_mpm_sim.recording.recording import Recording
-from stc_mpm_sim.viz.report import write_report
 
 if TYPE_CHECKING:
-    from stc_mpm_sim.viz.viewer.live import LivePage
+    from stc_mpm_sim.cli.live_page import LivePage
 
 BROWSER_WAIT = 20  # s
 UNSAVED_HAND = "# The tool was taken by hand at {:.2f} s. This file repeats the run only once the run is saved.\n"
@@ -143,7 +143,7 @@ class RecordedRun:
         if self._page:
             self._page.player.open(Recording(folder))
         elif self._port:
-            from stc_mpm_sim.viz.viewer.live import LivePage
+            from stc_mpm_sim.cli.live_page import LivePage
 
             self._page = LivePage(self._task, self._capture, Recording(folder), self._port)
             print(

@@ -54,3 +54,15 @@ class Frame:
     stress: np.ndarray  # von Mises, Pa
     cut: np.ndarray  # bit c: the edge that made cut c has gone past it
     side: np.ndarray  # bit c: which side of that cut it is on
+
+
+@dataclass
+class Section:
+    """The particles in a slab across the material, whether active or not."""
+
+    time: float
+    particles: np.ndarray
+    points: np.ndarray  # (n, 2): across the slab, and up
+    strain: np.ndarray
+    damage: np.ndarray
+    active: np.ndarray

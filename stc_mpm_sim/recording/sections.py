@@ -1,22 +1,9 @@
 """A slab of world 0's particles, for plots of strain and damage."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from stc_mpm_sim.recording.frames import Section
 from stc_mpm_sim.scene.scene import Scene
-
-
-@dataclass
-class Section:
-    """The particles in a slab across the material, whether active or not."""
-
-    time: float
-    particles: np.ndarray
-    points: np.ndarray  # (n, 2): across the slab, and up
-    strain: np.ndarray
-    damage: np.ndarray
-    active: np.ndarray
 
 
 def take_section(scene: Scene, *, azimuth: float, thickness: float) -> Section:

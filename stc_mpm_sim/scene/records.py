@@ -3,13 +3,10 @@
 import numpy as np
 import warp as wp
 
+from stc_mpm_sim.core.energy_names import SINKS, SOURCES
 from stc_mpm_sim.materials.dispatch import law_set_of
 from stc_mpm_sim.mpm.energy_balance import TOTALS, Totals, totals_kernel
 from stc_mpm_sim.scene.readings import Readings
-
-SOURCES = ("tool_work", "gravity_work", "initial_energy")
-# The nominal fracture energy is a scale to compare these with, and no part of the balance.
-SINKS = ("stored_energy", "kinetic_energy", "constitutive_loss", "removed_energy", "contact_loss")
 
 
 def take_records(scene: Readings) -> dict[str, np.ndarray]:

@@ -4,9 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 
-from stc_mpm_sim.recording.episode import Episode
-from stc_mpm_sim.recording.sections import Section
-from stc_mpm_sim.scene.records import SINKS, SOURCES
+from stc_mpm_sim.core.energy_names import SINKS, SOURCES
+from stc_mpm_sim.recording.frames import Section
 from stc_mpm_sim.viz.looks import DAMAGE_COLORS
 
 
@@ -28,12 +27,12 @@ def draw_section(axes: Axes, section: Section, field: str, spacing: float) -> El
     return dots
 
 
-def draw_energies(axes: Axes, episode: Episode) -> None:
-    """The tools' work, and the others that are not zero throughout."""
+def draw_energies(axes: Axes, times: list[float], records: dict[str, list[float]]) -> None:
+    """Plot the tools' work, and the other energies that are not zero throughout."""
     styles = dict.fromkeys(SOURCES, "-") | dict.fromkeys(SINKS, "--") | {"nominal_fracture_energy": ":"}
     for name, style in (styles | {"unexplained_energy": "k-."}).items():
-        if name == "tool_work" or any(episode.records[name]):
-            axes.plot(episode.times, episode.records[name], style, label=name.replace("_", " "))
+        if name == "tool_work" or any(records[name]):
+            axes.plot(times, records[name], style, label=name.replace("_", " "))
     axes.set(xlabel="time (s)", ylabel="energy (J)")
     axes.grid(alpha=0.3)
     axes.legend(fontsize="small")

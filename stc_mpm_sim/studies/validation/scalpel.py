@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.figure import Figure
 
+from stc_mpm_sim.core.energy_names import SINKS
 from stc_mpm_sim.recording.capture import Capture
 from stc_mpm_sim.recording.episode import Episode, run_episode
 from stc_mpm_sim.recording.sections import take_section
-from stc_mpm_sim.scene.records import SINKS
 from stc_mpm_sim.scene.scene import Scene
 from stc_mpm_sim.studies.validation.scalpel_figures import COMPARISON, SEQUENCE, Stills, draw_comparison, draw_sequence
 from stc_mpm_sim.studies.validation.study import Check, Study, known_miss, near, over, under, within

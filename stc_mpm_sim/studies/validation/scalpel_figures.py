@@ -7,8 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from stc_mpm_sim.recording.episode import Episode
-from stc_mpm_sim.recording.frames import Frame, Stage
-from stc_mpm_sim.recording.sections import Section
+from stc_mpm_sim.recording.frames import Frame, Section, Stage
 from stc_mpm_sim.scene.scene import Scene
 from stc_mpm_sim.viz.fields import draw_energies, draw_section
 from stc_mpm_sim.viz.plan_views import draw_frame
@@ -45,7 +44,7 @@ def draw_sequence(figure: Figure, scene: Scene, episode: Episode, stills: Stills
     travel.plot(episode.times, 1000 * np.array(episode.records["u50_tissue"]))
     for axes, label in ((force, "Fz (N)"), (counts, "particles"), (travel, "U50 (mm)")):
         _mark_history(axes, label, SEQUENCE)
-    draw_energies(energies, episode)
+    draw_energies(energies, episode.times, episode.records)
 
 
 def draw_comparison(figure: Figure, scene: Scene, runs: dict[float, tuple[Episode, Stills]]) -> None:

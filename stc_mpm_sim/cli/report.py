@@ -44,7 +44,7 @@ def write_report(path: Path, scene: Scene, episode: Episode, recording: Recordin
         draw_frame(panels[panel], recording.stage, frame, *angles, tools=panel != "c")
         panels[panel].set_title(f"{frame.time:.2f} s, {view}")
     if damaged:
-        draw_energies(panels["e"], episode)
+        draw_energies(panels["e"], episode.times, episode.records)
         section = take_section(scene, azimuth=azimuth, thickness=scene.config.cell_size)
         figure.colorbar(draw_section(panels["s"], section, "damage", scene.config.spacing), shrink=0.6)
         panels["s"].set_title(f"{section.time:.2f} s, damage in a section")
