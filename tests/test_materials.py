@@ -1,6 +1,7 @@
 """Materials in task files, and mixed in one scene."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from scenes import WEIGHTLESS, block, make_scene, path, run
 from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.envs.task_files import dump_task, load_task
 from stc_mpm_sim.materials.config import LAW_VALUES, PRESETS
+from stc_mpm_sim.scene.snapshot import Snapshot
 
 KEY = "scene.bodies.sample.material"
 
@@ -108,3 +110,26 @@ def test_squeezed_wax_turns_the_tools_work_into_heat_at_its_yield_stress(mass_sc
     plastic_strain = np.log(height / scene.positions[0, :, 2].std()) - yield_stress / PRESETS["wax"]["youngs_modulus"]
     assert records["constitutive_loss"][0] == pytest.approx(yield_stress * plastic_strain * 0.03**3, rel=0.1)
     assert records["constitutive_loss"] + records["stored_energy"] == pytest.approx(records["tool_work"], rel=0.05)
+
+
+def five_laws_under_a_press():
+    liquid = dict(preset="ice_cream", yield_stress=0, consistency=0.01, power=1)
+    materials = [liquid, *(dict(preset=name) for name in ("tofu", "peanut_brittle", "wax", "sand"))]
+    bodies = {f"b{i}": block([0.02] * 3, position=[0.08 * i, 0], material=own) for i, own in enumerate(materials)}
+    ball = dict(shape=dict(sphere=0.008), mass=0.01, position=[0, 0, 0.029])  # which packs the liquid too closely
+    press = block([0.3, 0.1, 0.02], path=path((0, (0.2, 0, 0.03)), (0.1, (0.2, 0, 0.026))))
+    return make_scene(cell_size=0.005, bodies=bodies, tools=dict(press=press, ball=ball))
+
+
+def test_every_law_carries_on_from_a_snapshot_of_version_4():
+    file = Path(__file__).parent / "stored/snapshot_v4_laws.npz"  # after 15 steps
+    scene, afresh = five_laws_under_a_press(), five_laws_under_a_press()
+    scene.restore(Snapshot.load(file))
+    for name in ("laws", "law_parameters"):
+        assert getattr(scene.model, name).numpy().tolist() == getattr(afresh.model, name).numpy().tolist()
+    memory, liquid, sand = np.load(file)["memory"][0], scene.body_particles("b0"), scene.body_particles("b4")
+    assert memory[liquid].any() and np.array_equal(scene.state.swelling.numpy()[0, liquid], memory[liquid])
+    assert memory[sand].any() and np.array_equal(scene.state.law_state.numpy()[0, sand, 0], memory[sand])
+    scene.step(5)
+    afresh.step(20)
+    np.testing.assert_allclose(scene.positions, afresh.positions, atol=2e-4)

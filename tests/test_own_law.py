@@ -157,6 +157,12 @@ def test_a_law_that_clashes_is_refused(name, key):
         register_law(law)
 
 
+def test_a_granular_law_with_nowhere_to_keep_its_gap_is_refused(monkeypatch):
+    monkeypatch.setattr(Brittle, "granular", True)
+    with pytest.raises(InputError, match="gap between its grains"):
+        Scene(squeezed(law="brittle", relaxing_share=None, relaxation_time=None).scene)
+
+
 def test_the_guide_quotes_the_example():
     section = (ROOT / "docs/extending.md").read_text().partition("## A material law")[2]
     assert section.split("```py\n")[1].split("```")[0] in (ROOT / "examples/maxwell_law.py").read_text()

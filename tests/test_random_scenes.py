@@ -2,14 +2,17 @@
 
 import json
 import os
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from random_scenes import MATERIALS, draw_case
 
 from stc_mpm_sim.api import Task, load_task
+from stc_mpm_sim.materials.config import PRESETS, MaterialConfig
 from stc_mpm_sim.recording.episode import run_episode
 from stc_mpm_sim.recording.results import summarise
+from stc_mpm_sim.scene import material_rows, solver_model
 
 SEEDS = range(*map(int, os.environ.get("STC_MPM_SEEDS", f"0:{3 * len(MATERIALS)}").split(":")))
 
@@ -44,6 +47,14 @@ def check(seed, folder):
     parted = len(summary["pieces"]) > len(scene.bodies) or scene.state.faces.numpy().any()
     happened = dict(touched=force > 0, cut=parted, damaged=scene.damage.any(), removed=summary["mass_lost"] > 0)
     return {name for name, did in happened.items() if did}
+
+
+@pytest.fixture(autouse=True)
+def one_kernel_for_all_mixtures(monkeypatch):
+    """Each set of laws would take seconds to compile."""
+    own, every = material_rows.law_set, SimpleNamespace(materials=[MaterialConfig(preset) for preset in PRESETS])
+    for module in (material_rows, solver_model):
+        monkeypatch.setattr(module, "law_set", lambda config: own(every if len(own(config).laws) > 1 else config))
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from stc_mpm_sim.core.device import records
+from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.core.model import DamageLaw, Law, Material
 from stc_mpm_sim.materials.config import MaterialConfig
 from stc_mpm_sim.materials.damage_config import MODELS
@@ -41,6 +42,8 @@ def _constants(material: MaterialConfig, mass_scale: float) -> tuple[float, ...]
 
 def _traits(law: ConstitutiveLaw, in_scene: LawSet) -> tuple[Any, ...]:
     functions, curve = law.functions(), law.flow_curve()
+    if law.granular and not floats_in(functions.state):
+        raise InputError(f"the {law.name} law is granular, so its state must start with the gap between its grains")
     traits = (functions == in_scene.plain, curve is not None, law.flows, law.granular, law.liquid)
     return in_scene.laws.index(functions), *traits, *(curve or FlowCurve())
 
