@@ -34,6 +34,7 @@ def maxwell():
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(ROOT / "examples")
         law = importlib.import_module("maxwell_law").Maxwell
+    load_task("knife_test"), task_schema()  # so that what they cache must be renewed
     register_law(law)
     yield law
     unregister_law(law)

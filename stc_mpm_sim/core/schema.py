@@ -49,6 +49,12 @@ def adapter(schema: Any) -> TypeAdapter[list[Any]]:
     return TypeAdapter(list[schema], config=_SETTINGS)
 
 
+def forget_schemas() -> None:
+    """Call it after a dataclass has gained or lost a field."""
+    adapter.cache_clear()
+    _validator.cache_clear()
+
+
 def forms_of(kind: Any) -> list[Any]:
     """The members of a union, or else the type alone, without their constraints."""
     if get_origin(kind) is Annotated:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from stc_mpm_sim.core.constraints import OneOf, between, within
 from stc_mpm_sim.core.errors import InputError
-from stc_mpm_sim.core.schema import adapter
+from stc_mpm_sim.core.schema import forget_schemas
 from stc_mpm_sim.materials.damage_config import DamageConfig
 from stc_mpm_sim.materials.law import CommonValues, ConstitutiveLaw
 from stc_mpm_sim.materials.registry import SHIPPED_LAWS
@@ -163,7 +163,7 @@ def _declare_law_keys() -> None:
     for name in LAW_VALUES:
         setattr(MaterialConfig, name, None)
     dataclass(MaterialConfig)
-    adapter.cache_clear()
+    forget_schemas()
 
 
 for _law in SHIPPED_LAWS:
