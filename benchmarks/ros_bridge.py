@@ -51,8 +51,9 @@ def listen(nap: float, counts: Any, peak: Any) -> None:
 
 def cut() -> JointTrajectory:
     """Down to the board, and up again."""
-    from stc_mpm_sim.api import load_task
     from stc_mpm_sim.rigid.arm_model import tool_kinematics
+
+    from stc_mpm_sim.api import load_task
     from stc_mpm_sim.rigid.parts import tool_part
 
     scene = load_task("cut_tofu").scene

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.transform import Rotation
-
-from stc_mpm_sim.geometry.knife import Box
 from stc_mpm_sim.rigid.arm_model import tool_kinematics
-from stc_mpm_sim.rigid.config import RobotConfig
 from stc_mpm_sim.rigid.fr3 import FINGER_JOINTS, Part, load_fr3
 from stc_mpm_sim.rigid.fr3_shapes import Primitive, load_fr3_shapes
+
+from stc_mpm_sim.geometry.knife import Box
+from stc_mpm_sim.rigid.config import RobotConfig
 from stc_mpm_sim.rigid.parts import HAND_BODIES, RigidPart
 
 WORLD, MOUNT, BASE, FLANGE, TCP = "world", "base", "fr3_link0", "fr3_link8", "fr3_hand_tcp"

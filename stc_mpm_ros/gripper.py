@@ -5,13 +5,13 @@ from typing import Any
 
 from control_msgs.action import GripperCommand
 from rclpy.node import Node
+from stc_mpm_sim.rigid.fr3 import load_fr3
 
 from stc_mpm_ros.goals import Goals
 from stc_mpm_ros.inbox import Inbox
 from stc_mpm_ros.joint_commands import FINGER_TOLERANCE
 from stc_mpm_ros.simulation import Simulation
 from stc_mpm_sim.core.errors import InputError, require_within
-from stc_mpm_sim.rigid.fr3 import load_fr3
 
 NAMES = ["franka_gripper/gripper_action", "fr3_gripper/gripper_action"]
 FINGER = 7

@@ -4,11 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
+from stc_mpm_sim.rigid.fr3 import FINGER_JOINTS
 
 from stc_mpm_ros.settings import Settings
 from stc_mpm_sim.core.errors import InputError, require_choice
 from stc_mpm_sim.rigid.arm import Arm
-from stc_mpm_sim.rigid.fr3 import FINGER_JOINTS
 
 FIELDS = ("position", "velocity", "effort")
 FINGER_TOLERANCE = 0.0005  # m, of each finger

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from stc_mpm_sim.rigid.fr3 import load_fr3
 
 from stc_mpm_sim.core.errors import InputError, require_choice
-from stc_mpm_sim.rigid.fr3 import load_fr3
 
 STOPPED_SPEED = 0.01  # rad/s, the default goal tolerance on velocity
 GOAL_TIME = 5.0  # s, the default. The controller's own is no limit, with which a goal that is blocked never ends.

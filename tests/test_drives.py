@@ -7,12 +7,10 @@ from scenes import run
 from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.api import Scene, load_task
-from stc_mpm_sim.rigid.fr3 import load_fr3
 
 ARM = slice(0, 7)
 STEP = 0.002
 HIGH = [0, -0.785, 0, -2.356, 0, 1.571, 0.785]
-LINKS = load_fr3().links
 CRUMB = ["scene.bodies.tofu.shape.box=[0.02,0.02,0.02]", "scene.bodies.tofu.position=[0.5,0.4]"]
 
 
@@ -46,19 +44,20 @@ def felt(scene, seconds):
     return (scene.arm.external_impulse[0] - before) / seconds
 
 
-def inverse_dynamics(arm, positions, velocities, accelerations):
+def inverse_dynamics(scene, positions, velocities, accelerations):
     """The joint torques that give this motion, with the tool as a point mass at rest in the hand."""
-    model, data = arm.host_model, mujoco.MjData(arm.host_model)
+    arm, model = scene.arm, scene.rigid_world.host_model
+    data = mujoco.MjData(model)
     data.qpos[:7], data.qvel[:7] = positions, velocities
     mujoco.mj_forward(model, data)
     data.qacc[:] = [*accelerations, *np.zeros(8)]
     torques = np.zeros(model.nv)
     mujoco.mj_rne(model, data, 1, torques)
     pose, jacobian = (value[0] for value in arm.kinematics.forward(positions[None]))
-    tool = model.body("tool")
+    tool = model.body("tools/knife")
     at_center = jacobian[:3] + np.cross(jacobian[3:].T, pose[:3, :3] @ tool.ipos).T
     carried = tool.mass * at_center.T @ (at_center @ accelerations - model.opt.gravity)
-    return torques[:7] + load_fr3().armature * accelerations + carried
+    return torques[:7] + model.dof_armature[:7] * accelerations + carried
 
 
 def test_zero_effort_floats_the_arm_and_its_tool(scene):
@@ -66,16 +65,16 @@ def test_zero_effort_floats_the_arm_and_its_tool(scene):
     scene.arm.command_efforts(ARM, np.zeros(7))
     positions, _, efforts = trace(scene, 1)
     np.testing.assert_allclose(positions[-1], HIGH, atol=0.003)
-    np.testing.assert_allclose(efforts[-1], inverse_dynamics(scene.arm, positions[-1], *np.zeros((2, 7))), atol=0.01)
+    np.testing.assert_allclose(efforts[-1], inverse_dynamics(scene, positions[-1], *np.zeros((2, 7))), atol=0.01)
 
 
 def test_an_effort_accelerates_the_arm_as_its_inertia_says(scene):
     torques = np.array([3, -2, 1, 2, 0.3, -0.4, 0.2])
     scene.arm.command_efforts(ARM, torques)
     positions, velocities, _ = trace(scene, 0.1)
-    needed = inverse_dynamics(scene.arm, positions[34], velocities[34], (velocities[44] - velocities[24]) / (20 * STEP))
+    needed = inverse_dynamics(scene, positions[34], velocities[34], (velocities[44] - velocities[24]) / (20 * STEP))
     np.testing.assert_allclose(
-        needed - inverse_dynamics(scene.arm, positions[34], *np.zeros((2, 7))), torques, atol=0.03
+        needed - inverse_dynamics(scene, positions[34], *np.zeros((2, 7))), torques, atol=0.03
     )
 
 
@@ -86,7 +85,7 @@ def test_the_reported_efforts_are_those_that_moved_the_arm(scene, command):
     else:
         scene.arm.targets = scene.arm.targets + [0.1, 0.03, 0, 0.04, 0, 0.05, 0.05, 0, 0]
     positions, velocities, efforts = trace(scene, 0.2)
-    expected = inverse_dynamics(scene.arm, positions[79], velocities[79], (velocities[80] - velocities[79]) / STEP)
+    expected = inverse_dynamics(scene, positions[79], velocities[79], (velocities[80] - velocities[79]) / STEP)
     assert abs(velocities[80, 0]) > 0.1
     np.testing.assert_allclose(efforts[80], expected, atol=0.06)
 
@@ -106,19 +105,19 @@ def test_a_velocity_fed_forward_takes_away_the_lag(scene):
         scene.arm.command_positions([0, 6], np.array(HIGH)[[0, 6]] + 0.4 * step * STEP, np.array([0.4, 0]))
         scene.step()
     lag = (scene.arm.targets - scene.arm.positions)[0, [0, 6]] / 0.4
-    assert lag == pytest.approx([0, LINKS[6].damping / LINKS[6].stiffness], abs=0.003)
+    assert lag == pytest.approx([0, 0.1], abs=0.003)
 
 
 @pytest.mark.parametrize("command", ["command_positions", "command_velocities", "command_efforts"])
 @pytest.mark.parametrize(("joint", "size"), [(0, 1e300), (1, -1e3), (6, -1e3)])
 def test_no_command_passes_a_joints_limits(scene, command, joint, size):
-    link = LINKS[joint]
+    link = scene.arm.robot.servos[joint]
     getattr(scene.arm, command)([joint], np.array([size]))
     positions, velocities, efforts = trace(scene, 1.7)
-    assert positions[-1, joint] == pytest.approx(link.range[size > 0], abs=0.01)
-    assert link.range[0] - 0.02 < positions[:, joint].min() and positions[:, joint].max() < link.range[1] + 0.02
+    assert positions[-1, joint] == pytest.approx(link.high if size > 0 else link.low, abs=0.01)
+    assert link.low - 0.02 < positions[:, joint].min() and positions[:, joint].max() < link.high + 0.02
     assert 0.8 * link.max_speed < np.abs(velocities[:, joint]).max() < 1.03 * link.max_speed
-    assert np.abs(efforts[:, joint]).max() < 1.03 * link.max_torque
+    assert np.abs(efforts[:, joint]).max() < 1.03 * link.max_effort
     assert scene.arm.holding[0]
 
 
@@ -167,7 +166,7 @@ def test_the_materials_load_is_felt_and_a_blocked_velocity_does_not_wind_up():
         load[3:6], on_tool[3:] + np.cross(scene.tool_pose("knife")[0, :3, 3], load[:3]), atol=0.005
     )
     run(scene, 1.5)
-    reach = np.array([link.max_torque / link.stiffness for link in LINKS])
+    reach = np.array([link.max_effort / link.stiffness for link in arm.robot.servos[:7]])
     assert (np.abs(arm.setpoints - arm.positions)[0, ARM] < reach + 0.002).all()
     assert felt(scene, 0.02)[2] > 20
 
@@ -184,10 +183,15 @@ def test_the_fingers_press_as_told_and_a_dropped_tool_is_no_longer_borne(scene):
     np.testing.assert_allclose(trace(scene, 0.5)[0][-1], HIGH, atol=0.002)
 
 
-def test_the_tool_creeps_neither_at_rest_nor_in_a_swing(scene):
+@pytest.mark.parametrize("command", ["velocities", "targets"])
+def test_the_tool_creeps_neither_at_rest_nor_in_a_swing(scene, command):
     for speeds in np.outer([1, -1, 1, -1, 0, 0, 0], [1, 0.5, 0, 0.5, 1, 1, 2]):
-        scene.arm.command_velocities(ARM, speeds)
-        run(scene, 0.8)
+        for _ in range(40):
+            if command == "velocities":
+                scene.arm.command_velocities(ARM, speeds)
+            else:
+                scene.arm.targets = scene.arm.targets + 0.02 * np.append(speeds, [0, 0])
+            run(scene, 0.02)
     assert scene.arm.tool_slip[0] < 3e-5  # without static friction, 6 mm
 
 
@@ -195,7 +199,7 @@ def test_the_tool_creeps_neither_at_rest_nor_in_a_swing(scene):
 def test_the_tool_slips_at_the_load_that_its_friction_says(force):
     """Torsion on two pads, with a contact at each corner."""
     scene = robot(f"scene.robot.grip.force={force}")
-    arm, pad = scene.arm, load_fr3().finger.pad.size
+    arm, pad = scene.arm, 2 * scene.arm.robot.model.geom("fr3_leftfinger_pad").size
     pose, _ = arm.kinematics.forward(arm.positions[:, ARM])
     pose[0, :3, :3] = Rotation.from_euler("y", 0.3).as_matrix() @ pose[0, :3, :3]  # so that only the tip touches
     loads = []

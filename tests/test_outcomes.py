@@ -6,22 +6,23 @@ import pytest
 from scenes import block
 
 from stc_mpm_sim.api import InputError, Task, load_task
-from stc_mpm_sim.rigid.fr3 import load_fr3
 from stc_mpm_sim.scene.rigid_only import RigidOnlyScene
 
 SMALL = ["scene.bodies.tofu.shape.box=[0.02,0.02,0.02]"]
 GRAVITY = 9.81
 
 
-def test_the_table_bears_a_free_tools_weight_and_stops_its_fall():
-    tools = {
-        "resting": dict(shape=dict(box=[0.02] * 3), position=[0.1, 0, 0.01], mass=0.5),
-        "falling": dict(shape=dict(sphere=0.01), position=[-0.1, 0, 0.02], mass=2.0),
-    }
+@pytest.mark.parametrize("beside_another", [False, True])
+def test_the_table_bears_a_free_tools_weight_and_stops_its_fall(beside_another):
+    tools = {"falling": dict(shape=dict(sphere=0.01), position=[-0.1, 0, 0.02], mass=2.0)}
+    if beside_another:  # which puts both in MuJoCo, whose contact takes a few milliseconds to stop it
+        tools["resting"] = dict(shape=dict(box=[0.02] * 3), position=[0.1, 0, 0.01], mass=0.5)
     task = Task(load_task({"scene": dict(cell_size=0.01, bodies={"food": block([0.02] * 3)}, tools=tools)}), worlds=2)
-    forces = np.array([task.step(np.zeros((2, 0))) and task.context.rigid_force[0] for _ in range(4)])
-    # It lands after 45 ms, so in the third period the table takes back all that gravity has given it.
-    np.testing.assert_allclose(forces, GRAVITY * np.array([0.5, 0.5, 3 * 2.0, 2.0]), rtol=1e-3)
+    forces = np.array([task.step(np.zeros((2, 0))) and task.context.rigid_force[0] for _ in range(8)])
+    # It lands after 45 ms, and then the table takes back all that gravity has given it.
+    assert forces[:2].sum() == pytest.approx(2 * 0.5 * GRAVITY * beside_another, rel=1e-3)
+    assert forces[2:].sum() == pytest.approx(8 * 2.0 * GRAVITY, rel=1e-3)
+    assert forces[2] == pytest.approx(3 * 2.0 * GRAVITY, rel=0.15 if beside_another else 1e-3)
     task.reset(np.array([True, False]))
     assert task.context.rigid_force == pytest.approx([0, 2.0 * GRAVITY], rel=1e-3)
 
@@ -36,7 +37,7 @@ def test_the_force_on_the_table_is_what_the_servos_deflection_gives(rigid_only, 
     action[0, 2] = -(arm.commanded_pose[0, 2, 3] + 0.001) / 20 / 0.005  # world 0 ends 1 mm under the table
     for step in range(60):
         task.step(action * (step < 20))
-    joints, stiffness = arm.positions[0, :7], np.array([link.stiffness for link in load_fr3().links])
+    joints, stiffness = arm.positions[0, :7], np.array([servo.stiffness for servo in arm.robot.servos[:7]])
     jacobian = arm.kinematics.forward(joints[None])[1][0]
     pushed = np.linalg.lstsq(jacobian.T, stiffness * (arm.targets[0, :7] - joints))[0][:3] - [0, 0, 0.15 * GRAVITY]
     assert np.linalg.norm(pushed) > 5

@@ -7,7 +7,6 @@ from scenes import run
 from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.envs.task_files import load_task
 from stc_mpm_sim.recording.episode import run_episode
-from stc_mpm_sim.rigid.fr3 import load_fr3
 
 FOOD = "scene.bodies.tofu"
 NARROW = [f"{FOOD}.shape.box=[0.03,0.06,0.03]", "events.placement=null"]
@@ -36,12 +35,13 @@ def test_the_description_matches_frankas(data):
     kinematics, limits, inertials = (
         yaml.safe_load((folder / f"{name}.yaml").read_text()) for name in ("kinematics", "joint_limits", "inertials")
     )
-    for number, link in enumerate(load_fr3().links, 1):
+    robot = cut_tofu(*NARROW).scene.arm.robot
+    for number, servo in enumerate(robot.servos[:7], 1):
         joint, limit = kinematics[f"joint{number}"]["kinematic"], limits[f"joint{number}"]["limit"]
-        assert [*link.origin, np.radians(link.roll_degrees)] == pytest.approx(
-            [joint[k] for k in ("x", "y", "z", "roll")]
-        )
-        assert [*link.range, link.max_speed, link.max_torque] == list(limit.values())
+        link = robot.model.body(f"fr3_link{number}")
+        roll = 2 * np.arctan2(link.quat[1], link.quat[0])
+        assert [*link.pos, roll] == pytest.approx([joint[k] for k in ("x", "y", "z", "roll")])
+        assert [servo.low, servo.high, servo.max_speed, servo.max_effort] == list(limit.values())
         assert link.mass == pytest.approx(inertials[f"link{number}"]["mass"], rel=1e-4)
 
 
@@ -49,11 +49,12 @@ def test_kinematics_agree_with_mujoco_and_invert():
     arm = cut_tofu(*NARROW).scene.arm
     joints = np.random.default_rng(0).uniform(*arm.kinematics.limits, (5, 7))
     poses, _ = arm.kinematics.forward(joints)
-    data = mujoco.MjData(arm.host_model)
-    for angles, pose in zip(joints, poses @ np.linalg.inv(arm.kinematics.tip_in_hand), strict=True):
+    model = arm.robot.model
+    data = mujoco.MjData(model)
+    for angles, pose in zip(joints, poses @ np.linalg.inv(arm.robot.tip), strict=True):
         data.qpos[:7] = angles
-        mujoco.mj_kinematics(arm.host_model, data)
-        np.testing.assert_allclose(pose[:3, 3], data.body("fr3_hand").xpos, atol=1e-9)
+        mujoco.mj_kinematics(model, data)
+        np.testing.assert_allclose(pose[:3, 3], data.body("fr3_link7").xpos, atol=1e-6)
     nearby = np.clip(joints + 0.1, *arm.kinematics.limits)
     np.testing.assert_allclose(arm.kinematics.forward(arm.kinematics.inverse(poses, nearby))[0], poses, atol=1e-4)
 
@@ -85,7 +86,7 @@ def test_tougher_food_deflects_the_arm_as_its_stiffness_says():
             task.step(task.scripted_action())
         arm = task.scene.arm
         row = arm.kinematics.forward(arm.positions[:, :7])[1][0, 2]
-        compliance = (row**2 / [link.stiffness for link in load_fr3().links]).sum()
+        compliance = (row**2 / [servo.stiffness for servo in arm.robot.servos[:7]]).sum()
         return np.array([sag(task), compliance * task.context.wrenches["knife"][0, 2]])
 
     measured, expected = deflection(300) - deflection(20)

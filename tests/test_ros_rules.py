@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 import yaml
 from scipy.interpolate import BPoly
+from stc_mpm_sim.rigid.arm_model import build_arm_model, tool_kinematics
+from stc_mpm_sim.rigid.fr3 import load_fr3
 
 from stc_mpm_ros.description import make_urdf
 from stc_mpm_ros.examples.chain import Chain
@@ -18,8 +20,6 @@ from stc_mpm_ros.simulation import Simulation, load_config
 from stc_mpm_ros.trajectory import Tolerances, Trajectory, arm_joints, violation
 from stc_mpm_sim.api import InputError, load_task
 from stc_mpm_sim.core.catalog import shipped_tasks
-from stc_mpm_sim.rigid.arm_model import build_arm_model, tool_kinematics
-from stc_mpm_sim.rigid.fr3 import load_fr3
 from stc_mpm_sim.rigid.parts import tool_part
 
 ARM, JOINTS = arm_joints(), load_fr3().joint_names

@@ -49,7 +49,7 @@ def watched(monkeypatch):
     traffic, host = Traffic(), device.host
 
     def counted(array):
-        if not sys._getframe(1).f_globals["__name__"].endswith("mpm.grid"):  # which reads its few counters
+        if not sys._getframe(1).f_globals["__name__"].endswith("core.grid"):  # which reads its few counters
             traffic.fetched.append(array.size)
         return host(array)
 

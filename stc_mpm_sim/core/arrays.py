@@ -68,11 +68,12 @@ class Arrays:
     def copy(self, array: wp.array) -> Array:
         return self.xp.asarray(self.read(array), copy=True)
 
-    def write(self, array: wp.array, values: Array) -> None:
+    def write(self, array: wp.array, values: Array, columns: slice | None = None) -> None:
+        """Set all of an array, or some of its columns in every row."""
+        held = self.read(array)
+        held[(slice(None), columns) if columns else ...] = values
         if self.xp is np and not array.device.is_cpu:
-            array.assign(values)
-        else:
-            self.read(array)[...] = values
+            array.assign(held)
 
     def take(self, values: Any) -> Array:
         """From this library or the host."""

@@ -18,5 +18,9 @@ def shipped_agents() -> dict[str, Path]:
     return {path.stem: path for path in sorted((DATA / "tasks" / "agents").glob("*.yaml"))}
 
 
+def shipped_robots() -> dict[str, Path]:
+    return {path.parent.name: path for path in sorted((DATA / "robots").glob("*/robot.yaml"))}
+
+
 def environment_id(task: str) -> str:
     return f"StcMpm/{task.title().replace('_', '')}-v0"

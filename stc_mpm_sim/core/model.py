@@ -21,6 +21,7 @@ TOO_FAST = wp.constant(2)
 GRID_FULL = wp.constant(3)
 TOO_MANY_CUTS = wp.constant(4)
 CRUSHED = wp.constant(5)
+TOO_MANY_CONTACTS = wp.constant(6)
 
 NO_DAMAGE, STRAIN_DAMAGE, PHASE_FIELD = (wp.constant(kind) for kind in range(3))
 COHESIVE, HOLDING, RESOLVED, SWEEP, KILL = (wp.constant(kind) for kind in range(5))  # a blade's edge
@@ -222,7 +223,7 @@ class Model:
     shape_samples: wp.array[float]
     profiles: wp.array2d[wp.vec2]  # (blade shapes, stations): z of the edge and the spine, evenly along x
     inertias: wp.array[Inertia]
-    gripped_inertias: wp.array[Inertia]  # the same, but for the held tool's, which has the wrist behind it
+    gripped_inertias: wp.array[Inertia]  # the same, but for a held tool's, which has its arm behind it
     held: wp.array[Held]
     bowls: wp.array[int]  # the colliders that are bowls
     notches: wp.array[Notch]
@@ -246,7 +247,6 @@ class State:
     driven: wp.array[wp.bool]  # the phase field is due a solve
     driven_outside: wp.array[wp.bool]  # and no patch covers all that drives it
     cracked: wp.array[wp.bool]  # it has failed a particle
-    gripped: wp.array[wp.bool]  # in this rigid step the arm's tool sits firmly in the hand
     solve_log: wp.array[wp.vec3d]  # its solves, their most iterations and their worst residual
 
     # (worlds, particles). Float32 positions would lose slow motion, so substeps add up a small
@@ -294,6 +294,7 @@ class State:
 
     strokes: wp.array2d[Stroke]
     rigids: wp.array2d[Rigid]
+    gripped: wp.array2d[wp.bool]  # by rigid body: in this rigid step it is a tool that an arm holds fast
     load: wp.array2d[wp.spatial_vector]  # this substep's force, and torque about the centre of mass
 
 
@@ -319,7 +320,7 @@ def mass_of(model: Model, world: int, particle: int) -> float:
 
 @wp.func
 def inertia_of(model: Model, state: State, world: int, rigid: int) -> Inertia:
-    if state.gripped[world]:
+    if state.gripped[world, rigid]:
         return model.gripped_inertias[rigid]
     return model.inertias[rigid]
 
@@ -360,6 +361,7 @@ def allocate_state(model: Model) -> State:
         "shed": (worlds, particles * bool(model.damage_laws.numpy()["retained"].any())),
         "strokes": (worlds, blades),
         "rigids": (worlds, rigids),
+        "gripped": (worlds, rigids),
         "load": (worlds, rigids),
     }
     state = State()

@@ -23,7 +23,7 @@ OUT_OF_REACH = "The tool stops here: that pose is out of the arm's reach."
 def steerable_tool(config: SceneConfig) -> str | None:
     """The robot's, or else the first that the material cannot move."""
     prescribed = (name for name, tool in config.tools.items() if tool.mass is None)
-    return config.robot.holds if config.robot else next(prescribed, None)
+    return config.held_tool if config.all_robots else next(prescribed, None)
 
 
 class Steering:
@@ -94,14 +94,14 @@ class Steering:
         """Send the arm a step on, or return why it cannot go. The nearest pose that it can reach may be anywhere."""
         arm = self._scene.require_arm()
         kinematics, targets = arm.kinematics, arm.targets
-        joints = kinematics.inverse(wanted[None], targets[:, :7], iterations=2)
-        before, (reached, after) = kinematics.forward(targets[:, :7])[1], kinematics.forward(joints)
+        joints = kinematics.inverse(wanted[None], targets[:, : arm.axes], iterations=2)
+        before, (reached, after) = kinematics.forward(targets[:, : arm.axes])[1], kinematics.forward(joints)
         leaves_singularity = np.linalg.norm(after[0], -2) > np.linalg.norm(before[0], -2)
         tolerance = STRAY * (2 if leaves_singularity else 1)  # so that it can always go back the way that it came
         if self._travel(reached[0], wanted) > tolerance * self._travel(start, wanted):
             at_limit = np.flatnonzero((joints == kinematics.limits).any(axis=0))
             return f"The tool stops here: joint {at_limit[0] + 1} is at its limit." if len(at_limit) else OUT_OF_REACH
-        targets[:, :7] = joints
+        targets[:, : arm.axes] = joints
         arm.targets = targets
         return None
 

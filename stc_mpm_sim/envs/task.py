@@ -72,6 +72,8 @@ class Task:
         chosen, context = self.scene.mask(chosen), self.context
         if seed is not None:
             context.seed(seed)
+            if self.scene.sensors:
+                self.scene.seed_sensors(int(seed.integers(2**31)) if isinstance(seed, np.random.Generator) else seed)
         self.events.apply(chosen)
         context.scene.reset(chosen)
         context.forget_period(chosen)

@@ -28,8 +28,7 @@ class Track:
     @property
     def is_driven(self) -> bool:
         """Whether a path, a hand or the robot moves it, and not the material or gravity."""
-        robot = self.scene.config.robot
-        return self.has_moved if self.part.mass is None else robot is not None and robot.holds == self.name
+        return self.has_moved if self.part.mass is None else self.name in self.scene.config.holders
 
     @cached_property
     def bounds(self) -> np.ndarray:

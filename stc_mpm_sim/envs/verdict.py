@@ -7,7 +7,6 @@ import numpy as np
 from stc_mpm_sim.envs.task import Task
 from stc_mpm_sim.envs.tracks import Track, Tracker, start_bounds
 from stc_mpm_sim.envs.trespass import find_overlaps, find_trespasses
-from stc_mpm_sim.rigid.parts import HAND_BODIES
 from stc_mpm_sim.scene.scene import Scene
 
 
@@ -22,7 +21,9 @@ def judge(task: Task, tracker: Tracker, succeeded: bool) -> Verdict:
     """`succeeded` is the task's own word. A success test that asks for no touch is believed, as in reaching."""
     scene = task.scene
     tools = [track for name, track in tracker.tracks().items() if name in scene.config.tools]
-    actors = [track for track in tools if track.is_driven] or tools  # a board under the food always touches it
+    handled = any(_links_have_touched(scene, name) for name, arm in scene.arms.items() if not arm.config.holds)
+    # A board under the food always touches it.
+    actors = [track for track in tools if track.is_driven] or ([] if handled else tools)
     idle = [track for track in actors if not _has_touched(scene, track.name)]
     objections, remarks = find_trespasses(scene, tracker), find_overlaps(scene, tracker)
     if idle and len(idle) == len(actors) and not (succeeded and task.config.success):
@@ -33,9 +34,13 @@ def judge(task: Task, tracker: Tracker, succeeded: bool) -> Verdict:
 
 
 def _has_touched(scene: Scene, tool: str) -> bool:
-    robot = scene.config.robot
-    parts = [tool, *HAND_BODIES] if robot and robot.holds == tool else [tool]
-    return any(scene.tool_impulse(part)[0].any() for part in parts)
+    holder = scene.config.holders.get(tool)
+    return bool(scene.tool_impulse(tool)[0].any()) or (holder is not None and _links_have_touched(scene, holder))
+
+
+def _links_have_touched(scene: Scene, robot: str) -> bool:
+    links = set(scene.arms[robot].robot.link_names)
+    return any(scene.tool_impulse(part.name)[0].any() for part in scene.parts if part.is_link and part.name in links)
 
 
 def _describe_miss(scene: Scene, tools: list[Track]) -> str:

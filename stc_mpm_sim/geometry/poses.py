@@ -3,6 +3,8 @@
 SciPy's checks on its input would take a tenth of a real-time step, so these few are written out. NaN gives NaN.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -20,10 +22,10 @@ _FROM_PRODUCTS[:3, 3] = _FROM_PRODUCTS[3, :3] = -_LEVI_CIVITA
 _FROM_PRODUCTS[3, 3] = _EYE
 
 
-def pose_matrix(position: list[float] | np.ndarray, *, roll: float = 0.0, yaw: float = 0.0) -> np.ndarray:
+def euler_pose(position: Sequence[float] | np.ndarray, angles: Sequence[float] = (0, 0, 0)) -> np.ndarray:
+    """A (4, 4) pose from a position, and roll, pitch and yaw about fixed axes."""
     pose = np.eye(4)
-    pose[:3, :3] = Rotation.from_euler("xz", [roll, yaw]).as_matrix()
-    pose[:3, 3] = position
+    pose[:3, :3], pose[:3, 3] = Rotation.from_euler("xyz", angles).as_matrix(), position
     return pose
 
 

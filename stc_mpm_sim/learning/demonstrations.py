@@ -23,12 +23,12 @@ def demonstrate(
 
     `returns` are discounted, and `complete` marks those whose episode ended in time.
     """
-    rng, robot = np.random.default_rng([seed, 2]), task.config.scene.robot
+    rng, tool = np.random.default_rng([seed, 2]), task.config.scene.held_tool
     observations, steps, successes = task.reset(seed=seed), [], []
     for _ in range(periods):
         actions = to_numpy(task.scripted_action())
         step = task.step(actions + noise * rng.standard_normal(actions.shape))
-        wrenches = to_numpy(task.context.wrenches[robot.holds]) if robot else np.zeros((len(actions), 6))
+        wrenches = to_numpy(task.context.wrenches[tool]) if tool else np.zeros((len(actions), 6))
         wrenches = np.where(task.scene.running[:, None], wrenches, 0)
         ended = to_numpy(step.terminated | step.truncated)
         steps.append((to_numpy(observations), actions, to_numpy(step.reward), ended, wrenches))

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator
 from stc_mpm_sim.core.constraints import within
 from stc_mpm_sim.core.errors import InputError, require_choice, require_within
 from stc_mpm_sim.core.schema import check_fields
-from stc_mpm_sim.scene.config import SceneConfig
+from stc_mpm_sim.sensors.config import SensedSceneConfig
 
 FORMAT_VERSION = 2  # see task_versions.py
 
@@ -38,7 +38,7 @@ class TaskConfig:
     control_period: Annotated[float, within(1e-6, 0.02)] = 0.02  # s between actions; a multiple of the rigid step
     seed: Annotated[int, within(0, 2**63)] = 0  # of `stc-mpm run` and the ROS node
     policy: TextOrPath = "scripted"  # scripted, zero, or a checkpoint's path
-    scene: SceneConfig = field(default_factory=SceneConfig)
+    scene: SensedSceneConfig = field(default_factory=SensedSceneConfig)
     actions: dict[str, TermConfig | None] = field(default_factory=dict)
     observations: dict[str, TermConfig | None] = field(default_factory=dict)
     rewards: dict[str, RewardConfig | None] = field(default_factory=dict)

@@ -104,7 +104,9 @@ def build_term(key: str, config: TermConfig, context: Context) -> Callable[..., 
     except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise InputError(f"{key}.func: cannot import a function named {config.func!r} ({error})") from error
     _check_params(key, config, signature)
-    for name, lookup in (("body", context.scene.body_index), ("tool", context.scene.part_index)):
+    scene = context.scene
+    lookups = {"body": scene.body_index, "tool": scene.part_index}
+    for name, lookup in (lookups | ({"robot": scene.require_arm} if scene.arms else {})).items():
         if name in config.params:
             try:
                 lookup(config.params[name])

@@ -1,6 +1,8 @@
 """Take a stage and frames from world 0 of a scene."""
 
+from collections.abc import Iterable
 from itertools import count, groupby
+from operator import itemgetter
 
 import numpy as np
 import trimesh
@@ -8,11 +10,10 @@ import warp as wp
 
 from stc_mpm_sim.core.device import host
 from stc_mpm_sim.geometry.filling import lattice_cell
+from stc_mpm_sim.geometry.poses import pose_matrices
 from stc_mpm_sim.materials.dispatch import law_set_of
 from stc_mpm_sim.mpm.measures import von_mises_kernel
 from stc_mpm_sim.recording.frames import MAX_PARTICLES, Frame, Shape, Stage, StageBody
-from stc_mpm_sim.rigid.fr3_links import link_poses, primitive_surface
-from stc_mpm_sim.rigid.fr3_shapes import load_fr3_shapes
 from stc_mpm_sim.scene.scene import Scene
 
 STEEL, HANDLE = [0.78, 0.79, 0.81], [0.3, 0.17, 0.1]
@@ -34,6 +35,13 @@ class Capture:
         starts = np.array([scene.body_start_pose(placed.name)[0, :3, :3] for placed in scene.bodies])
         self._to_middles = np.einsum("nij,nj->ni", starts[body[chosen]], middles - rest[chosen])
         self._on_device = wp.array(chosen, dtype=int, device=scene.device)
+        looks = {
+            name: own
+            for arm in scene.arms.values()
+            for body, name in enumerate(arm.robot.link_names, 1)
+            if (own := arm.robot.looks(body))
+        }
+        self._links = [scene.rigid_world.bodies[name] for name in looks] if scene.rigid_world else []
         self.stage = Stage(
             name=name,
             table=scene.config.table is not None,
@@ -44,8 +52,8 @@ class Capture:
             presets=[material.preset for material in scene.config.materials],
             tools=list(scene.config.tools),
             knives=[name for name, tool in scene.config.tools.items() if tool.is_knife],
-            links=[*scene.config.tools, *(load_fr3_shapes() if scene.arm else ())],
-            shapes=_tool_shapes(scene) + (_robot_shapes(len(scene.config.tools)) if scene.arm else []),
+            links=[*scene.config.tools, *looks],
+            shapes=_tool_shapes(scene) + _robot_shapes(looks.values(), len(scene.config.tools)),
             rest=middles.astype(np.float32),
             volume=volumes.astype(np.float32),
             body=body[chosen],
@@ -64,9 +72,9 @@ class Capture:
         for number in (number for number in range(in_use.bit_length()) if in_use >> number & 1):
             cut |= (host(state.passed)[0, number, chosen] >= 128).astype(np.uint64) << np.uint64(number)
         poses = [scene.tool_pose(name)[0] for name in scene.config.tools]
-        if scene.config.robot:
-            links = link_poses(scene.config.robot.position, scene.require_arm().positions[0])
-            poses += [links[name] for name in load_fr3_shapes()]
+        if world := scene.rigid_world:
+            positions, turns = (host(array)[0, self._links] for array in (world.data.xpos, world.data.xquat))
+            poses += list(pose_matrices(positions, turns[:, [1, 2, 3, 0]]))
         return Frame(
             time=float(scene.time[0]),
             poses=np.reshape(poses, (-1, 4, 4)),
@@ -115,9 +123,10 @@ def _tool_shapes(scene: Scene) -> list[Shape]:
     return shapes
 
 
-def _robot_shapes(first_link: int) -> list[Shape]:
+def _robot_shapes(links: Iterable[list[tuple[list[float], trimesh.Trimesh]]], first_link: int) -> list[Shape]:
+    """One for each colour of each link."""
     return [
-        _shape(link, color, [primitive_surface(primitive) for primitive in alike])
-        for link, primitives in enumerate(load_fr3_shapes().values(), first_link)
-        for color, alike in groupby(sorted(primitives, key=lambda one: one.color), key=lambda one: one.color)
+        _shape(link, color, [surface for _, surface in alike])
+        for link, looks in enumerate(links, first_link)
+        for color, alike in groupby(sorted(looks, key=itemgetter(0)), key=itemgetter(0))
     ]

@@ -1,4 +1,4 @@
-"""Tools and the robot as a task file gives them."""
+"""Tools as a task file gives them."""
 
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -7,15 +7,10 @@ from typing import Annotated
 from stc_mpm_sim.core.constraints import Friction, Orientation, Size, Vector, numbers, within
 from stc_mpm_sim.core.errors import (
     InputError,
-    require_angle,
-    require_choice,
     require_orientation,
-    require_vector,
-    require_within,
 )
 from stc_mpm_sim.geometry.config import ShapeConfig
 from stc_mpm_sim.rigid.edge_config import EdgeConfig
-from stc_mpm_sim.rigid.fr3 import load_fr3
 
 
 def zero_vector() -> list[float]:
@@ -64,11 +59,8 @@ class ToolConfig:
         self._check_orientations(key)
         if self.handle is not None and not self.takes_handle:
             raise InputError(f"{key}.handle goes with a knife, a spoon or a shovel only")
-        if held and (not self.takes_handle or self.mass is None or self.path):
-            raise InputError(
-                f"{key} is held by the robot, so it must be a knife, a spoon or a shovel with a handle and a mass, "
-                "and no path"
-            )
+        if held and (self.mass is None or self.path):
+            raise InputError(f"{key} is held by a robot, so it must have a mass, and no path")
         if self.path and self.mass is not None:
             raise InputError(f"{key} has a path and a mass; keep the path to prescribe it, or the mass to free it")
         if (held or self.path) and any(self.position):
@@ -83,32 +75,3 @@ class ToolConfig:
         turning = [len(set(angles)) > 1 for angles in zip(*poses, strict=True)]
         for index, angles in given.items():
             require_orientation(f"{key}.path[{index}].orientation", angles, turning=turning)
-
-
-@dataclass
-class GripConfig:
-    force: float = 70.0  # N per finger
-    friction: float = 2.0
-    pad_length: float = 0.0175  # m along the handle; the default is the stock pad's
-    setback: float = 0.025  # m along the handle, from the tool's end of it to the middle of the pads
-
-
-@dataclass
-class RobotConfig:
-    """A Franka FR3 with its hand."""
-
-    holds: str = "knife"
-    position: list[float] = field(default_factory=zero_vector)
-    home: list[float] = field(default_factory=lambda: [0.0, 0.0044, 0.0, -2.7447, 0.0, 2.7491, 0.7854])
-    grip: GripConfig = field(default_factory=GripConfig)
-
-    def check(self, key: str, tools: dict[str, ToolConfig]) -> None:
-        fr3 = load_fr3()
-        require_choice(f"{key}.holds", self.holds, tools)
-        require_vector(f"{key}.position", self.position, 3)
-        require_vector(f"{key}.home", self.home, len(fr3.links))
-        for index, (angle, link) in enumerate(zip(self.home, fr3.links, strict=True)):
-            require_angle(f"{key}.home[{index}]", angle, *link.range)
-        require_within(f"{key}.grip.force", self.grip.force, 0.01, 1000)
-        require_within(f"{key}.grip.friction", self.grip.friction, 0.01, 10)
-        require_within(f"{key}.grip.pad_length", self.grip.pad_length, 0.002, 0.2)

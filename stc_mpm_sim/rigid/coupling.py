@@ -1,19 +1,21 @@
-"""Two-way coupling between the arm's bodies in MuJoCo and the material.
+"""Two-way coupling between the bodies in MuJoCo and the material.
 
-Each body that touches the material has a proxy in the solver. Through the substeps the proxy answers the
-material with the body's own inertia, while everything else pushes it as hard as in the last rigid step. MuJoCo
-then takes the same interval with the material's mean wrench. So no force arrives late, and a light tool stays
-stable against stiff food.
+Each link and tool has a proxy in the solver. Through the substeps the proxy answers the material with the inertia
+that is behind the body, while everything else pushes it as hard as in the last rigid step. MuJoCo then takes the
+same interval with the material's mean wrench. So no force arrives late, and a light tool stays stable against stiff
+food.
 
-While the tool does not slip, its proxy has the wrist's inertia too. With its own alone, the arm would reach heavy food
-only through last step's force, and that delay would feed a chatter.
+What holds a body fast must reach its proxy at once too, or the delay would feed a chatter. So a tool's proxy has the
+arm's inertia while it is bolted on or does not slip, and a free tool's proxy meets the table in each substep.
 """
 
 import warp as wp
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
-from stc_mpm_sim.core.model import DIVERGED, Model, Rigid, State, inertia_of, stop_world
+from stc_mpm_sim.core.model import DIVERGED, TOO_MANY_CONTACTS, Model, Rigid, State, inertia_of, stop_world
+from stc_mpm_sim.rigid.indexing import NONE, from_mujoco
 from stc_mpm_sim.rigid.motion import Motion, turn_tensor
+from stc_mpm_sim.rigid.sensing import Sensing, shifted_wrench
 
 wp.set_module_options(KERNEL_OPTIONS)
 
@@ -25,15 +27,35 @@ TOOL_RADIUS = wp.constant(0.05)  # m, at which its spin counts towards that
 
 
 @wp.struct
+class Proxy:
+    rigid: int  # its index in the solver
+    body: int  # and its body's in MuJoCo
+    holder: int  # the arm that holds it, or NONE
+    is_free: bool
+
+
+@wp.struct
+class Guide:
+    """A tool that the solver moves along its path, and that MuJoCo's bodies meet."""
+
+    rigid: int
+    qpos: int  # its free joint's places in MuJoCo's arrays
+    dof: int
+
+
+@wp.struct
 class Coupling:
     rigid_step: float
-    rigids: wp.array[int]  # each proxy's index in the solver
-    bodies: wp.array[int]  # and its body's in MuJoCo
-    roots: wp.array[int]  # the root of that body's tree
-    holding: wp.array[int]  # (worlds,): whether both fingers touch the tool
+    proxies: wp.array[Proxy]
+    guides: wp.array[Guide]
     last_twist: wp.array2d[wp.spatial_vector]  # (worlds, proxies): velocity and spin one step ago
+    lost_contacts: int  # the bits of `overflow` that say so
 
-    # MuJoCo's own arrays, (worlds, bodies)
+    # MuJoCo's own arrays
+    body_rootid: wp.array[int]
+    overflow: wp.array[int]
+    qpos: wp.array2d[float]
+    qvel: wp.array2d[float]
     xipos: wp.array2d[wp.vec3]
     xquat: wp.array2d[wp.quat]
     cvel: wp.array2d[wp.spatial_vector]
@@ -42,50 +64,51 @@ class Coupling:
 
 
 @wp.func
-def from_mujoco(turn: wp.quat) -> wp.quat:
-    """MuJoCo puts w first."""
-    return wp.quat(turn[1], turn[2], turn[3], turn[0])
-
-
-@wp.func
-def _mujoco_body(coupling: Coupling, world: int, proxy: int) -> Rigid:
-    body = coupling.bodies[proxy]
+def _mujoco_body(coupling: Coupling, world: int, body: int) -> Rigid:
     center, turn, twist = coupling.xipos[world, body], coupling.xquat[world, body], coupling.cvel[world, body]
-    spin = wp.spatial_top(twist)
-    velocity = wp.spatial_bottom(twist) + wp.cross(spin, center - coupling.subtree_com[world, coupling.roots[proxy]])
+    spin, lever = wp.spatial_top(twist), center - coupling.subtree_com[world, coupling.body_rootid[body]]
+    velocity = wp.spatial_bottom(twist) + wp.cross(spin, lever)
     return Rigid(wp.vec3d(center), from_mujoco(turn), wp.vec3d(velocity), spin, wp.vec3d())
 
 
 @wp.kernel
-def place_proxies(state: State, coupling: Coupling, chosen: wp.array[wp.bool]) -> None:
-    world, proxy = wp.tid()
-    if chosen[world]:
-        body = _mujoco_body(coupling, world, proxy)
-        state.rigids[world, coupling.rigids[proxy]] = body
-        coupling.last_twist[world, proxy] = wp.spatial_vector(wp.vec3(body.velocity), body.spin)
+def place_proxies(state: State, coupling: Coupling, chosen: wp.array2d[wp.bool]) -> None:
+    """`chosen` is (worlds, proxies)."""
+    world, index = wp.tid()
+    if chosen[world, index]:
+        body = _mujoco_body(coupling, world, coupling.proxies[index].body)
+        state.rigids[world, coupling.proxies[index].rigid] = body
+        coupling.last_twist[world, index] = wp.spatial_vector(wp.vec3(body.velocity), body.spin)
 
 
 @wp.kernel
-def check_grip(state: State, coupling: Coupling, anchors: wp.array[wp.transform]) -> None:
-    """The first two proxies are the tool's and the hand's. Stiction has no anchor near the limit of friction.
+def check_grips(state: State, coupling: Coupling, sensing: Sensing, anchors: wp.array2d[wp.transform]) -> None:
+    """Stiction has no anchor near the limit of friction.
 
     There the tool answers any further force alone, and a heavier proxy would knock it out of the hand.
     """
-    world = wp.tid()
-    tool, hand = _mujoco_body(coupling, world, 0), _mujoco_body(coupling, world, 1)
+    world, index = wp.tid()
+    proxy = coupling.proxies[index]
+    if proxy.holder == NONE:
+        return
+    arm = sensing.arms[proxy.holder]
+    tool, hand = _mujoco_body(coupling, world, arm.tool), _mujoco_body(coupling, world, arm.wrist)
     shift = wp.vec3(tool.velocity - hand.velocity) - wp.cross(hand.spin, wp.vec3(tool.position - hand.position))
     slip = wp.length(shift) + TOOL_RADIUS * wp.length(tool.spin - hand.spin)
-    anchored = wp.length_sq(wp.transform_get_rotation(anchors[world])) > 0.0
-    state.gripped[world] = coupling.holding[world] > 0 and anchored and slip < SLIPPING
+    anchored = wp.length_sq(wp.transform_get_rotation(anchors[world, proxy.holder])) > 0.0
+    firm = sensing.holding[world, proxy.holder] > 0 and anchored and slip < SLIPPING
+    state.gripped[world, proxy.rigid] = firm or not arm.grips
 
 
 @wp.kernel
 def steer_proxies(model: Model, state: State, motion: Motion, coupling: Coupling) -> None:
     world, proxy = wp.tid()
-    index = coupling.rigids[proxy]
+    index = coupling.proxies[proxy].rigid
     inertia = inertia_of(model, state, world, index)
     rigid = state.rigids[world, index]
-    body = _mujoco_body(coupling, world, proxy)
+    body = _mujoco_body(coupling, world, coupling.proxies[proxy].body)
+    if (coupling.overflow[world] & coupling.lost_contacts) != 0:
+        stop_world(state, world, TOO_MANY_CONTACTS)
     if not (wp.isfinite(body.position) and wp.isfinite(body.velocity)):
         stop_world(state, world, DIVERGED)
         return
@@ -110,8 +133,36 @@ def steer_proxies(model: Model, state: State, motion: Motion, coupling: Coupling
 
 @wp.kernel
 def load_bodies(state: State, motion: Motion, coupling: Coupling) -> None:
-    world, proxy = wp.tid()
-    wrench = motion.step_impulse[world, coupling.rigids[proxy]] / coupling.rigid_step
-    coupling.xfrc_applied[world, coupling.bodies[proxy]] = wp.where(
-        state.fault[world] == 0, wrench, wp.spatial_vector()
-    )
+    world, index = wp.tid()
+    proxy = coupling.proxies[index]
+    wrench = motion.step_impulse[world, proxy.rigid] / coupling.rigid_step
+    coupling.xfrc_applied[world, proxy.body] = wp.where(state.fault[world] == 0, wrench, wp.spatial_vector())
+
+
+@wp.kernel
+def discount_table(model: Model, coupling: Coupling, sensing: Sensing) -> None:
+    """A free tool's proxy meets the table by itself, so the table's part of this step's change is not passed on."""
+    world, index = wp.tid()
+    proxy = coupling.proxies[index]
+    if proxy.is_free:
+        inertia, rotation = model.inertias[proxy.rigid], from_mujoco(coupling.xquat[world, proxy.body])
+        load = shifted_wrench(sensing.table_loads[world, proxy.body], -coupling.xipos[world, proxy.body])
+        change = wp.spatial_vector(
+            wp.spatial_top(load) * float(inertia.inverse_mass),
+            turn_tensor(rotation, inertia.inverse_tensor, wp.spatial_bottom(load)),
+        )
+        coupling.last_twist[world, index] = coupling.last_twist[world, index] + change * coupling.rigid_step
+
+
+@wp.kernel
+def follow_guides(state: State, coupling: Coupling) -> None:
+    world, index = wp.tid()
+    guide = coupling.guides[index]
+    rigid = state.rigids[world, guide.rigid]
+    spin = wp.quat_rotate_inv(rigid.rotation, rigid.spin)  # a free joint's is in its body's axes
+    coupling.qpos[world, guide.qpos + 3] = rigid.rotation[3]
+    for axis in range(3):
+        coupling.qpos[world, guide.qpos + axis] = float(rigid.position[axis])
+        coupling.qpos[world, guide.qpos + 4 + axis] = rigid.rotation[axis]
+        coupling.qvel[world, guide.dof + axis] = float(rigid.velocity[axis])
+        coupling.qvel[world, guide.dof + 3 + axis] = spin[axis]

@@ -6,10 +6,12 @@ That law is gain × ctrl − stiffness × position − damping × velocity, and 
 import warp as wp
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.rigid.indexing import ArmIndex
+from stc_mpm_sim.rigid.sensing import shifted_wrench, work_along
 
 wp.set_module_options(KERNEL_OPTIONS)
 
-TARGET = wp.constant(0)  # a plain position servo, for tasks' actions and for the fingers
+TARGET = wp.constant(0)  # a plain position servo, for tasks' actions
 POSITION = wp.constant(1)  # with a velocity fed forward
 VELOCITY = wp.constant(2)
 EFFORT = wp.constant(3)
@@ -22,6 +24,10 @@ ActuatorParameters = wp.types.vector(10, float)
 
 @wp.struct
 class Drive:
+    arm: int
+    qpos: int  # its joint's places in MuJoCo's arrays
+    dof: int
+    is_finger: bool
     low: float
     high: float
     max_speed: float
@@ -34,10 +40,10 @@ class Drive:
 @wp.struct
 class Drives:
     rigid_step: float
-    joints: wp.array[Drive]
-    tool: int
-    tool_weight: wp.vec3
-    holding: wp.array[int]  # (worlds,)
+    joints: wp.array[Drive]  # of all the arms, as MuJoCo's actuators are
+    arms: wp.array[ArmIndex]
+    tool_weights: wp.array[wp.vec3]  # by arm, of a tool that it grips; MuJoCo bears a bolted one's with the links'
+    holding: wp.array2d[int]  # (worlds, arms)
 
     # (worlds, joints)
     modes: wp.array2d[int]
@@ -51,8 +57,9 @@ class Drives:
     qpos: wp.array2d[float]
     qvel: wp.array2d[float]
     qfrc_gravcomp: wp.array2d[float]
-    xanchor: wp.array2d[wp.vec3]
-    xaxis: wp.array2d[wp.vec3]
+    body_rootid: wp.array[int]
+    subtree_com: wp.array2d[wp.vec3]
+    cdof: wp.array2d[wp.spatial_vector]
     xipos: wp.array2d[wp.vec3]
     ctrl: wp.array2d[float]
     actuator_gainprm: wp.array2d[ActuatorParameters]
@@ -84,9 +91,18 @@ def _allowed_speed(drive: Drive, speed: float, position: float) -> float:
 
 
 @wp.func
-def _tool_gravity_torque(drives: Drives, world: int, joint: int) -> float:
-    lever = drives.xipos[world, drives.tool] - drives.xanchor[world, joint]
-    return float(drives.holding[world]) * wp.dot(drives.xaxis[world, joint], wp.cross(lever, drives.tool_weight))
+def _grips_tool(drives: Drives, world: int, drive: Drive) -> bool:
+    return drives.arms[drive.arm].grips and drives.holding[world, drive.arm] > 0
+
+
+@wp.func
+def _tool_gravity_torque(drives: Drives, world: int, drive: Drive) -> float:
+    arm = drives.arms[drive.arm]
+    if not _grips_tool(drives, world, drive):
+        return 0.0
+    lever = drives.xipos[world, arm.tool] - drives.subtree_com[world, drives.body_rootid[arm.wrist]]
+    weight = wp.spatial_vector(drives.tool_weights[drive.arm], wp.vec3())
+    return work_along(drives.cdof[world, drive.dof], shifted_wrench(weight, lever))
 
 
 @wp.kernel
@@ -94,7 +110,8 @@ def drive_joints(drives: Drives) -> None:
     world, joint = wp.tid()
     drive, mode = drives.joints[joint], drives.modes[world, joint]
     feed = drives.feeds[world, joint]
-    position, speed, start = drives.qpos[world, joint], drives.qvel[world, joint], drives.setpoints[world, joint]
+    position, speed = drives.qpos[world, drive.qpos], drives.qvel[world, drive.dof]
+    start = drives.setpoints[world, joint]
     limit = drive.max_effort
     if drives.effort_caps[world, joint] > 0.0:
         limit = wp.min(limit, drives.effort_caps[world, joint])
@@ -114,6 +131,12 @@ def drive_joints(drives: Drives) -> None:
         drives.targets[world, joint] = setpoint
     drives.setpoints[world, joint] = setpoint
     drives.setpoint_speeds[world, joint] = setpoint_speed
+    # At its limit MuJoCo drops the damping that steadies a finger on stiff food. But that damping acts as inertia,
+    # with which a slipping tool would throw the pads off.
+    if drive.is_finger and not _grips_tool(drives, world, drive):
+        effort = wp.clamp(drive.stiffness * (setpoint - position) - drive.damping * speed, -limit, limit)
+        _set_law(drives, world, joint, effort + drive.damping * speed, 0.0, drive.damping, UNLIMITED)
+        return
     if mode == TARGET:
         _set_law(drives, world, joint, setpoint, drive.stiffness, drive.damping, limit)
         return
@@ -121,10 +144,10 @@ def drive_joints(drives: Drives) -> None:
     # Each of the other modes asks for a speed, which the damping then works towards.
     wanted = feed + (setpoint - feed * drives.rigid_step - position) * drive.stiffness / drive.damping
     if mode == EFFORT:
-        wanted = speed + (feed - _tool_gravity_torque(drives, world, joint)) / drive.damping
+        wanted = speed + (feed - _tool_gravity_torque(drives, world, drive)) / drive.damping
     allowed = _allowed_speed(drive, wanted, position)
     damping = wp.where(mode == EFFORT and allowed == wanted, 0.0, drive.damping)
     # Limited here, since MuJoCo's own limit would leave gravity out, and make the damping explicit and chatter.
-    gravity = drives.qfrc_gravcomp[world, joint]
+    gravity = drives.qfrc_gravcomp[world, drive.dof]
     torque = wp.clamp(drive.damping * (allowed - speed), -limit - gravity, limit - gravity)
     _set_law(drives, world, joint, torque + damping * speed, 0.0, damping, UNLIMITED)

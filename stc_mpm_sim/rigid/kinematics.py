@@ -1,57 +1,59 @@
-"""The FR3's forward and inverse kinematics, over a batch of worlds."""
+"""An arm's forward and inverse kinematics over a batch, from MuJoCo's own poses and Jacobians."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
-
+import mujoco
+import mujoco_warp as mjw
 import numpy as np
+import warp as wp
 
-from stc_mpm_sim.core.arrays import Array, library_of, like
-from stc_mpm_sim.geometry.poses import cross, pose_errors, pose_matrix, yaw_turns
-from stc_mpm_sim.rigid.fr3 import load_fr3
+from stc_mpm_sim.core.arrays import Array, Arrays, as_float, library_of, like
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, capture
+from stc_mpm_sim.geometry.poses import pose_errors
+from stc_mpm_sim.rigid.geoms import placement
+from stc_mpm_sim.rigid.robots.chain import joint_map, lineage
+from stc_mpm_sim.rigid.robots.robot import Robot
+
+wp.set_module_options(KERNEL_OPTIONS)
 
 
-@dataclass
+@wp.kernel
+def _write_pose(positions: wp.array[wp.vec3], quaternions: wp.array[wp.quat], poses: wp.array[wp.mat44d]) -> None:
+    row = wp.tid()
+    turn = quaternions[row]  # w is first
+    rotation = wp.normalize(wp.quatd(wp.quat(turn[1], turn[2], turn[3], turn[0])))
+    poses[row] = wp.transform_to_matrix(wp.transformd(wp.vec3d(positions[row]), rotation))
+
+
 class Kinematics:
-    """From the base to a frame fixed in the hand. Poses are (worlds, 4, 4), and joints (worlds, 7)."""
+    """From the world to the robot's tip. Poses are (n, 4, 4), and joints (n, axes). Build it on the scene's device."""
 
-    base: np.ndarray
-    tip_in_hand: np.ndarray
-    # A control step asks about the same joint targets several times.
-    _last: dict[bytes, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
-
-    @cached_property
-    def limits(self) -> np.ndarray:
-        """(2, 7): lower and upper."""
-        return np.array([link.range for link in load_fr3().links]).T
-
-    @cached_property
-    def _origins(self) -> np.ndarray:
-        return np.array([pose_matrix(link.origin, roll=np.radians(link.roll_degrees)) for link in load_fr3().links])
-
-    @cached_property
-    def _tip_in_last_link(self) -> np.ndarray:
-        hand = load_fr3().hand
-        return pose_matrix([0, 0, hand.flange], yaw=np.radians(hand.yaw_degrees)) @ self.tip_in_hand
+    def __init__(self, robot: Robot) -> None:
+        model, chain = robot.model, robot.chain
+        self.limits = np.array([(servo.low, servo.high) for servo in robot.servos[: len(chain.axes)]]).T
+        spec, joints = mujoco.MjSpec(), []
+        body = spec.worldbody.add_body(**placement(robot.base))
+        for link in lineage(model, chain.wrist):  # the chain alone, since all else would be moved for nothing
+            body = body.add_body(pos=model.body_pos[link], quat=model.body_quat[link], mass=1, inertia=[1, 1, 1])
+            for joint in np.flatnonzero(model.jnt_bodyid == link):
+                kind = mujoco.mjtJoint(model.jnt_type[joint])
+                body.add_joint(type=kind, pos=model.jnt_pos[joint], axis=model.jnt_axis[joint])
+                joints.append(joint)
+        body.add_body(**placement(robot.tip))
+        spread, offsets = joint_map(model, chain)
+        self._spread, self._offsets = spread[:, joints], (offsets - model.qpos0)[joints]
+        self._host_model, self._device = spec.compile(), wp.get_device()
+        self._model = mjw.put_model(self._host_model)
+        self._batches: dict[int, tuple[wp.Graph, mjw.Data, wp.array, wp.array, list[wp.array]]] = {}
+        self._last: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}  # a control step asks the same several times
 
     def forward(self, joints: Array) -> tuple[Array, Array]:
-        """The tip's pose, and its (worlds, 6, 7) Jacobian: linear rows first, in world axes."""
+        """The tip's pose, and its (n, 6, axes) Jacobian: linear rows first, in world axes."""
         if not isinstance(joints, np.ndarray):  # to look a tensor up would fetch it from its device
-            return self._pose_and_jacobian(joints)
+            return self._pose_and_jacobian(joints, Arrays(library_of(joints), self._device.alias))
         if (key := np.asarray(joints, float).tobytes()) not in self._last:
             self._last.clear()
-            self._last[key] = self._pose_and_jacobian(joints)
+            self._last[key] = self._pose_and_jacobian(joints, Arrays())
         pose, jacobian = self._last[key]
         return pose.copy(), jacobian.copy()
-
-    def _pose_and_jacobian(self, joints: Array) -> tuple[Array, Array]:
-        turns, frames = like(self._origins, joints) @ yaw_turns(joints), [like(self.base, joints)]
-        for index in range(joints.shape[1]):
-            frames.append(frames[-1] @ turns[:, index])
-        xp, tip = library_of(joints), frames[-1] @ like(self._tip_in_last_link, joints)
-        links = xp.stack(frames[1:], axis=1)
-        axes = links[..., :3, 2]
-        linear = cross(axes, tip[:, None, :3, 3] - links[..., :3, 3])
-        return tip, xp.concatenate([linear, axes], axis=2).swapaxes(1, 2)
 
     def inverse(self, target: Array, joints: Array, *, iterations: int = 20) -> Array:
         """Damped least squares from `joints`, held to the limits. A pose out of reach gets one near it."""
@@ -63,3 +65,27 @@ class Kinematics:
             change /= (xp.amax(abs(change), axis=1, keepdims=True) / 0.3).clip(min=1)
             joints = (joints + change).clip(*limits)
         return joints
+
+    def _pose_and_jacobian(self, joints: Array, arrays: Arrays) -> tuple[Array, Array]:
+        if len(joints) not in self._batches:
+            with wp.ScopedDevice(self._device):
+                self._capture(len(joints))
+        graph, data, poses, jacobians, _ = self._batches[len(joints)]
+        spread = like(self._spread, joints)
+        arrays.write(data.qpos, as_float(joints) @ spread + like(self._offsets, joints))
+        wp.capture_launch(graph)
+        return arrays.copy(poses), as_float(arrays.read(jacobians)) @ spread.T
+
+    def _capture(self, rows: int) -> None:
+        model, tip = self._model, self._host_model.nbody - 1
+        data = mjw.make_data(self._host_model, nworld=rows, nconmax=0, njmax=0)
+        poses, jacobians = wp.zeros(rows, dtype=wp.mat44d), wp.zeros((rows, 6, model.nv), dtype=float)
+        tips = wp.full(rows, tip, dtype=int)
+
+        def launch() -> None:
+            mjw.kinematics(model, data)
+            mjw.com_pos(model, data)
+            mjw.jac(model, data, jacobians[:, :3], jacobians[:, 3:], data.xpos[:, tip], tips)
+            wp.launch(_write_pose, rows, [data.xpos[:, tip], data.xquat[:, tip], poses])
+
+        self._batches[rows] = capture(launch), data, poses, jacobians, [tips]

@@ -8,8 +8,8 @@ from stc_mpm_sim.core.model import Inertia, Model, Rigid, State, inertia_of
 wp.set_module_options(KERNEL_OPTIONS)
 
 PRESCRIBED = wp.constant(0)
-FREE = wp.constant(1)
-CARRIED = wp.constant(2)  # by the arm; see rigid.coupling
+FREE = wp.constant(1)  # with nothing rigid to meet but the table
+PROXY = wp.constant(2)  # of a body in MuJoCo; see rigid.coupling
 
 SUPPORT_ITERATIONS = wp.constant(16)
 MAX_SUPPORTS = wp.constant(42)
@@ -42,7 +42,7 @@ class Motion:
     table_friction: float
 
     # (worlds, rigids)
-    outside: wp.array2d[wp.spatial_vector]  # on a carried body: acceleration and torque from all but the material
+    outside: wp.array2d[wp.spatial_vector]  # on a proxy: acceleration and torque from all but the material
     step_impulse: wp.array2d[wp.spatial_vector]  # the material's in this rigid step, about the centre of mass
     impulse: wp.array2d[wp.spatial_vectord]  # the material's since the reset, about the body's moving origin
     table_impulse: wp.array2d[wp.vec3d]  # the table's on a free body, since it was cleared
@@ -151,13 +151,14 @@ def move_rigids(model: Model, state: State, motion: Motion) -> None:
             rigid = _on_path(motion, mover, state.time[world])
         else:
             outside = wp.spatial_vector(motion.gravity, wp.vec3())
-            if mover.kind == CARRIED:
+            if mover.kind == PROXY:
                 outside = motion.outside[world, index]
             rigid = _kick(rigid, inertia, impulse, moment + wp.spatial_bottom(outside) * substep)
             rigid.velocity += wp.vec3d(wp.spatial_top(outside) * substep)
             supported = _meet_table(motion, mover, inertia, rigid, substep)
-            support = (supported.velocity - rigid.velocity) / inertia.inverse_mass
-            motion.table_impulse[world, index] = motion.table_impulse[world, index] + support
+            if mover.kind == FREE:
+                support = (supported.velocity - rigid.velocity) / inertia.inverse_mass
+                motion.table_impulse[world, index] = motion.table_impulse[world, index] + support
             rigid = _drift(supported, substep)
         state.rigids[world, index] = rigid
 

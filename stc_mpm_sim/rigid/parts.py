@@ -1,7 +1,7 @@
 """Rigid bodies as the material sees them: how they move, their mass, a blade and thick shapes."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import cast
 
 import numpy as np
@@ -12,13 +12,7 @@ from stc_mpm_sim.geometry.knife import Box, Knife, straight_knife
 from stc_mpm_sim.geometry.meshes import read_surface
 from stc_mpm_sim.geometry.solids import Solid, make_plane, make_solid
 from stc_mpm_sim.rigid.config import ToolConfig, Waypoint
-from stc_mpm_sim.rigid.fr3 import Finger, Hand, load_fr3
 from stc_mpm_sim.rigid.handles import Handle, fit_handle
-
-HAND_FRICTION = 0.5  # against the material
-# About the least that the arm puts behind its tool, in any direction and pose; up to twice the truth is stable.
-WRIST_MASS, WRIST_INERTIA = 2.0, 0.02  # kg, and kg m²
-HAND_BODIES = ("fr3_hand", "fr3_leftfinger", "fr3_rightfinger")
 
 
 @dataclass
@@ -29,6 +23,7 @@ class RigidPart:
     knife: Knife | None = None
     handle: Handle | None = None  # it is also the last of the solids
     held: list[int] = field(default_factory=list)  # a grip's particles
+    is_link: bool = False  # of a robot
     start: ToolConfig = field(default_factory=ToolConfig)  # its pose, velocity and path
     mass: float | None = None  # None where the material cannot move it
     center: np.ndarray = field(default_factory=lambda: np.zeros(3))
@@ -98,33 +93,6 @@ def tool_part(name: str, tool: ToolConfig, spacing: float) -> RigidPart:
 
 def grip_part(name: str, origin: np.ndarray, path: list[Waypoint], held: np.ndarray) -> RigidPart:
     return RigidPart(name, held=held.tolist(), start=ToolConfig(position=origin.tolist(), path=path))
-
-
-def hand_parts(spacing: float) -> list[RigidPart]:
-    """Within a rigid step a finger answers with the hand's inertia, since its drive ties it to the hand."""
-    hand, finger = load_fr3().hand, load_fr3().finger
-    # The pad stands proud of the finger, and is what touches first.
-    inner, outer = finger.pad.center[1] - finger.pad.size[1] / 2, finger.box.center[1] + finger.box.size[1] / 2
-    (x, _, z), (width, _, length) = finger.box.center, finger.box.size
-    padded = replace(finger, box=Box([x, (inner + outer) / 2, z], [width, outer - inner, length]))
-    sources: list[Hand | Finger] = [hand, padded, padded]
-    return [
-        RigidPart(
-            name,
-            HAND_FRICTION,
-            [_box(source.box, spacing)],
-            mass=hand.mass,
-            center=np.array(source.center),
-            inertia=np.eye(3) * max(hand.inertia),
-        )
-        for name, source in zip(HAND_BODIES, sources, strict=True)
-    ]
-
-
-def backed_by_wrist(tool: RigidPart) -> RigidPart:
-    """As it answers a sudden force while it does not slip."""
-    assert tool.mass is not None
-    return replace(tool, mass=tool.mass + WRIST_MASS, inertia=tool.inertia + WRIST_INERTIA * np.eye(3))
 
 
 def plane_part(name: str, friction: float, position: list[float], normal: list[float]) -> RigidPart:

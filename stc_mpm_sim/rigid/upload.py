@@ -7,7 +7,7 @@ import trimesh
 import warp as wp
 
 from stc_mpm_sim.core.device import records
-from stc_mpm_sim.rigid.motion import CARRIED, FREE, MAX_SUPPORTS, PRESCRIBED, Keyframe, Motion, Mover
+from stc_mpm_sim.rigid.motion import FREE, MAX_SUPPORTS, PRESCRIBED, PROXY, Keyframe, Motion, Mover
 from stc_mpm_sim.rigid.parts import RigidPart
 
 
@@ -24,18 +24,20 @@ def _supports(part: RigidPart) -> np.ndarray:
 def make_motion(
     parts: Sequence[RigidPart],
     *,
-    carried: Collection[str],
+    free: Collection[int],
+    in_mujoco: bool,
     worlds: int,
     gravity: Sequence[float],
     table_friction: float | None,
 ) -> Motion:
+    """`free` numbers the tools with a mass that no robot holds. With `in_mujoco`, all that has a mass is a proxy."""
     movers = []
     keyframes: list[tuple[float, list[float], list[float]]] = []
     supports: list[np.ndarray] = []
-    for part in parts:
-        kind = CARRIED if part.name in carried else PRESCRIBED if part.mass is None else FREE
+    for index, part in enumerate(parts):
+        kind = PRESCRIBED if part.mass is None else PROXY if in_mujoco else FREE
         path = part.keyframes
-        balls = _supports(part) if kind == FREE and table_friction is not None else np.empty((0, 4))
+        balls = _supports(part) if index in free and table_friction is not None else np.empty((0, 4))
         movers.append((kind, len(keyframes), len(path), part.start.velocity, len(supports), len(balls)))
         keyframes += [*path, path[-1]]  # with a spare, so that any prescribed part has the two that steering writes
         supports.extend(balls)

@@ -1,5 +1,6 @@
 """The `scene` block of a task file."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -8,9 +9,12 @@ from stc_mpm_sim.core.errors import InputError, require_within
 from stc_mpm_sim.core.model import MAX_MATERIALS, MAX_TOOLS
 from stc_mpm_sim.core.schema import check_fields
 from stc_mpm_sim.materials.config import MaterialConfig
-from stc_mpm_sim.rigid.config import RobotConfig, ToolConfig, zero_vector
-from stc_mpm_sim.rigid.parts import HAND_BODIES
+from stc_mpm_sim.rigid.config import ToolConfig, zero_vector
+from stc_mpm_sim.rigid.robots.config import RobotConfig
 from stc_mpm_sim.scene.body_config import BodyConfig
+from stc_mpm_sim.scene.sensors import SensorConfig
+
+MAX_ROBOTS = 8
 
 
 @dataclass
@@ -48,6 +52,35 @@ class SceneConfig:
     bodies: dict[str, BodyConfig] = field(default_factory=dict)
     tools: dict[str, ToolConfig] = field(default_factory=dict)
     robot: RobotConfig | None = None
+    robots: dict[str, RobotConfig] = field(default_factory=dict)
+    sensors: Mapping[str, SensorConfig] = field(default_factory=dict)  # sensors.config says what kinds there are
+
+    @property
+    def all_robots(self) -> dict[str, RobotConfig]:
+        """The robots by name. `robot` is the first, and is called that."""
+        return ({"robot": self.robot} if self.robot else {}) | self.robots
+
+    def robot_key(self, name: str) -> str:
+        return f"scene.robots.{name}" if name in self.robots else "scene.robot"
+
+    @property
+    def lead_robot(self) -> str | None:
+        """The robot that is meant where none is named: the first that holds a tool, or else the first."""
+        return min(self.all_robots, key=lambda name: self.all_robots[name].holds is None, default=None)
+
+    @property
+    def held_tool(self) -> str | None:
+        """The lead robot's."""
+        return self.all_robots[self.lead_robot].holds if self.lead_robot else None
+
+    @property
+    def holders(self) -> dict[str, str]:
+        """By the name of each tool that is held, its robot's."""
+        return {robot.holds: name for name, robot in self.all_robots.items() if robot.holds}
+
+    @property
+    def free_tools(self) -> list[str]:
+        return [name for name, tool in self.tools.items() if tool.mass is not None and name not in self.holders]
 
     @property
     def spacing(self) -> float:
@@ -78,7 +111,7 @@ class SceneConfig:
 
     def check(self) -> None:
         check_fields(self, "scene")
-        if self.robot:
+        if self.all_robots:
             require_within("scene.rigid_step (with a robot)", self.rigid_step, 1e-6, 0.002)
         if not self.bodies:
             raise InputError("the task has no scene.bodies; add one, such as {food: {shape: {sphere: 0.02}}}")
@@ -92,14 +125,27 @@ class SceneConfig:
                 raise InputError(f"scene.bodies.{name}.velocity must have no y, since scene.plane_strain is set")
         for name, wall in self.walls.items():
             wall.check(f"scene.walls.{name}")
-        if self.robot:
-            self.robot.check("scene.robot", self.tools)
+        self._check_robots()
+        for name, sensor in self.sensors.items():
+            sensor.check(f"scene.sensors.{name}", list(self.all_robots))
         for name, tool in self.tools.items():
-            tool.check(f"scene.tools.{name}", held=self.robot is not None and self.robot.holds == name)
+            tool.check(f"scene.tools.{name}", held=name in self.holders)
             if tool.edge and tool.edge.model == "resolved" and any(m.damage.retains for m in self.materials):
                 raise InputError(
                     "retained material needs cut faces as its barrier, and a resolved edge leaves none; "
                     f"set scene.tools.{name}.edge.model to holding"
+                )
+
+    def _check_robots(self) -> None:
+        require_within("the number of scene.robots", len(self.all_robots), 0, MAX_ROBOTS)
+        if self.robot and "robot" in self.robots:
+            raise InputError("scene.robots.robot has the name that scene.robot goes by; rename it")
+        for name, robot in self.all_robots.items():
+            robot.check(self.robot_key(name), self.tools)
+            if robot.holds and (other := self.holders[robot.holds]) != name:
+                raise InputError(
+                    f"{self.robot_key(name)} and {self.robot_key(other)} both hold {robot.holds}; "
+                    "set `holds` to null for an empty gripper, or set a robot that is not wanted to null"
                 )
 
     def _check_names(self) -> None:
@@ -109,10 +155,12 @@ class SceneConfig:
         for key, body in zip(bodies, self.bodies.values(), strict=True):
             rigids += [(name, f"{key}.grips.{name}") for name in body.grips]
         rigids += [(name, f"scene.walls.{name}") for name in self.walls]
-        taken = {"table": "the table"} | dict.fromkeys(HAND_BODIES, "a part of the robot's hand")
-        for name, key in [*zip(self.bodies, bodies, strict=True), *rigids]:
+        others = [(name, f"scene.{kind}.{name}") for kind in ("robots", "sensors") for name in getattr(self, kind)]
+        taken = {"table": "the table"}
+        for name, key in [*zip(self.bodies, bodies, strict=True), *rigids, *others]:
             if not (name.isidentifier() and name.isascii()):
                 raise InputError(f"{key}: {name!r} cannot be a name; use a letter, then letters, digits and _")
+        for name, key in [*zip(self.bodies, bodies, strict=True), *rigids]:
             if name in taken:
                 raise InputError(f"{key} has the same name as {taken[name]}; rename it")
             if key not in bodies:

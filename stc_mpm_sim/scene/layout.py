@@ -1,9 +1,10 @@
 """Lay a scene out on the host: particles and rigid parts. What cannot run is refused before memory is taken."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import permutations, product
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,10 +15,13 @@ from stc_mpm_sim.geometry.filling import contact_radii, fill
 from stc_mpm_sim.geometry.solids import Solid, make_solid
 from stc_mpm_sim.mpm.timing import Timing, choose_timing
 from stc_mpm_sim.rigid.config import Waypoint
-from stc_mpm_sim.rigid.parts import RigidPart, grip_part, hand_parts, plane_part, tool_part
+from stc_mpm_sim.rigid.parts import RigidPart, grip_part, plane_part, tool_part
 from stc_mpm_sim.scene import limits
 from stc_mpm_sim.scene.config import SceneConfig
 from stc_mpm_sim.scene.placed_body import PlacedBody
+
+if TYPE_CHECKING:
+    from stc_mpm_sim.rigid.robots.robot import Robot
 
 DEFAULT_MAX_SPEED = 5.0  # m/s: over an FR3's tip at full speed, and a fall of one metre
 MOST_SKIN_SPEED = 5.0  # times its flesh's sound; a load that needs more has squashed the flesh flat
@@ -30,7 +34,9 @@ class Layout:
     config: SceneConfig
     worlds: int
     bodies: list[PlacedBody]
-    parts: list[RigidPart]  # the tools, the grips, the hand's bodies, the walls, then the table
+    parts: list[RigidPart]  # the tools, the grips, the robots' links, the walls, then the table
+    robots: list["Robot"] = field(default_factory=list)
+    backed_tools: dict[str, RigidPart] = field(default_factory=dict)  # those that are held, with their arms' inertia
 
     @cached_property
     def tiles(self) -> int:
@@ -61,8 +67,10 @@ def lay_out(config: SceneConfig, worlds: int) -> Layout:
         }
         bodies.append(PlacedBody(name, body, solid, fill(solid), regions))
     _refuse_misplaced(bodies, config)
-    hand = hand_parts(spacing) if config.robot else []
-    layout = Layout(config, worlds, bodies, [*tools, *_grips(bodies), *hand, *_planes(config)])
+    layout = Layout(config, worlds, bodies, [*tools, *_grips(bodies)])
+    if config.all_robots:
+        _add_robots(layout)
+    layout.parts += _planes(config)
     limits.refuse_large_grids(config, layout.tiles, worlds)
     limits.refuse_long_edges(config, tools, worlds)
     return layout
@@ -93,13 +101,29 @@ def lay_out_variant(config: SceneConfig, reference: Layout) -> Layout:
         }
         bodies.append(PlacedBody(body.name, own, solid, filling, regions))
 
-    parts = {part.name: part for part in [*reference.parts, *_planes(config)]}
-    for name, tool in config.tools.items():
+    parts, planes = list(reference.parts), _planes(config)
+    parts[len(parts) - len(planes) :] = planes
+    for index, (name, tool) in enumerate(config.tools.items()):
         if tool.shape == reference.config.tools[name].shape:
-            parts[name] = replace(parts[name], friction=tool.friction, start=tool)
+            parts[index] = replace(parts[index], friction=tool.friction, start=tool)
         else:
-            parts[name] = tool_part(name, tool, config.spacing)
-    return Layout(config, reference.worlds, bodies, list(parts.values()))
+            parts[index] = tool_part(name, tool, config.spacing)
+    return replace(reference, config=config, bodies=bodies, parts=parts)
+
+
+def _add_robots(layout: Layout) -> None:
+    from stc_mpm_sim.rigid.robots import links, robot  # MuJoCo is slow to import
+
+    config, tools = layout.config, {part.name: part for part in layout.parts}
+    for name, own in config.all_robots.items():
+        loaded = robot.load_robot(name, config.robot_key(name), own, tools[own.holds] if own.holds else None)
+        layout.robots.append(loaded)
+        layout.parts += links.link_parts(loaded, config.spacing, config.rigid_step)
+        if own.holds:
+            layout.backed_tools[own.holds] = links.backed_by_arm(loaded, config.rigid_step)
+    for part in layout.parts:
+        if part.is_link and (part.name in tools or part.name in config.walls):
+            raise InputError(f"{part.name} is the name of a robot's link; give the tool, grip or wall another")
 
 
 def _grips(bodies: list[PlacedBody]) -> list[RigidPart]:
@@ -159,7 +183,7 @@ def _fastest_wave(config: SceneConfig) -> float:
 def _timing(worlds: list[SceneConfig], parts: list[RigidPart]) -> Timing:
     config = worlds[0]
     slowing = math.sqrt(config.mass_scale)
-    given = [part.top_speed for part in parts] + [2.0 if config.robot else 0.0]
+    given = [part.top_speed for part in parts] + [2.0 if config.all_robots else 0.0]
     given += [math.hypot(*body.velocity) for body in config.bodies.values()]
     wave_speed = max(map(_fastest_wave, worlds)) / slowing
     if any(tool.edge and tool.edge.model == "holding" for tool in config.tools.values()):

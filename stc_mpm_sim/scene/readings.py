@@ -12,12 +12,14 @@ from stc_mpm_sim.core.errors import InputError, require_choice
 from stc_mpm_sim.core.model import MAX_CUTS, Model, State
 from stc_mpm_sim.geometry.poses import pose_matrices
 from stc_mpm_sim.rigid.motion import Motion
-from stc_mpm_sim.rigid.parts import HAND_BODIES, RigidPart
+from stc_mpm_sim.rigid.parts import RigidPart
 from stc_mpm_sim.scene.config import SceneConfig
 from stc_mpm_sim.scene.layout import Layout, PlacedBody
+from stc_mpm_sim.scene.sensors import Sensor
 
 if TYPE_CHECKING:
     from stc_mpm_sim.rigid.arm import Arm
+    from stc_mpm_sim.rigid.world import RigidWorld
 
 
 class Readings:
@@ -33,13 +35,36 @@ class Readings:
     model: Model
     state: State
     motion: Motion
-    arm: "Arm | None"
+    rigid_world: "RigidWorld | None"
+    arms: "dict[str, Arm]"
+    arm: "Arm | None"  # the lead robot's
+    sensors: dict[str, Sensor]
 
     def adopt_layouts(self, reference: Layout, layouts: list[Layout]) -> None:
         """`layouts` has one entry for each world, or one for all."""
         self.bodies, self.parts = reference.bodies, reference.parts
         tops = [[body.bounds[1, 2] for body in layout.bodies] for layout in layouts]
         self.first_tops = np.broadcast_to(tops, (self.worlds, len(self.bodies)))
+
+    def adopt_world(self, world: "RigidWorld | None") -> None:
+        """Take the rigid world's arms, and build the sensors."""
+        self.rigid_world, self.arms = world, world.arms if world else {}
+        self.arm = self.arms.get(self.config.lead_robot or "")
+        self.sensors = {name: sensor.build(self) for name, sensor in self.config.sensors.items()}
+        self.seed_sensors(0)
+        if world:
+            world.measurements += [sensor.measure for sensor in self.sensors.values()]
+
+    def seed_sensors(self, seed: int) -> None:
+        """Restart the sensors' noise. World i draws what it would draw alone with `seed + i`."""
+        for number, sensor in enumerate(self.sensors.values()):
+            sequences = (np.random.SeedSequence([seed + world, number]) for world in range(self.worlds))
+            sensor.seed(np.concatenate([sequence.generate_state(1) for sequence in sequences]))
+
+    def sensor(self, name: str) -> Array:
+        """What a sensor reads now. A force-torque sensor gives (worlds, 6), in its own frame."""
+        require_choice("sensor", name, self.sensors)
+        return self.sensors[name].read(self.arrays)
 
     def seen_with(self, xp: ModuleType) -> Self:
         """The same simulation, read with `numpy` or `torch`."""
@@ -49,7 +74,8 @@ class Readings:
             require_cuda_build(xp)
         view = copy.copy(self)
         view.arrays = Arrays() if xp is np else Arrays(xp, self.device.alias)
-        view.arm = self.arm.seen_with(view.arrays) if self.arm else None
+        view.arms = {name: arm.seen_with(view.arrays) for name, arm in self.arms.items()}
+        view.arm = view.arms.get(self.config.lead_robot or "")
         return view
 
     @property
@@ -118,10 +144,9 @@ class Readings:
 
     @property
     def untouched(self) -> Array:
-        """(worlds,): whether there are tools, and neither they nor the hand have met the material since the reset."""
-        names = [*self.config.tools, *(HAND_BODIES if self.arm else ())]
-        impulses = self.arrays.read(self.motion.impulse)[:, [self.part_index(name) for name in names]]
-        return (impulses == 0).all(axis=(1, 2)) & bool(names)
+        """(worlds,): whether there are tools or links, and none has met the material since the reset."""
+        parts = [index for index, part in enumerate(self.parts) if part.is_link or part.name in self.config.tools]
+        return (self.arrays.read(self.motion.impulse)[:, parts] == 0).all(axis=(1, 2)) & bool(parts)
 
     def body_index(self, name: str) -> int:
         require_choice("body", name, self.config.bodies)
@@ -144,7 +169,7 @@ class Readings:
         return self._poses(self.model.bodies, self.body_index(name))
 
     def part_index(self, name: str) -> int:
-        """Of a tool, a body of the hand or the table."""
+        """Of a tool, a grip, a link, a wall or the table."""
         names = [part.name for part in self.parts]
         require_choice("tool", name, names)
         return names.index(name)
@@ -165,7 +190,7 @@ class Readings:
 
     @property
     def _rigid_impulses(self) -> list[wp.array]:
-        return [self.motion.table_impulse, *([self.arm.rigid_impulse] if self.arm else [])]
+        return [self.motion.table_impulse, *([self.rigid_world.sensing.rigid_impulse] if self.rigid_world else [])]
 
     def clear_rigid_impulses(self) -> None:
         for impulses in self._rigid_impulses:
@@ -174,16 +199,24 @@ class Readings:
     def greatest_rigid_impulse(self) -> Array:
         """(worlds,) N·s since `clear_rigid_impulses`, on the tool or link that rigid things have pushed hardest.
 
-        The grip is left out. A tool that follows a path meets nothing rigid.
+        The grip is left out. A tool that follows a path meets only what can yield to it.
         """
         xp = self.arrays.xp
         impulses = xp.concatenate([self.arrays.read(one) for one in self._rigid_impulses], axis=1)
         return xp.amax(lengths(impulses), axis=1) if impulses.shape[1] else self.arrays.zeros(self.worlds)
 
-    def require_arm(self) -> "Arm":
+    def require_arm(self, robot: str | None = None) -> "Arm":
+        """The named robot's, or the lead robot's."""
         if self.arm is None:
             raise InputError("a term of this task needs a robot; add scene.robot or remove the term")
-        return self.arm
+        if robot is not None:
+            require_choice("robot", robot, self.arms)
+        return self.arm if robot is None else self.arms[robot]
+
+    def floor_under(self, body: str) -> float:
+        """The height of what a body starts on: a tool such as a board, or else the table."""
+        placed = self.bodies[self.body_index(body)]
+        return self.rigid_world.floor_under(placed.bounds.mean(axis=0)) if self.rigid_world else 0.0
 
     def _poses(self, records: wp.array, index: int) -> Array:
         return pose_matrices(*(self.arrays.read(records, field)[:, index] for field in ("position", "rotation")))

@@ -19,10 +19,11 @@ from stc_mpm_sim.core.device import (
 from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.geometry.poses import pose_matrices
 from stc_mpm_sim.rigid.arm import Arm
-from stc_mpm_sim.rigid.arm_model import TOOL_BODY
 from stc_mpm_sim.rigid.sensing import shifted_wrench
+from stc_mpm_sim.rigid.world import RigidWorld
 from stc_mpm_sim.scene.config import SceneConfig
 from stc_mpm_sim.scene.layout import Layout, lay_out, lay_out_variant
+from stc_mpm_sim.scene.rigid_world import make_rigid_world
 from stc_mpm_sim.scene.scene import Scene
 from stc_mpm_sim.scene.swept_cut import SweptCut, restore_body, sweep_blade
 
@@ -68,6 +69,7 @@ class RigidOnlyScene(Scene):
     """
 
     arm: Arm
+    rigid_world: RigidWorld
 
     def __init__(
         self,
@@ -79,8 +81,8 @@ class RigidOnlyScene(Scene):
         device: str | None = None,
     ) -> None:
         """`jitter` is N and N·m, for each axis. It may be changed in place."""
-        robot = config.robot
-        if not (robot and config.tools[robot.holds].is_knife and len(config.tools) == len(config.bodies) == 1):
+        knife = config.held_tool and config.tools[config.held_tool].is_knife
+        if not (knife and len(config.tools) == len(config.bodies) == len(config.all_robots) == 1):
             raise NeedsPhysicsError("rigid-only worlds hold one body, and a robot with a knife as the only tool")
         self.config, self.device, self.threads = config, find_device(device), 1
         self.worlds = len(worlds) if isinstance(worlds, Sequence) else worlds
@@ -90,16 +92,9 @@ class RigidOnlyScene(Scene):
         self.jitter, self._rng = np.array(jitter, float), np.random.default_rng(seed)
         self._time, self._impulse = np.zeros(self.worlds), np.zeros((self.worlds, 6))
         with wp.ScopedDevice(self.device), collection_paused():
-            self.arm = Arm(
-                robot,
-                self.parts,
-                worlds=self.worlds,
-                rigid_step=config.rigid_step,
-                gravity=config.gravity,
-                table_friction=config.table.friction if config.table else None,
-            )
-            self._tool = self.arm.host_model.body(TOOL_BODY).id
-            self._capture_arm()
+            self.adopt_world(make_rigid_world(layout))
+            self._tool = self.rigid_world.bodies[self.parts[0].name]
+            self._step_graph = capture(self.rigid_world.step_alone)
             self._cut = _allocate_cut(layouts)
             self._wrenches = wp.zeros(self.worlds, dtype=wp.spatial_vector)
         self.reset()
@@ -109,19 +104,8 @@ class RigidOnlyScene(Scene):
             raise NeedsPhysicsError("a term of this task reads the solver's state, and rigid-only worlds have none")
         raise AttributeError(name)
 
-    def _capture_arm(self) -> None:
-        arm = self.arm
-        arm.go_home(wp.ones(self.worlds, dtype=wp.bool))
-        self._home = {name: wp.clone(array) for name, array in arm.state_arrays.items()}
-
-        def step() -> None:
-            arm.drive()
-            arm.advance()
-
-        self._step_graph, self._refresh_graph = capture(step), capture(arm.refresh)
-
     def step(self, rigid_steps: int = 1) -> None:
-        data, tool = self.arm.data, self._tool
+        data, tool = self.rigid_world.data, self._tool
         wrenches = self.jitter.repeat(3) * self._rng.uniform(-1, 1, (self.worlds, 6))
         self._wrenches.assign(wrenches)
         loads = [self._wrenches, data.xpos[:, tool], data.xipos[:, tool], data.xfrc_applied[:, tool]]
@@ -133,12 +117,10 @@ class RigidOnlyScene(Scene):
         self._impulse += rigid_steps * self.config.rigid_step * wrenches
 
     def reset(self, chosen: np.ndarray | None = None) -> None:
-        chosen, read = self.mask(chosen), self.arrays.read
-        for name, array in self.arm.state_arrays.items():
-            values = read(array)
-            values[chosen] = read(self._home[name])[chosen]
-            self.arrays.write(array, values)
-        wp.capture_launch(self._refresh_graph)
+        chosen = self.mask(chosen)
+        self.rigid_world.reset(chosen)
+        for sensor in self.sensors.values():
+            sensor.reset(chosen)
         mask = wp.array(chosen, dtype=wp.bool, device=self.device)
         wp.launch(restore_body, self.worlds, [self._cut, mask], device=self.device)
         self._time[chosen], self._impulse[chosen] = 0, 0
@@ -149,7 +131,7 @@ class RigidOnlyScene(Scene):
 
     @property
     def running(self) -> Array:
-        return self.arrays.xp.isfinite(self.arrays.read(self.arm.data.qpos)).all(axis=1)
+        return self.arrays.xp.isfinite(self.arrays.read(self.rigid_world.data.qpos)).all(axis=1)
 
     @property
     def faults(self) -> list[str | None]:
@@ -191,7 +173,7 @@ class RigidOnlyScene(Scene):
 
     @property
     def _rigid_impulses(self) -> list[wp.array]:
-        return [self.arm.rigid_impulse]
+        return [self.rigid_world.sensing.rigid_impulse]
 
     def body_start_pose(self, name: str) -> Array:
         return pose_matrices(*map(self.arrays.read, (self._cut.start_position, self._cut.start_rotation)))

@@ -1,4 +1,4 @@
-"""The scene: bodies, tools and a robot over a batch of worlds."""
+"""The scene: bodies, tools, robots and sensors over a batch of worlds."""
 
 import operator
 from collections.abc import Sequence
@@ -9,17 +9,27 @@ from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.core.device import collection_paused, editing_world, find_device, host
 from stc_mpm_sim.core.errors import InputError, SimulationError, require_within
-from stc_mpm_sim.core.model import CRUSHED, DIVERGED, GRID_FULL, MAX_CUTS, TOO_FAST, TOO_MANY_CUTS, allocate_state
+from stc_mpm_sim.core.model import (
+    CRUSHED,
+    DIVERGED,
+    GRID_FULL,
+    MAX_CUTS,
+    TOO_FAST,
+    TOO_MANY_CONTACTS,
+    TOO_MANY_CUTS,
+    allocate_state,
+)
 from stc_mpm_sim.mpm.measures import measure_tensile_strain
 from stc_mpm_sim.rigid.motion import place_rigids
-from stc_mpm_sim.rigid.parts import HAND_BODIES
 from stc_mpm_sim.rigid.upload import make_motion
 from stc_mpm_sim.scene.config import SceneConfig
 from stc_mpm_sim.scene.layout import lay_out, lay_out_variant, refuse_tools_in_bodies, scene_timing
+from stc_mpm_sim.scene.older_snapshots import fit_to_rigid_world
 from stc_mpm_sim.scene.phase_field_layout import phase_field_settings
 from stc_mpm_sim.scene.readings import Readings
 from stc_mpm_sim.scene.records import take_records
-from stc_mpm_sim.scene.snapshot import Snapshot, restore_snapshot, take_snapshot
+from stc_mpm_sim.scene.rigid_world import make_rigid_world
+from stc_mpm_sim.scene.snapshot import SENSORS, Snapshot, restore_snapshot, take_snapshot
 from stc_mpm_sim.scene.solver_model import make_model
 from stc_mpm_sim.scene.stepper import Stepper
 from stc_mpm_sim.scene.variants import check_variant
@@ -29,6 +39,7 @@ _FAULTS = {
     CRUSHED: "diverged: a tool crushed material, or forced its edge through what it cannot cut; change its path",
     TOO_FAST: "diverged, or material outran scene.max_speed; lower scene.cfl, or raise scene.max_speed",
     GRID_FULL: "diverged: material scattered faster than the grid could grow; lower scene.cfl",
+    TOO_MANY_CONTACTS: "stopped: the tools and robots had more contacts than there is room for; use simpler shapes",
     TOO_MANY_CUTS: f"stopped: a world holds at most {MAX_CUTS} cuts that have not parted their piece",
 }
 
@@ -71,30 +82,20 @@ class Scene(Readings):
         with wp.ScopedDevice(self.device), collection_paused():
             self.model = make_model(layout, layouts, worlds, self.timing)
             self.state = allocate_state(self.model)
+            self.adopt_world(make_rigid_world(layout))
             self.motion = make_motion(
                 self.parts,
-                carried=(config.robot.holds, *HAND_BODIES) if config.robot else (),
+                free=[self.part_index(name) for name in config.free_tools],
+                in_mujoco=self.rigid_world is not None,
                 worlds=worlds,
                 gravity=config.gravity,
                 table_friction=table_friction,
             )
-            self.arm = None
-            if config.robot:
-                from stc_mpm_sim.rigid import arm  # mujoco_warp takes a second to import
-
-                self.arm = arm.Arm(
-                    config.robot,
-                    self.parts,
-                    worlds=worlds,
-                    rigid_step=config.rigid_step,
-                    gravity=config.gravity,
-                    table_friction=table_friction,
-                )
             self._stepper = Stepper(
                 self.model,
                 self.state,
                 self.motion,
-                self.arm,
+                self.rigid_world,
                 timing=self.timing,
                 tiles=layout.tiles,
                 phase_fields=phase_field_settings(layout, layouts, self.timing),
@@ -122,8 +123,11 @@ class Scene(Readings):
             mask = wp.array(self.mask(chosen), dtype=wp.bool)
             self._stepper.reset(self.mask(chosen))
             wp.launch(place_rigids, self.state.rigids.shape, [self.model, self.state, self.motion, mask])
-            if self.arm:
-                self.arm.reset(self.state, mask)
+            if self.rigid_world:
+                self.rigid_world.reset(self.mask(chosen))
+                self.rigid_world.place_proxies(self.state, self.mask(chosen)[:, None])
+            for sensor in self.sensors.values():
+                sensor.reset(self.mask(chosen))
 
     def snapshot(self) -> Snapshot:
         """The state of every world, from which `restore` carries on exactly."""
@@ -132,13 +136,18 @@ class Scene(Readings):
     def restore(self, snapshot: Snapshot) -> None:
         """Of this scene, or of one with the same bodies, grid and tools. Paths and frictions may differ."""
         with wp.ScopedDevice(self.device):
-            restore_snapshot(snapshot, *self._snapshot_arrays())
-            if self.arm:
-                self.arm.refresh()
+            changing, fixed = self._snapshot_arrays()
+            snapshot, unplaced = fit_to_rigid_world(snapshot, self, changing)
+            restore_snapshot(snapshot, changing, fixed)
+            if self.rigid_world:
+                self.rigid_world.refresh()
+                self.rigid_world.place_proxies(self.state, unplaced)
             self._stepper.fit_grids()
 
     def _snapshot_arrays(self) -> tuple[dict[str, wp.array], dict[str, np.ndarray]]:
-        changing = self._stepper.state_arrays | (self.arm.state_arrays if self.arm else {})
+        changing = self._stepper.state_arrays | (self.rigid_world.state_arrays if self.rigid_world else {})
+        for name, sensor in self.sensors.items():
+            changing |= {f"{SENSORS}{name}.{own}": array for own, array in sensor.state_arrays.items()}
         changing |= {name: getattr(self.motion, name) for name in ("step_impulse", "impulse")}
         given = len(self.config.materials)  # the mixtures after them follow from the config
         for name in ("materials", "laws", "law_parameters", "damage_laws"):

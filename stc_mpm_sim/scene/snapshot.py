@@ -12,6 +12,8 @@ from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.core.model import Law, Model, State
 
 FORMAT_VERSION = 5
+SENSORS = "sensors."  # starts the names of their arrays
+HAND_ONLY = "hand_only"  # marks a snapshot from before version 5, in which no other link met the material
 # Version 1 had no damage, flow or work: its scenes keep these per world, at zero, and these per particle, empty.
 _ADDED_TOTALS = (
     "tool_work",
@@ -98,9 +100,11 @@ def _from_version_3(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 
 def _from_version_4(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Version 4 called F − I the strain."""
+    """Version 4 called F − I the strain, and had one arm. What only its scene knows is in `older_snapshots`."""
     renamed = {"strain": "displacement_gradient"}
-    return _with_laws_apart({renamed.get(name, name): array for name, array in arrays.items()})
+    arrays = {renamed.get(name, name): array for name, array in arrays.items() if name != "gripped"}
+    by_arm = {name: np.expand_dims(arrays[name], 1) for name in ("holding", "grip_anchors") if name in arrays}
+    return _with_laws_apart(arrays | by_arm | {HAND_ONLY: np.array(True)})
 
 
 def _with_laws_apart(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -151,8 +155,10 @@ def restore_snapshot(snapshot: Snapshot, changing: dict[str, wp.array], fixed: d
     """Changes nothing unless the snapshot fits, and agrees with all that is `fixed`."""
     if not isinstance(snapshot, Snapshot):
         raise InputError("restore takes a Snapshot; read a file with Snapshot.load")
-    # Where a snapshot has none of these contacts' memories, the contacts start afresh.
+    # Where a snapshot has none of these contacts' memories, the contacts start afresh. Sensors may differ.
     saved = {name: np.zeros_like(changing[name].numpy()) for name in _MEMORIES} | snapshot.arrays
+    saved = {name: array for name, array in saved.items() if not name.startswith(SENSORS) or name in changing}
+    saved = {name: array.numpy() for name, array in changing.items() if name.startswith(SENSORS)} | saved
     misfits = sorted(saved.keys() ^ (changing.keys() | fixed.keys()))
     misfits = misfits or [name for name, value in fixed.items() if not _same(saved[name], value)]
     misfits = misfits or [name for name, array in changing.items() if not _alike(saved[name], array.numpy())]

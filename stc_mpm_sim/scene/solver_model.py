@@ -16,7 +16,7 @@ from stc_mpm_sim.geometry.knife import STATIONS
 from stc_mpm_sim.geometry.solids import SamplePool, Solid
 from stc_mpm_sim.mpm.timing import Timing
 from stc_mpm_sim.rigid.edge_config import EDGE_MODELS, EdgeConfig
-from stc_mpm_sim.rigid.parts import RigidPart, backed_by_wrist
+from stc_mpm_sim.rigid.parts import RigidPart
 from stc_mpm_sim.scene.body_config import PlaceConfig
 from stc_mpm_sim.scene.layout import Layout
 from stc_mpm_sim.scene.material_rows import law_set, material_rows
@@ -59,9 +59,9 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
     model.shape_samples = wp.array(pool.samples, dtype=float)
     model.profiles = wp.array(np.reshape(profiles, (-1, STATIONS, 2)), dtype=wp.vec2)
 
-    parts, gripped = reference.parts, config.robot.holds if config.robot else None
+    parts = reference.parts
     model.inertias = _inertias(parts)
-    model.gripped_inertias = _inertias([backed_by_wrist(part) if part.name == gripped else part for part in parts])
+    model.gripped_inertias = _inertias([reference.backed_tools.get(part.name, part) for part in parts])
     held = [(particle, index, part.start.position) for index, part in enumerate(parts) for particle in part.held]
     model.held = wp.array(records(Held, held), dtype=Held)
     colliders = [solid for part in reference.parts for solid, _ in part.solids]

@@ -1,4 +1,4 @@
-"""Step a scene's material and arm together.
+"""Step a scene's material and rigid world together.
 
 On the CPU the worlds are dealt into parts, each with its own solver and grid. A part is small enough to stay in
 cache through a rigid step. With more threads than worlds, a team of them shares each world.
@@ -24,7 +24,7 @@ from stc_mpm_sim.mpm.timing import Timing
 from stc_mpm_sim.rigid.motion import Motion, move_rigids
 
 if TYPE_CHECKING:
-    from stc_mpm_sim.rigid.arm import Arm
+    from stc_mpm_sim.rigid.world import RigidWorld
 
 
 RECOUNT_PERIOD = 0.02  # s between counts of the pieces, and between looks at the grid's memory
@@ -48,14 +48,14 @@ class Stepper:
         model: Model,
         state: State,
         motion: Motion,
-        arm: "Arm | None",
+        world: "RigidWorld | None",
         *,
         timing: Timing,
         tiles: int,
         phase_fields: list[PhaseFieldSettings],
         threads: int,
     ) -> None:
-        self._model, self._state, self._motion, self._arm, self._timing = model, state, motion, arm, timing
+        self._model, self._state, self._motion, self._world, self._timing = model, state, motion, world, timing
         self._device = wp.get_device()
         self._recount_every = max(1, round(RECOUNT_PERIOD / (timing.substep * sum(timing.batches))))
         self._steps = 0
@@ -119,16 +119,16 @@ class Stepper:
 
     def _launch_step(self, thread: Worker) -> None:
         teams = min(self._teams, thread.team_size)
-        if self._arm:
+        if self._world:
             if thread.leads:
-                self._arm.begin_step(self._model, self._state, self._motion)
+                self._world.begin_step(self._model, self._state, self._motion)
             if teams > 1:  # a single team meets soon enough
                 thread.wait()
         for part in self._parts[thread.rank % teams :: teams]:
             worker = ALONE if thread is ALONE else part.team[thread.rank // teams]
             rigid_step(part.solver.for_worker(worker), self._timing.batches)
-        if self._arm:
+        if self._world:
             if teams > 1:
                 thread.wait()
             if thread.leads:
-                self._arm.end_step(self._state, self._motion)
+                self._world.end_step(self._model, self._state, self._motion)

@@ -56,9 +56,9 @@ def piece_count(context: Context, *, body: str, smallest: float = 0.0) -> Array:
     return (piece_shares(context, body) > smallest).sum(axis=1)
 
 
-def tool_dropped(context: Context, *, slip: float = 0.01) -> Array:
-    """The tool's origin has moved this many metres in the hand."""
-    return context.scene.require_arm().tool_slip > slip
+def tool_dropped(context: Context, *, slip: float = 0.01, robot: str | None = None) -> Array:
+    """The tool's origin has moved this many metres in the hand. A bolted one never has."""
+    return context.scene.require_arm(robot).tool_slip > slip
 
 
 def still_held(context: Context, done: Array) -> Array:

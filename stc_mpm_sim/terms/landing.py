@@ -1,6 +1,6 @@
 """Steer a held tool onto the board without ramming it.
 
-The arm's servos lag their targets by 0.1 s, and give about 1 mm for each 30 N. A target that leads the tool through
+An FR3's servos lag their targets by 0.1 s, and give about 1 mm for each 30 N. A target that leads the tool through
 the food is therefore under the board when the tool arrives, and all of its lead turns into force. So a script steers
 the pose at which the tool would settle under its present load, and keeps that pose above the board. The tool slows
 as it lands, presses as hard as the food needs, and the target comes back up in the period after the food lets go.
@@ -24,8 +24,9 @@ MOST_DIP = 0.15  # rad by which a tip is lowered, to lift a handle or the finger
 class Landing:
     """The held tool and the hand, now and once the servos have caught up. `sense` brings it up to date."""
 
-    def __init__(self, context: Context) -> None:
-        self._context, self._arm = context, context.scene.require_arm()
+    def __init__(self, context: Context, body: str, robot: str | None = None) -> None:
+        self._context, self._robot, self._arm = context, robot, context.scene.require_arm(robot)
+        self.floor = context.scene.floor_under(body)  # m: the top of the board
         self.most_give = context.arrays.take(MOST_GIVE)
         self._corners = [context.arrays.take(corners) for corners in self._arm.corners]
 
@@ -39,11 +40,13 @@ class Landing:
     def sense(self) -> None:
         """Poses are (worlds, 4, 4), of the tool's origin. A tool that has been dropped is not followed."""
         context, arm = self._context, self._arm
-        hand, settled_hand = (arm.kinematics.forward(joints[:, :7])[0] for joints in (arm.positions, arm.settling))
-        self.dropped = tool_dropped(context)
+        hand, settled_hand = (
+            arm.kinematics.forward(joints[:, : arm.axes])[0] for joints in (arm.positions, arm.settling)
+        )
+        self.dropped = tool_dropped(context, robot=self._robot)
         self.pose = context.xp.where(self.dropped[:, None, None], hand, arm.tool_pose)
         self.settled = settled_hand @ inverse_poses(hand) @ self.pose
-        self.clearance = context.xp.amin(self._points(self.pose, hand)[..., 2], axis=1)  # m over the board
+        self.clearance = context.xp.amin(self._points(self.pose, hand)[..., 2], axis=1) - self.floor  # m over the board
         self._settled_points = self._points(self.settled, settled_hand)
 
     def move_to(self, goal: Array) -> Array:
@@ -51,7 +54,7 @@ class Landing:
         move = pose_errors(self.settled, goal)
         swings = cross(move[:, None, 3:], self._settled_points - self.settled[:, None, :3, 3])
         lowest = self._context.xp.amin((self._settled_points + swings)[..., 2], axis=1)
-        move[:, 2] = self._context.xp.maximum(move[:, 2], -lowest)
+        move[:, 2] = self._context.xp.maximum(move[:, 2], self.floor - lowest)
         return move
 
     def _points(self, *poses: Array) -> Array:

@@ -11,12 +11,24 @@ from stc_mpm_sim.terms.cutting import centroid
 _TAKES_TENSORS = True
 
 
-def joint_positions(context: Context) -> Array:
-    return context.scene.require_arm().positions[:, :7]
+def joint_positions(context: Context, *, robot: str | None = None) -> Array:
+    arm = context.scene.require_arm(robot)
+    return arm.positions[:, : arm.axes]
 
 
-def joint_velocities(context: Context) -> Array:
-    return context.scene.require_arm().velocities[:, :7]
+def joint_velocities(context: Context, *, robot: str | None = None) -> Array:
+    arm = context.scene.require_arm(robot)
+    return arm.velocities[:, : arm.axes]
+
+
+def gripper_width(context: Context, *, robot: str | None = None) -> Array:
+    """Metres between the pads."""
+    return context.scene.require_arm(robot).width
+
+
+def sensor(context: Context, *, sensor: str) -> Array:
+    """What one of `scene.sensors` reads at the end of the period, in its own frame."""
+    return context.scene.sensor(sensor)
 
 
 def tool_pose(context: Context, *, tool: str) -> Array:
@@ -40,9 +52,9 @@ def tool_offset(context: Context, *, body: str, tool: str) -> Array:
     return _offset(context, body, context.scene.tool_pose(tool))
 
 
-def command_offset(context: Context, *, body: str) -> Array:
+def command_offset(context: Context, *, body: str, robot: str | None = None) -> Array:
     """As `tool_offset`, of the pose that the arm is commanded to. Increments add to it, and the tool lags it."""
-    return _offset(context, body, context.scene.require_arm().commanded_pose)
+    return _offset(context, body, context.scene.require_arm(robot).commanded_pose)
 
 
 def _offset(context: Context, body: str, pose: Array) -> Array:

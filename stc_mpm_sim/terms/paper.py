@@ -8,12 +8,12 @@ from itertools import pairwise
 import numpy as np
 
 from stc_mpm_sim.core.arrays import Array, lengths
-from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.geometry.poses import moved_poses, pose_errors
 from stc_mpm_sim.managers.context import Context
-from stc_mpm_sim.terms.actions import GripperWidth, JointTargets
+from stc_mpm_sim.terms.actions import GripperWidth, JointTargets, find_action
 from stc_mpm_sim.terms.cutting import Coverage, centroid, cleanly, piece_count, top_height
 from stc_mpm_sim.terms.landing import Landing
+from stc_mpm_sim.terms.observations import joint_velocities
 from stc_mpm_sim.terms.pieces import MOST_DISTORTION, piece_shares
 from stc_mpm_sim.terms.rewards import CutProgress, Potential
 
@@ -43,7 +43,7 @@ def vertical(context: Context, *, tool: str) -> Array:
 
 
 def joint_speed(context: Context, *, power: float = 1.0) -> Array:
-    return ((context.scene.require_arm().velocities[:, :7] ** 2).sum(axis=1) + 1e-8) ** (power / 2)
+    return ((joint_velocities(context) ** 2).sum(axis=1) + 1e-8) ** (power / 2)
 
 
 def slip(context: Context) -> Array:
@@ -118,20 +118,19 @@ class JointStroke:
     ABOVE = 0.01  # m over the body
 
     def __init__(self, context: Context, *, body: str) -> None:
-        names = {kind: name for name, term in context.action_terms.items() for kind in type(term).__mro__}
-        if JointTargets not in names or GripperWidth not in names:
-            raise InputError("JointStroke and Tracking need a JointTargets action and a GripperWidth action")
         self._context, self._body, self._arm = context, body, context.scene.require_arm()
-        self._joints, self._gripper = names[JointTargets], names[GripperWidth]
-        self._home, self.range = (context.arrays.take(one) for one in (self._arm.config.home, JointTargets.RANGE))
-        self._keys = context.arrays.zeros(len(self.TIMES), context.scene.worlds, 7) + self._home
-        self._landing = Landing(context)
+        self._joints = find_action(context, JointTargets, "JointStroke or Tracking")
+        self._grips = self._arm.config.grips_tool
+        self._gripper = find_action(context, GripperWidth, "JointStroke or Tracking") if self._grips else ""
+        self._home, self.range = (context.arrays.take(one) for one in (self._arm.home, self._arm.reach))
+        self._keys = context.arrays.zeros(len(self.TIMES), context.scene.worlds, self._arm.axes) + self._home
+        self._landing = Landing(context, body)
 
     def reset(self, chosen: np.ndarray) -> None:
         home, pose = self._keys[0, chosen], self._context.scene.body_start_pose(self._body)[chosen]
         pose[:, 2, 3] = top_height(self._context, body=self._body)[chosen] + self.ABOVE
         above = self._arm.kinematics.inverse(pose, home)
-        pose[:, 2, 3] = 0
+        pose[:, 2, 3] = self._landing.floor
         down = self._arm.kinematics.inverse(pose, above)
         self._keys[1:, chosen] = self._context.xp.stack([above, down, down, above])
 
@@ -147,7 +146,7 @@ class JointStroke:
         shift = pose_errors(planned, target).clip(-self._landing.most_give, self._landing.most_give)
         joints = kinematics.inverse(moved_poses(planned, shift), joints, iterations=2)
         closed = self._context.arrays.zeros(len(joints), 1) - 1
-        return {self._joints: (joints - self._home) / self.range, self._gripper: closed}
+        return {self._joints: (joints - self._home) / self.range} | ({self._gripper: closed} if self._grips else {})
 
 
 class Tracking:
@@ -163,6 +162,6 @@ class Tracking:
     def __call__(self) -> Array:
         context, scene = self._context, self._context.scene
         shown = self._script.joints_at(scene.time - context.period)
-        miss = lengths((scene.require_arm().targets[:, :7] - shown) / self._script.range)
+        miss = lengths((scene.require_arm().targets[:, : shown.shape[1]] - shown) / self._script.range)
         near = scene.tool_pose(self._tool)[:, 2, 3] < top_height(context, body=self._body) + self._within
         return near * context.xp.exp(-2 * miss)

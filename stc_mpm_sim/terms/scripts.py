@@ -27,7 +27,13 @@ class StraightCuts:
     """
 
     def __init__(
-        self, context: Context, *, body: str, speed: float = 0.05, cuts: Sequence[Sequence[float]] = ((0, 0),)
+        self,
+        context: Context,
+        *,
+        body: str,
+        speed: float = 0.05,
+        cuts: Sequence[Sequence[float]] = ((0, 0),),
+        robot: str | None = None,
     ) -> None:
         require_positive("script.params.speed", speed)
         for cut in cuts if isinstance(cuts, list | tuple) and cuts else [cuts]:
@@ -35,9 +41,10 @@ class StraightCuts:
         for _, angle in cuts:
             require_angle("the angle of each of script.params.cuts", angle)
         self._context, self._body, self._speed = context, body, speed
-        self._drive, self._scale = find_cartesian_drive(context, "StraightCuts")
+        self._drive, self._scale = find_cartesian_drive(context, "StraightCuts", robot)
+        self._arm = context.scene.require_arm(robot)
         self._offsets, self._turns = context.arrays.take(np.array(cuts, float).T)
-        self._landing, self._on_board = Landing(context), min(ON_BOARD, context.scene.config.spacing / 4)
+        self._landing, self._on_board = Landing(context, body, robot), min(ON_BOARD, context.scene.config.spacing / 4)
         self._tilt, worlds = self._landing.resting_tilt(), context.scene.worlds
         self._worlds = context.arrays.take(np.arange(worlds))
         self._phase, self._cut = context.arrays.zeros(2, worlds, dtype="int64")
@@ -71,7 +78,7 @@ class StraightCuts:
 
     def _move_on(self) -> None:
         context, landing = self._context, self._landing
-        target = context.scene.require_arm().commanded_pose
+        target = self._arm.commanded_pose
         miss = abs(landing.pose - self._hover)[:, :3]
         aligned = (miss[..., :3] < 0.005).all(axis=(1, 2)) & (miss[..., 3] < 0.001).all(axis=1)
         last = self._cut + 1 == len(self._turns)

@@ -25,12 +25,12 @@ from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import JointState, PointCloud2
 from simulation_interfaces import srv
 from simulation_interfaces.msg import SimulationState
+from stc_mpm_sim.rigid.arm_model import tool_kinematics
 from std_msgs.msg import Float32MultiArray, String
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from stc_mpm_sim.envs.task_files import load_task
-from stc_mpm_sim.rigid.arm_model import tool_kinematics
 from stc_mpm_sim.rigid.parts import tool_part
 
 ARM = [f"fr3_joint{number}" for number in range(1, 8)]

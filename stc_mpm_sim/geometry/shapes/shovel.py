@@ -13,7 +13,7 @@ from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.core.shape import Shape, surface_at
 from stc_mpm_sim.geometry.convex_part import ConvexPart
 from stc_mpm_sim.geometry.handle import UP, Box, Handle
-from stc_mpm_sim.geometry.poses import pose_matrix
+from stc_mpm_sim.geometry.poses import euler_pose
 from stc_mpm_sim.geometry.shapes.box import box_distance
 from stc_mpm_sim.geometry.solid import Solid
 
@@ -127,4 +127,4 @@ class Shovel(Solid):
     @cached_property
     def convex_parts(self) -> list[ConvexPart]:
         """Rigid things meet the plate as if it had no holes."""
-        return [ConvexPart("box", self.half_size, pose_matrix([0, 0, self.half_size[2]]))]
+        return [ConvexPart("box", self.half_size, euler_pose([0, 0, self.half_size[2]]))]

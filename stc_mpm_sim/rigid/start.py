@@ -1,0 +1,160 @@
+"""Where the robots and the tools are at a reset. A robot that is given no joint angles finds its own."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import mujoco
+import numpy as np
+
+from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.geometry.poses import euler_pose, pose_errors
+from stc_mpm_sim.rigid.geoms import body_pose, placement
+from stc_mpm_sim.rigid.kinematics import Kinematics
+from stc_mpm_sim.rigid.parts import RigidPart
+from stc_mpm_sim.rigid.robots.chain import joint_map, lineage
+from stc_mpm_sim.rigid.robots.robot import Robot
+from stc_mpm_sim.rigid.robots.servos import sample_joints
+from stc_mpm_sim.rigid.world_model import compile_world, link_body, robot_element, robot_joints, tool_body
+
+GUESSES, ITERATIONS = 96, 60  # of the inverse kinematics
+REACHED = 1e-4  # m and rad
+CLEAR, OVERLAPPING = 5e-4, 0.003  # m that two things may be in each other: in a pose that is chosen, and in any
+
+
+def place_at_start(
+    spec: mujoco.MjSpec,
+    robots: Sequence[Robot],
+    kinematics: Mapping[str, Kinematics],
+    tools: Sequence[RigidPart],
+    usual_start: np.ndarray,
+) -> tuple[mujoco.MjModel, mujoco.MjData]:
+    """The compiled world, and its data at the start. `usual_start` is for a robot with no `start` or `home`."""
+    model = compile_world(spec)
+    data = mujoco.MjData(model)
+    for robot in robots:
+        _place_robot(model, data, robot, np.zeros(len(robot.chain.axes)))
+        _exclude_own_overlaps(spec, model, data, robot)
+    model = compile_world(spec)
+    data, held = mujoco.MjData(model), {robot.config.holds for robot in robots}
+    for tool in tools:
+        if tool.name not in held:
+            _, position, angles = tool.keyframes[0]
+            _place_tool(model, data, tool.name, euler_pose(position, angles), tool.start.velocity)
+    for index, robot in enumerate(robots):
+        config, later = robot.config, [body for one in robots[index + 1 :] for body in _bodies(model, one)]
+        joints = np.array(robot.home)
+        if config.start or robot.home is None:
+            pose = euler_pose(config.start.position, config.start.orientation) if config.start else usual_start
+            joints = _choose_joints(model, data, robot, kinematics[robot.name], pose, later)
+        _place_robot(model, data, robot, joints)
+    for first, second in _overlaps(model, data, OVERLAPPING):
+        if first:  # the table pushes out what starts in it
+            raise InputError(f"{_name(model, first)} and {_name(model, second)} overlap at the start; move one")
+    return model, data
+
+
+def _bodies(model: mujoco.MjModel, robot: Robot) -> list[int]:
+    """Its links, and its tool."""
+    links = [link_body(model, robot, body) for body in range(1, robot.model.nbody)]
+    return links + ([model.body(tool_body(robot.tool.name)).id] if robot.tool else [])
+
+
+def _name(model: mujoco.MjModel, body: int) -> str:
+    kind, *names = model.body(body).name.split("/", 2)
+    if kind == "robots":
+        return f"link {names[1]} of {names[0]}"
+    return f"the tool {names[0]}" if names else "the table"
+
+
+def _place_tool(
+    model: mujoco.MjModel, data: mujoco.MjData, tool: str, pose: np.ndarray, velocity: Sequence[float] = (0, 0, 0)
+) -> None:
+    joint = data.joint(model.body(tool_body(tool)).jntadr[0])
+    joint.qpos, joint.qvel[:3] = np.concatenate(list(placement(pose).values())), velocity
+
+
+def _place_robot(model: mujoco.MjModel, data: mujoco.MjData, robot: Robot, axes: np.ndarray) -> None:
+    """Its fingers squeeze the tool that they grip, and are otherwise open."""
+    spread, offsets = joint_map(robot.model, robot.chain)
+    positions, targets = axes @ spread + offsets, list(axes)
+    if gripper := robot.gripper:
+        grips = robot.config.grips_tool
+        hand = gripper.at_width(gripper.positions, robot.grip_width) if grips else gripper.positions[-1]
+        positions[robot.chain.hand_joints] = hand
+        targets += list(gripper.targets[0 if grips else -1])
+    data.qpos[model.jnt_qposadr[robot_joints(model, robot)]] = positions
+    data.ctrl[[model.actuator(robot_element(robot, servo.joint)).id for servo in robot.servos]] = targets
+    if robot.tool and robot.config.grips_tool:
+        mujoco.mj_kinematics(model, data)
+        _place_tool(
+            model, data, robot.tool.name, body_pose(data, link_body(model, robot, robot.chain.wrist)) @ robot.tip
+        )
+
+
+def _overlaps(model: mujoco.MjModel, data: mujoco.MjData, depth: float) -> Iterator[list[int]]:
+    """Pairs of bodies, the lesser first, that are further than this in each other."""
+    mujoco.mj_kinematics(model, data)
+    mujoco.mj_collision(model, data)
+    yield from np.sort(model.geom_bodyid[data.contact.geom[data.contact.dist < -depth]], axis=1).tolist()
+
+
+def _exclude_own_overlaps(spec: mujoco.MjSpec, model: mujoco.MjModel, data: mujoco.MjData, robot: Robot) -> None:
+    """A handle may pass through the rough shape of a palm, and a bolted tool through fingers that it stands in for."""
+    if robot.tool:
+        tool, chain = model.body(tool_body(robot.tool.name)), robot.chain
+        hand = {link_body(model, robot, body) for body in (chain.wrist, *chain.hand)}
+        pads = {link_body(model, robot, body) for body in robot.pads}
+        met = {body for pair in _overlaps(model, data, 0) if tool.id in pair for body in pair}
+        for body in sorted(hand if robot.config.mount else hand & met - pads):
+            spec.add_exclude(bodyname1=tool.name, bodyname2=model.body(body).name)
+
+
+def _choose_joints(
+    model: mujoco.MjModel, data: mujoco.MjData, robot: Robot, kinematics: Kinematics, pose: np.ndarray, later: list[int]
+) -> np.ndarray:
+    """Of the solutions that touch nothing, the nearest to `home`, or the one that leaves the most room to move.
+
+    The `later` bodies have yet to be placed.
+    """
+    home, (low, high) = robot.home or robot.profile.home, kinematics.limits
+    guesses = sample_joints(robot.model, GUESSES)[:, robot.chain.axes]
+    guesses[0] = home or guesses[0]
+    goals = np.tile(pose, (GUESSES, 1, 1))
+    solutions = kinematics.inverse(goals, guesses, iterations=ITERATIONS)
+    turns = robot.model.jnt_type[robot.chain.axes] == mujoco.mjtJoint.mjJNT_HINGE
+    centred = solutions - turns * 2 * np.pi * np.round((solutions - (home or (low + high) / 2)) / (2 * np.pi))
+    solutions = np.where((low <= centred) & (centred <= high), centred, solutions)
+    poses, jacobians = kinematics.forward(solutions)
+    misses = np.abs(pose_errors(poses, goals))
+    reached = np.flatnonzero(misses.max(axis=1) < REACHED)
+    wanted = f"{robot.key}.start" if robot.config.start else f"{robot.key}, with no start, begins over the food, which"
+    if not reached.size:
+        raise InputError(
+            f"{wanted} is out of the arm's reach by {misses[:, :3].max(axis=1).min():.3g} m, or cannot be reached at "
+            f"that orientation; change it, or the robot's position or mount"
+        )
+    own, scores, obstacles = _bodies(model, robot), {}, []
+    chain = [link_body(model, robot, body) for body in lineage(robot.model, robot.chain.wrist)]
+    for row in reached:
+        _place_robot(model, data, robot, solutions[row])
+        met = [pair for pair in _overlaps(model, data, CLEAR) if set(pair) & set(own) and not set(pair) & set(later)]
+        obstacles.append(met)
+        if not met:
+            scores[row] = (
+                -np.linalg.norm(solutions[row] - home)
+                if home
+                else _room(solutions[row], kinematics, jacobians[row], data.xpos[chain])
+            )
+    if not scores:
+        first, second = (_name(model, body) for body in min(obstacles, key=len)[0])
+        raise InputError(
+            f"{wanted} makes {first} and {second} overlap; change it. An orientation of [0, 0, 0] has a tool upright, "
+            "and an empty gripper pointing down"
+        )
+    return solutions[max(scores, key=scores.__getitem__)]
+
+
+def _room(joints: np.ndarray, kinematics: Kinematics, jacobian: np.ndarray, links: np.ndarray) -> float:
+    """It is high far from the joints' limits and from singular poses, and with the elbow up."""
+    margins = np.minimum(joints - kinematics.limits[0], kinematics.limits[1] - joints).clip(1e-6, np.pi / 2)
+    agility = np.linalg.svd(jacobian, compute_uv=False).clip(min=1e-6)
+    return float(np.log(margins).sum() + np.log(agility).sum() + 20 * links[:, 2].mean())

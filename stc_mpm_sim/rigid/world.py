@@ -1,0 +1,182 @@
+"""The rigid world: robots, tools and the table in one mujoco_warp simulation, over a batch."""
+
+from collections.abc import Callable, Sequence
+
+import mujoco
+import mujoco_warp as mjw
+import numpy as np
+import warp as wp
+
+from stc_mpm_sim.core.device import capture, host
+from stc_mpm_sim.core.model import Model, State
+from stc_mpm_sim.rigid import coupling, drives, sensing, stiction, telemetry, world_arrays
+from stc_mpm_sim.rigid.arm import Arm
+from stc_mpm_sim.rigid.geoms import body_pose
+from stc_mpm_sim.rigid.indexing import index_arms
+from stc_mpm_sim.rigid.kinematics import Kinematics
+from stc_mpm_sim.rigid.motion import Motion
+from stc_mpm_sim.rigid.parts import RigidPart
+from stc_mpm_sim.rigid.robots.robot import Robot
+from stc_mpm_sim.rigid.start import place_at_start
+from stc_mpm_sim.rigid.world_model import build_world_spec, link_body, tool_body
+
+# Room for contacts in each world. MuJoCo's kernels run over all of it, so it costs time.
+CONTACTS_PER_ROBOT, CONTACTS_PER_TOOL, CONTACTS_PER_PART = 40, 16, 3
+ROWS_PER_CONTACT = 3
+
+
+class RigidWorld:
+    """Build it on the scene's device. Its steps only launch kernels, so they can be captured in a graph."""
+
+    def __init__(
+        self,
+        robots: Sequence[Robot],
+        parts: Sequence[RigidPart],
+        tools: int,
+        *,
+        worlds: int,
+        rigid_step: float,
+        gravity: Sequence[float],
+        table_friction: float | None,
+        usual_start: np.ndarray,
+    ) -> None:
+        """`parts` are the solver's, of which the first so many are `tools`. See `place_at_start` for `usual_start`."""
+        spec = build_world_spec(
+            robots, parts[:tools], rigid_step=rigid_step, gravity=gravity, table_friction=table_friction
+        )
+        kinematics = {robot.name: Kinematics(robot) for robot in robots}
+        self.host_model, self.start = host_model, start = place_at_start(
+            spec, robots, kinematics, parts[:tools], usual_start
+        )
+        self.model = model = mjw.put_model(host_model, batch_sizes=dict.fromkeys(world_arrays.ACTUATOR_LAWS, worlds))
+        model.opt.warn_overflow = False  # the world is stopped instead
+        self.data = data = self._make_data(worlds, len(robots), parts[:tools])
+
+        # By name, MuJoCo's body of each link and tool.
+        self.bodies = {
+            name: link_body(host_model, robot, body)
+            for robot in robots
+            for body, name in enumerate(robot.link_names, 1)
+        }
+        links = {index: self.bodies[part.name] for index, part in enumerate(parts) if part.is_link}
+        own = {index: host_model.body(tool_body(part.name)).id for index, part in enumerate(parts[:tools])}
+        self.bodies |= {parts[index].name: body for index, body in own.items()}
+        indices = index_arms(host_model, start, robots)
+        self.sensing = world_arrays.make_sensing(host_model, model, data, robots, indices)
+        self.drives = world_arrays.make_drives(host_model, model, data, robots, self.sensing)
+        self.coupling = world_arrays.make_coupling(host_model, model, data, parts, own | links, indices)
+        self._stiction = world_arrays.make_stiction(model, data, len(robots))
+        self._gauges = world_arrays.make_gauges(model, data, robots)
+        self._contacts = wp.array(np.arange(data.naconmax), dtype=int)
+        self._has_free_tools = bool(host(self.coupling.proxies)["is_free"].any())
+        self._start_arrays = {name: host(array).copy() for name, array in self.state_arrays.items()}
+        self._refresh_graph = capture(self._launch_refresh)
+        self.measurements: list[Callable[[], None]] = []  # launched once each step's forces are known
+        shared = (host_model, start, data, self.drives, self.sensing, self._gauges.readings)
+        self.arms = {
+            robot.name: Arm(robot, kinematics[robot.name], indices[number], number, *shared)
+            for number, robot in enumerate(robots)
+        }
+
+    def _make_data(self, worlds: int, robots: int, tools: Sequence[RigidPart]) -> mjw.Data:
+        model, start = self.host_model, self.start
+        parts = sum(model.body(tool_body(tool.name)).geomnum[0] for tool in tools)
+        contacts = int(CONTACTS_PER_ROBOT * robots + CONTACTS_PER_TOOL * len(tools) + CONTACTS_PER_PART * parts)
+        rows = ROWS_PER_CONTACT * (contacts + model.neq) + model.njnt
+        data = mjw.make_data(model, nworld=worlds, nconmax=contacts, njmax=rows)
+        for name in ("qpos", "qvel", "ctrl"):
+            getattr(data, name).assign(np.tile(getattr(start, name), (worlds, 1)).astype(np.float32))
+        return data
+
+    @property
+    def state_arrays(self) -> dict[str, wp.array]:
+        """All that the next step depends on. Call `refresh` after changing them."""
+        arrays = {name: getattr(self.data, name) for name in ("qpos", "qvel", "qacc_warmstart", "ctrl")}
+        for name in ("targets", "modes", "feeds", "effort_caps", "setpoints", "setpoint_speeds", "holding"):
+            arrays[name] = getattr(self.drives, name)
+        arrays["grip_anchors"] = self._stiction.anchors
+        return arrays | {"last_twist": self.coupling.last_twist, "external_impulse": self.sensing.impulse}
+
+    def refresh(self) -> None:
+        """Bring poses, contacts and telemetry up to date with the state."""
+        self.data.overflow.zero_()
+        wp.capture_launch(self._refresh_graph)
+
+    def reset(self, chosen: np.ndarray) -> None:
+        """Put the worlds of a (worlds,) mask back at the start."""
+        starts = [(array, self._start_arrays[name][chosen]) for name, array in self.state_arrays.items()]
+        data = self.data
+        for array, start in [*starts, *((array, 0) for array in (data.xfrc_applied, data.qacc, data.actuator_force))]:
+            values = host(array)
+            values[chosen] = start
+            if array.size and not array.device.is_cpu:
+                array.assign(values)
+        self.refresh()
+
+    def place_proxies(self, state: State, chosen: np.ndarray) -> None:
+        """Put proxies where their bodies are. `chosen` is a mask that broadcasts to (worlds, proxies)."""
+        mask = wp.array(np.broadcast_to(chosen, self.coupling.last_twist.shape).copy(), dtype=wp.bool)
+        wp.launch(coupling.place_proxies, mask.shape, [state, self.coupling, mask])
+
+    def weight_at_start(self, branches: list[int], body: int, frame: np.ndarray) -> np.ndarray:
+        """(6,): the weight of some bodies and all beyond them, as a wrench in a (4, 4) frame on another body."""
+        pose, model = body_pose(self.start, body) @ frame, self.host_model
+        mujoco.mj_comPos(model, self.start)
+        forces = np.outer(model.body_subtreemass[branches], model.opt.gravity)
+        torques = np.cross(self.start.subtree_com[branches] - pose[:3, 3], forces)
+        return np.concatenate([forces.sum(axis=0) @ pose[:3, :3], torques.sum(axis=0) @ pose[:3, :3]])
+
+    def floor_under(self, point: np.ndarray) -> float:
+        """The height at the start of the first tool under a point that no robot holds, such as a board; or zero."""
+        model, held = self.host_model, host(self.sensing.arms)["tool"]
+        loose = host(self.sensing.is_tool) & ~np.isin(np.arange(model.nbody), held)
+        model.geom_group[:] = loose[model.geom_bodyid]
+        only_loose = np.eye(6, dtype=np.uint8)[1]
+        drop = mujoco.mj_ray(model, self.start, point, [0, 0, -1], only_loose, True, -1, None)
+        return 0.0 if drop < 0 else max(float(point[2] - drop), 0.0)
+
+    def begin_step(self, model: Model, state: State, motion: Motion) -> None:
+        """Before the material's substeps."""
+        proxies = self.coupling.last_twist.shape
+        wp.launch(coupling.check_grips, proxies, [state, self.coupling, self.sensing, self._stiction.anchors])
+        self.drive()
+        wp.launch(coupling.steer_proxies, proxies, [model, state, motion, self.coupling])
+
+    def end_step(self, model: Model, state: State, motion: Motion) -> None:
+        """After them."""
+        proxies = self.coupling.last_twist.shape
+        wp.launch(coupling.load_bodies, proxies, [state, motion, self.coupling])
+        self._integrate()
+        if self._has_free_tools:
+            wp.launch(coupling.discount_table, proxies, [model, self.coupling, self.sensing])
+        wp.launch(coupling.follow_guides, (self.data.nworld, len(self.coupling.guides)), [state, self.coupling])
+        self._launch_refresh()
+
+    def step_alone(self) -> None:
+        """A whole step with no material, under whatever is in `data.xfrc_applied`."""
+        self.drive()
+        self._integrate()
+        self._launch_refresh()
+
+    def drive(self) -> None:
+        """Turn the commands into this step's actuator laws."""
+        wp.launch(drives.drive_joints, self.data.ctrl.shape, [self.drives])
+        wp.launch(stiction.measure_drift, self.sensing.holding.shape, [self._stiction, self.sensing])
+        wp.launch(stiction.pull_back, len(self._contacts), [self._stiction, self.sensing])
+
+    def _integrate(self) -> None:
+        """MuJoCo's second half. Its first half follows, so that its body poses are those of the new time."""
+        mjw.step2(self.model, self.data)
+        mjw.contact_force(self.model, self.data, self._contacts, True, self.sensing.contact_forces)
+        self.sensing.loads.zero_()
+        self.sensing.table_loads.zero_()
+        wp.launch(sensing.gather_contacts, len(self._contacts), [self.sensing])
+        wp.launch(sensing.sum_external_loads, self.sensing.holding.shape, [self.sensing])
+        wp.launch(stiction.weigh_friction, len(self._contacts), [self._stiction, self.sensing])
+        wp.launch(stiction.release_slipping, self.sensing.holding.shape, [self._stiction])
+        for measure in self.measurements:
+            measure()
+
+    def _launch_refresh(self) -> None:
+        mjw.step1(self.model, self.data)
+        wp.launch(telemetry.take_telemetry, self.sensing.holding.shape, [self.drives, self._gauges])

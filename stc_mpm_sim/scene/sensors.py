@@ -1,0 +1,41 @@
+"""What a scene asks of a sensor. The sensors themselves are a layer up, in `sensors/`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from stc_mpm_sim.core.arrays import Array, Arrays
+
+
+@dataclass
+class Sensor(ABC):
+    """One that needs nothing from between readings defines only `read`."""
+
+    state_arrays: dict[str, wp.array] = field(default_factory=dict)  # what a snapshot keeps
+
+    @abstractmethod
+    def read(self, arrays: Arrays) -> Array:
+        """A copy of what it reads now, with the world first."""
+
+    def measure(self) -> None:  # noqa: B027
+        """Launch its kernels for one step of the rigid world. They are captured in the step's graph."""
+
+    def reset(self, chosen: np.ndarray) -> None:  # noqa: B027
+        """The worlds of a (worlds,) mask have restarted."""
+
+    def seed(self, seeds: np.ndarray) -> None:  # noqa: B027
+        """Restart its noise from a uint32 for each world."""
+
+
+@dataclass
+class SensorConfig:
+    def check(self, key: str, robots: Sequence[str]) -> None:
+        """Raise InputError if it does not suit a scene with these robots."""
+
+    def build(self, scene: Any) -> Sensor:
+        """It is called on the scene's device, once the scene has its rigid world."""
+        raise NotImplementedError
