@@ -1,16 +1,16 @@
 """Scenes as tests write them. They run on Warp's default device: a GPU if there is one."""
 
 import numpy as np
-from omegaconf import OmegaConf
 
-from stc_mpm_sim.scene.config import SceneConfig
+from stc_mpm_sim.core.schema import build_config
 from stc_mpm_sim.scene.scene import Scene
+from stc_mpm_sim.sensors.config import SensedSceneConfig
 
 WEIGHTLESS = dict(gravity=[0, 0, 0], table=None)
 
 
 def make_scene(worlds=1, **keys):
-    config = OmegaConf.to_object(OmegaConf.merge(SceneConfig, {"cell_size": 0.01, **keys}))
+    config = build_config(SensedSceneConfig, {"cell_size": 0.01, **keys}, "scene")
     return Scene(config, worlds=worlds)
 
 

@@ -73,9 +73,7 @@ def test_an_effort_accelerates_the_arm_as_its_inertia_says(scene):
     scene.arm.command_efforts(ARM, torques)
     positions, velocities, _ = trace(scene, 0.1)
     needed = inverse_dynamics(scene, positions[34], velocities[34], (velocities[44] - velocities[24]) / (20 * STEP))
-    np.testing.assert_allclose(
-        needed - inverse_dynamics(scene, positions[34], *np.zeros((2, 7))), torques, atol=0.03
-    )
+    np.testing.assert_allclose(needed - inverse_dynamics(scene, positions[34], *np.zeros((2, 7))), torques, atol=0.03)
 
 
 @pytest.mark.parametrize("command", ["targets", "velocities"])

@@ -79,6 +79,7 @@ class RecordedRun:
                         write_whole(folder / "task.yaml", dump_task(self._hand.close()))
                 if not self._task.scene.running[0]:
                     results.write_wrenches(folder / "wrench.partial.csv", episode)
+                    results.write_sensors(folder / "sensors.partial.csv", episode)
                     warn(find_trespasses(self._task.scene, episode.tracker))  # which may be why
                     self._task.scene.raise_on_fault()
                 summary = self._write_results(folder, episode)
@@ -155,6 +156,7 @@ class RecordedRun:
         """The summary comes last, so that one is only ever found beside whole results."""
         scene = self._task.scene
         results.write_wrenches(folder / "wrench.csv", episode)
+        results.write_sensors(folder / "sensors.csv", episode)
         results.write_records(folder / "records.csv", episode)
         results.write_particles(folder / "particles.npz", scene, episode)
         with drafting(folder / "report.png") as draft:

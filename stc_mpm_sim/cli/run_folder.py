@@ -11,6 +11,8 @@ OUTPUTS = (
     "task.yaml",
     "wrench.csv",
     "wrench.partial.csv",
+    "sensors.csv",
+    "sensors.partial.csv",
     "records.csv",
     "particles.npz",
     "report.png",

@@ -16,19 +16,31 @@ from stc_mpm_sim.scene.scene import Scene
 
 FORMAT_VERSION = 1
 WRENCH_HEADER = "time,tool,x,y,z,fx,fy,fz,tx,ty,tz\r\n"
+SENSOR_HEADER = "time,sensor,fx,fy,fz,tx,ty,tz\r\n"
+
+
+def _lines(time: float, series: dict[str, list[np.ndarray]], period: int) -> str:
+    """Names need no quotes, since they are letters, digits and _."""
+    return "".join(
+        ",".join([f"{time:.7g}", name, *(f"{value:.9g}" for value in rows[period])]) + "\r\n"
+        for name, rows in series.items()
+    )
 
 
 def wrench_lines(episode: Episode, period: int) -> str:
-    """Names need no quotes, since they are letters, digits and _."""
-    return "".join(
-        ",".join([f"{episode.times[period]:.7g}", name, *(f"{value:.9g}" for value in rows[period])]) + "\r\n"
-        for name, rows in episode.rows.items()
-    )
+    return _lines(episode.times[period], episode.rows, period)
 
 
 def write_wrenches(path: Path, episode: Episode) -> None:
     lines = (wrench_lines(episode, period) for period in range(len(episode.times)))
     write_whole(path, WRENCH_HEADER + "".join(lines))
+
+
+def write_sensors(path: Path, episode: Episode) -> None:
+    """It has the sensors that read a wrench, and is not written if there are none."""
+    if wrenches := {name: rows for name, rows in episode.sensors.items() if np.shape(rows[0]) == (6,)}:
+        lines = (_lines(time, wrenches, period) for period, time in enumerate(episode.times))
+        write_whole(path, SENSOR_HEADER + "".join(lines))
 
 
 def write_records(path: Path, episode: Episode) -> None:

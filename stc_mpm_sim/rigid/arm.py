@@ -161,11 +161,14 @@ class Arm:
         return self.robot.gripper
 
     @property
-    def width(self) -> np.ndarray:
+    def width(self) -> Array:
         """(worlds,) m between the pads."""
-        gripper, fingers = self.require_gripper(), self.telemetry["joints"][:, 0, self.axes :]
+        gripper, take = self.require_gripper(), self._arrays.take
         stroke = gripper.targets[-1] - gripper.targets[0]
-        return np.interp(fingers @ stroke, gripper.targets @ stroke, gripper.widths).clip(min=0)
+        steps = len(gripper.widths) - 1
+        opening = (self.positions[:, self.axes :] - take(gripper.targets[0])) @ take(steps * stroke / (stroke @ stroke))
+        passed = (opening[:, None] - take(np.arange(steps))).clip(0, 1)  # of each step between the gripper's rows
+        return (gripper.widths[0] + passed @ take(np.diff(gripper.widths))).clip(min=0)
 
     def command_fingers(self, position: np.ndarray | float, force: float | None = 0.0) -> None:
         """Half the width. Each finger presses with at most `force`: the task's for zero, and as before for None."""

@@ -28,6 +28,7 @@ class Drive:
     qpos: int  # its joint's places in MuJoCo's arrays
     dof: int
     is_finger: bool
+    idle_effort: float  # of a finger, against its gripper's own springs; its limit is on top of that
     low: float
     high: float
     max_speed: float
@@ -134,7 +135,8 @@ def drive_joints(drives: Drives) -> None:
     # At its limit MuJoCo drops the damping that steadies a finger on stiff food. But that damping acts as inertia,
     # with which a slipping tool would throw the pads off.
     if drive.is_finger and not _grips_tool(drives, world, drive):
-        effort = wp.clamp(drive.stiffness * (setpoint - position) - drive.damping * speed, -limit, limit)
+        effort = drive.stiffness * (setpoint - position) - drive.damping * speed
+        effort = wp.clamp(effort, drive.idle_effort - limit, drive.idle_effort + limit)
         _set_law(drives, world, joint, effort + drive.damping * speed, 0.0, drive.damping, UNLIMITED)
         return
     if mode == TARGET:

@@ -66,9 +66,10 @@ def make_drives(
     made.rigid_step, made.arms, made.holding = sensing.rigid_step, sensing.arms, sensing.holding
     for arm, robot in enumerate(robots):
         squeeze = robot.config.grip_settings.force * robot.effort_per_newton
+        idle = [0.0] * len(robot.chain.axes) + (list(robot.gripper.idle_efforts) if robot.gripper else [])
         for number, servo in enumerate(robot.servos):
             joint, is_finger = host.joint(robot_element(robot, servo.joint)), number >= len(robot.chain.axes)
-            place = (arm, joint.qposadr[0], joint.dofadr[0], is_finger)
+            place = (arm, joint.qposadr[0], joint.dofadr[0], is_finger, idle[number])
             speeds = servo.max_speed, servo.max_speed * host.opt.timestep
             effort = squeeze if is_finger else servo.max_effort
             rows.append((*place, servo.low, servo.high, *speeds, effort, servo.stiffness, servo.damping))

@@ -1,13 +1,18 @@
 """Scripted policies. A script gives the shares of the action terms that it drives, by name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import numpy as np
 
-from stc_mpm_sim.core.arrays import Array
-from stc_mpm_sim.core.errors import require_angle, require_positive, require_vector
+from stc_mpm_sim.core.arrays import Array, to_numpy
+from stc_mpm_sim.core.constraints import within
+from stc_mpm_sim.core.errors import InputError, require_angle, require_positive, require_vector
+from stc_mpm_sim.core.schema import build_config
 from stc_mpm_sim.geometry.poses import pose_errors, yaw_turns
-from stc_mpm_sim.managers.context import Context
+from stc_mpm_sim.managers.config import TermConfig
+from stc_mpm_sim.managers.context import Context, build_term, reset_term
 from stc_mpm_sim.terms.actions import find_cartesian_drive
 from stc_mpm_sim.terms.cutting import centroid, top_height
 from stc_mpm_sim.terms.landing import Landing
@@ -90,3 +95,37 @@ class StraightCuts:
         done = self._by_phase(aligned, landed | stopped, clear)
         self._cut += done & (self._phase == LIFT)
         self._phase = (self._phase + done) % 3
+
+
+@dataclass
+class _Part(TermConfig):
+    start: Annotated[float, within(0, 1e6)] = 0.0  # s
+
+
+class Together:
+    """Several scripts at once, such as one for each arm. Each is a `func` and its `params`, and may have a `start`.
+
+    Until that time its actions are zero, and it plans from the scene as it then is.
+    """
+
+    def __init__(self, context: Context, *, scripts: Mapping[str, Any]) -> None:
+        if not isinstance(scripts, Mapping):
+            raise InputError("script.params.scripts must name each script, as in {hold: {func: …}, cut: {func: …}}")
+        self._context, self._parts = context, []
+        for name, keys in scripts.items():
+            part = build_config(_Part, keys, key := f"script.params.scripts.{name}")
+            self._parts.append((part.start, build_term(key, part, context)))
+
+    def reset(self, chosen: np.ndarray) -> None:
+        for _, script in self._parts:
+            reset_term(script, chosen)
+
+    def __call__(self) -> dict[str, Array]:
+        context = self._context
+        shares: dict[str, Array] = {}
+        for start, script in self._parts:
+            started = context.scene.time > start - context.period / 2
+            if not started.all():
+                reset_term(script, ~to_numpy(started))
+            shares |= {name: context.arrays.take(share) * started[:, None] for name, share in script().items()}
+        return shares

@@ -1,4 +1,4 @@
-"""A scripted policy that moves the held tool through waypoints."""
+"""A scripted policy that moves the held tool, or an empty gripper, through waypoints."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from stc_mpm_sim.core.arrays import Array, lengths
 from stc_mpm_sim.core.errors import InputError, require_orientation, require_vector
 from stc_mpm_sim.geometry.poses import pose_errors, pose_matrices, yaw_turns
 from stc_mpm_sim.managers.context import Context
-from stc_mpm_sim.terms.actions import find_cartesian_drive
+from stc_mpm_sim.terms.actions import GripperWidth, find_action, find_cartesian_drive
 
 _TAKES_TENSORS = True
 
@@ -24,6 +24,7 @@ class Leg:
     orientation: Sequence[float] = (0.0, 0.0, 0.0)  # roll, pitch, yaw; the last leg's if left out
     speed: float = np.inf  # m/s; the action's own limits hold too
     wait: float = 0.0  # s to stay at its end, where the arm catches up with its target
+    width: float | None = None  # m between the pads, from the leg's start; the last leg's if left out
 
 
 def read_legs(key: str, waypoints: object) -> list[Leg]:
@@ -33,15 +34,20 @@ def read_legs(key: str, waypoints: object) -> list[Leg]:
     for index, waypoint in enumerate(waypoints):
         own = f"{key}[{index}]"
         try:
-            leg = Leg(**{"orientation": legs[-1].orientation if legs else Leg.orientation, **waypoint})
+            kept = {"orientation": legs[-1].orientation, "width": legs[-1].width} if legs else {}
+            leg = Leg(**{**kept, **waypoint})
         except TypeError as error:
-            raise InputError(f"{own} must have a position, and may have an orientation, a speed and a wait") from error
+            raise InputError(
+                f"{own} must have a position, and may have an orientation, speed, wait and width"
+            ) from error
         require_vector(f"{own}.position", leg.position, 3)
         require_orientation(f"{own}.orientation", leg.orientation)
         if not (isinstance(leg.speed, int | float) and leg.speed > 0):
             raise InputError(f"{own}.speed must be a number above zero, not {leg.speed!r}")
         if not (isinstance(leg.wait, int | float) and leg.wait >= 0):
             raise InputError(f"{own}.wait must be a number of seconds, not {leg.wait!r}")
+        if not (leg.width is None or (isinstance(leg.width, int | float) and leg.width >= 0)):
+            raise InputError(f"{own}.width must be a number of metres, not {leg.width!r}")
         legs.append(leg)
     return legs
 
@@ -49,10 +55,12 @@ def read_legs(key: str, waypoints: object) -> list[Leg]:
 class FollowWaypoints:
     """Waypoints go with a body's placement: x and y are from its origin and turn with its yaw; z is from the table."""
 
-    def __init__(self, context: Context, *, body: str, waypoints: Sequence[Mapping[str, Any]]) -> None:
+    def __init__(
+        self, context: Context, *, body: str, waypoints: Sequence[Mapping[str, Any]], robot: str | None = None
+    ) -> None:
         legs = read_legs("script.params.waypoints", waypoints)
-        self._context, self._body = context, body
-        self._drive, self._scale = find_cartesian_drive(context, "FollowWaypoints")
+        self._context, self._body, self._arm = context, body, context.scene.require_arm(robot)
+        self._drive, self._scale = find_cartesian_drive(context, "FollowWaypoints", robot)
         arrays, worlds = context.arrays, context.scene.worlds
         turns = Rotation.from_euler("xyz", [leg.orientation for leg in legs])
         self._poses = arrays.take(pose_matrices(np.array([leg.position for leg in legs]), turns.as_quat()))
@@ -60,6 +68,13 @@ class FollowWaypoints:
         self._waits = arrays.take([leg.wait / context.period for leg in legs])
         self._frames, self._arrived = arrays.zeros(worlds, 4, 4), arrays.zeros(worlds, dtype="bool")
         self._leg, self._waited = arrays.zeros(2, worlds, dtype="int64")
+        self._openings: dict[str, Array] = {}  # by the gripper's action, its value on each leg
+        if any(leg.width is not None for leg in legs):
+            widths, first = self._arm.require_gripper().widths, 0 if self._arm.config.grips_tool else np.inf
+            shares = np.interp(
+                [first if leg.width is None else leg.width for leg in legs], widths, np.linspace(-1, 1, len(widths))
+            )
+            self._openings[find_action(context, GripperWidth, "FollowWaypoints", robot)] = arrays.take(shares[:, None])
 
     def reset(self, chosen: np.ndarray) -> None:
         start = self._context.scene.body_start_pose(self._body)
@@ -74,10 +89,11 @@ class FollowWaypoints:
         self._waited = xp.where(done, 0, self._waited + self._arrived)
         self._leg += done
 
-        remaining = pose_errors(self._context.scene.require_arm().commanded_pose, self._frames @ self._poses[self._leg])
+        remaining = pose_errors(self._arm.commanded_pose, self._frames @ self._poses[self._leg])
         action = remaining / self._scale
         # All of the action is scaled alike, which keeps the move straight and ends the turn with it.
         periods = xp.maximum(lengths(remaining[:, :3]) / self._strides[self._leg], xp.amax(abs(action), axis=1))
         # A leg ends with its last stride, and not within a tolerance, where noise on the actions would make it linger.
         self._arrived = (self._arrived & ~done) | (periods <= 1)
-        return {self._drive: action / periods.clip(min=1)[:, None]}
+        openings = {name: shares[self._leg] for name, shares in self._openings.items()}
+        return {self._drive: action / periods.clip(min=1)[:, None]} | openings

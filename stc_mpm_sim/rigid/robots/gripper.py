@@ -1,6 +1,7 @@
 """Measure a gripper by closing it in plain MuJoCo: its pads, its width at each opening, and its fingertips."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -24,6 +25,7 @@ class Gripper:
 
     positions: np.ndarray  # (openings, the hand's joints)
     targets: np.ndarray  # (openings, the driven ones)
+    idle_efforts: np.ndarray  # (the driven ones,): what holds them against the gripper's own springs, in mid-stroke
     pads: list[int]  # the two bodies that grip
     widths: np.ndarray  # (openings,) m between the pads
     tips: np.ndarray  # (openings, 3): the point between the fingertips, in the wrist's frame
@@ -74,12 +76,16 @@ def measure_gripper(model: mujoco.MjModel, chain: Chain, servos: list[Servo]) ->
         data.qpos[joint] = model.qpos0[joint]
         ends.append(own[np.argsort(spans)])
     closed, wide = np.transpose(ends)
-    targets, positions, seen = np.linspace(closed, wide, OPENINGS), [], []
+    targets, positions, efforts, seen = np.linspace(closed, wide, OPENINGS), [], [], []
     for row in targets:
         _settle(model, data, row)
         positions.append(data.qpos[chain.hand_joints])
+        efforts.append(data.actuator_force[-len(fingers) :].copy())
         seen.append(outlines())
-    return _with_pads(np.array(positions), targets, seen, forward, flange)
+    idle = np.median(efforts, axis=0)
+    return _with_pads(
+        Gripper(np.array(positions), targets, idle, [], np.empty(0), np.empty((0, 3)), flange[:3, :3]), seen, forward
+    )
 
 
 def outline_in_body(model: mujoco.MjModel, body: int) -> np.ndarray:
@@ -109,15 +115,8 @@ def _settle(model: mujoco.MjModel, data: mujoco.MjData, targets: np.ndarray) -> 
             return
 
 
-def _with_pads(
-    positions: np.ndarray,
-    targets: np.ndarray,
-    seen: list[dict[int, np.ndarray]],
-    forward: np.ndarray,
-    flange: np.ndarray,
-) -> Gripper:
+def _with_pads(padless: Gripper, seen: list[dict[int, np.ndarray]], forward: np.ndarray) -> Gripper:
     """`seen` has the outline of each moving body at each opening, in the wrist's frame."""
-    padless = Gripper(positions, targets, [], np.empty(0), np.empty((0, 3)), flange[:3, :3])
     moves = {body: seen[-1][body].mean(axis=0) - points.mean(axis=0) for body, points in seen[0].items()}
     moves = {body: move - forward * (move @ forward) for body, move in moves.items()}
     if not moves:
@@ -142,7 +141,9 @@ def _with_pads(
     # A pad that swings may end up facing away, so only the openings up to the widest count.
     kept = slice(int(np.argmax(widths)) + 1)
     axes = np.column_stack([sideways, across, forward])
-    return Gripper(positions[kept], targets[kept], pads, np.array(widths)[kept], np.array(points)[kept], axes)
+    rows = {"positions": padless.positions, "targets": padless.targets, "widths": widths, "tips": points}
+    tables: dict[str, Any] = {name: np.array(table)[kept] for name, table in rows.items()}
+    return replace(padless, pads=pads, axes=axes, **tables)
 
 
 def fit_pads(
