@@ -51,13 +51,12 @@ def listen(nap: float, counts: Any, peak: Any) -> None:
 
 def cut() -> JointTrajectory:
     """Down to the board, and up again."""
-    from stc_mpm_sim.rigid.arm_model import tool_kinematics
-
     from stc_mpm_sim.api import load_task
-    from stc_mpm_sim.rigid.parts import tool_part
+    from stc_mpm_sim.rigid.kinematics import Kinematics
+    from stc_mpm_sim.scene.layout import lay_out
 
     scene = load_task("cut_tofu").scene
-    kinematics = tool_kinematics(scene.robot, tool_part("knife", scene.tools["knife"], scene.spacing))
+    kinematics = Kinematics(lay_out(scene, 1).robots[0])
     joints, points = np.array([scene.robot.home]), []
     pose, _ = kinematics.forward(joints)
     for moment, height in ((0.5, 0.05), (1.5, 0.024), (2.5, -0.001), (3.5, 0.06)):

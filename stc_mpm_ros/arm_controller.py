@@ -1,4 +1,4 @@
-"""fr3_arm_controller: follow joint trajectories, from its topic or its action."""
+"""An arm's controller: follow joint trajectories, from its topic or its action."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,10 +14,9 @@ from stc_mpm_ros.goals import Goals
 from stc_mpm_ros.inbox import Inbox
 from stc_mpm_ros.outbox import Outbox, set_time
 from stc_mpm_ros.simulation import Simulation
-from stc_mpm_ros.trajectory import Tolerances, Trajectory, arm_joints, violation
+from stc_mpm_ros.trajectory import Tolerances, Trajectory, axis_limits
+from stc_mpm_sim.rigid.arm import Arm
 
-NAME = "fr3_arm_controller"
-ARM = slice(0, 7)
 AHEAD = 50  # steps that are sampled at once, which costs little more than one
 Result = FollowJointTrajectory.Result
 
@@ -34,10 +33,13 @@ class ArmController:
         simulation: Simulation,
         inbox: Inbox,
         outbox: Outbox,
+        arm: Arm,
+        name: str,
         state_steps: int,
         on_start: Callable[[], None],
     ) -> None:
-        self._simulation, self._arm, self._inbox = simulation, simulation.scene.require_arm(), inbox
+        self._simulation, self._arm, self._inbox = simulation, arm, inbox
+        self._axes, self._limits = slice(arm.axes), axis_limits(arm.robot)
         self._on_start = on_start
         self._trajectory: Trajectory | None = None
         self._samples, self._sampled_from = np.empty(0), 0
@@ -45,15 +47,15 @@ class ArmController:
             node,
             inbox,
             FollowJointTrajectory,
-            [f"{NAME}/follow_joint_trajectory"],
+            [f"{name}/follow_joint_trajectory"],
             start=self._start,
             cancel=self._hold,
         )
-        self._state = JointTrajectoryControllerState(header=Header(stamp=outbox.stamp), joint_names=arm_joints())
-        self._feedback = FollowJointTrajectory.Feedback(joint_names=arm_joints())
-        inbox.subscribe(JointTrajectory, f"{NAME}/joint_trajectory", self._on_trajectory, 1, reliable=True)
+        self._state = JointTrajectoryControllerState(header=Header(stamp=outbox.stamp), joint_names=list(self._limits))
+        self._feedback = FollowJointTrajectory.Feedback(joint_names=list(self._limits))
+        inbox.subscribe(JointTrajectory, f"{name}/joint_trajectory", self._on_trajectory, 1, reliable=True)
         states = outbox.every(state_steps, lambda: (self._desired(), self._actual()))
-        states.add(JointTrajectoryControllerState, f"{NAME}/controller_state", self._fill_state)
+        states.add(JointTrajectoryControllerState, f"{name}/controller_state", self._fill_state)
 
     @property
     def busy(self) -> bool:
@@ -62,7 +64,7 @@ class ArmController:
     def before_step(self) -> None:
         if self._trajectory:
             sample = self._sample(self._trajectory, self._simulation.ticks + 1)
-            self._arm.command_positions(ARM, sample[0], sample[1])
+            self._arm.command_positions(self._axes, sample[0], sample[1])
 
     def after_step(self) -> None:
         if not (trajectory := self._trajectory):
@@ -71,9 +73,9 @@ class ArmController:
         if self._goals.active:
             self._goals.give_feedback(now, self._fill_feedback)
         if now < trajectory.end - 1e-9:
-            if tolerances.on_path and (cause := violation(self._desired() - self._actual(), tolerances.path)):
+            if tolerances.on_path and (cause := tolerances.violation(self._errors(), tolerances.path)):
                 self._fail(Result.PATH_TOLERANCE_VIOLATED, cause)
-        elif not (cause := violation(self._desired() - self._actual(), tolerances.goal)):
+        elif not (cause := tolerances.violation(self._errors(), tolerances.goal)):
             self._trajectory = None
             self._goals.succeed(Result(error_code=Result.SUCCESSFUL))
         elif now > trajectory.end + tolerances.goal_time:
@@ -89,16 +91,16 @@ class ArmController:
         self._start(FollowJointTrajectory.Goal(trajectory=message))
 
     def _start(self, goal: Any) -> None:
-        trajectory = Trajectory(goal.trajectory, self._simulation.time, *self._actual())
-        self._tolerances = Tolerances.of(goal)
+        trajectory = Trajectory(goal.trajectory, self._limits, self._simulation.time, *self._actual())
+        self._tolerances = Tolerances.of(goal, list(self._limits))
         self.abort("a new trajectory took its place")
         self._on_start()
-        self._arm.hold(ARM)  # so that the set points start where the trajectory does
+        self._arm.hold(self._axes)  # so that the set points start where the trajectory does
         self._trajectory, self._samples = trajectory, np.empty(0)
 
     def _hold(self) -> Any:
         self._trajectory = None
-        self._arm.hold(ARM)
+        self._arm.hold(self._axes)
         return Result()
 
     def _fail(self, code: int, cause: str) -> None:
@@ -107,7 +109,7 @@ class ArmController:
         self._goals.abort(Result(error_code=code, error_string=cause))
 
     def _actual(self) -> np.ndarray:
-        return self._arm.telemetry["joints"][0, :2, ARM].astype(float)
+        return self._arm.telemetry["joints"][0, :2, self._axes].astype(float)
 
     def _sample(self, trajectory: Trajectory, tick: int) -> np.ndarray:
         if not 0 <= tick - self._sampled_from < len(self._samples):
@@ -118,7 +120,10 @@ class ArmController:
     def _desired(self) -> np.ndarray:
         if self._trajectory:
             return self._sample(self._trajectory, self._simulation.ticks)
-        return np.array([self._arm.targets[0, ARM], np.zeros(7)])
+        return np.array([self._arm.targets[0, self._axes], np.zeros(self._arm.axes)])
+
+    def _errors(self) -> np.ndarray:
+        return self._desired() - self._actual()
 
     def _fill_state(self, captured: tuple[np.ndarray, np.ndarray]) -> Any:
         state = self._state

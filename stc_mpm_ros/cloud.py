@@ -6,7 +6,7 @@ import numpy as np
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
-from stc_mpm_ros.description import WORLD
+from stc_mpm_ros.names import WORLD
 from stc_mpm_ros.outbox import Outbox
 from stc_mpm_sim.scene.scene import Scene
 from stc_mpm_sim.viz.colors import piece_colors

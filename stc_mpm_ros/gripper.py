@@ -1,27 +1,25 @@
-"""The hand's GripperCommand action, under the names of Franka's driver and of its MoveIt configuration."""
+"""A gripper's GripperCommand action. Its position is that of the first driven joint."""
 
 import math
 from typing import Any
 
 from control_msgs.action import GripperCommand
 from rclpy.node import Node
-from stc_mpm_sim.rigid.fr3 import load_fr3
 
+from stc_mpm_ros.fingers import TOLERANCE, Fingers
 from stc_mpm_ros.goals import Goals
 from stc_mpm_ros.inbox import Inbox
-from stc_mpm_ros.joint_commands import FINGER_TOLERANCE
 from stc_mpm_ros.simulation import Simulation
 from stc_mpm_sim.core.errors import InputError, require_within
+from stc_mpm_sim.rigid.arm import Arm
 
-NAMES = ["franka_gripper/gripper_action", "fr3_gripper/gripper_action"]
-FINGER = 7
 STILL_TIME = 0.1  # s in which the fingers move less than the tolerance, after which a goal ends
 
 
 class Gripper:
-    def __init__(self, node: Node, simulation: Simulation, inbox: Inbox) -> None:
-        self._simulation, self._arm = simulation, simulation.scene.require_arm()
-        self._goals = Goals(node, inbox, GripperCommand, NAMES, start=self._start, cancel=self._stop)
+    def __init__(self, node: Node, simulation: Simulation, inbox: Inbox, arm: Arm, names: list[str]) -> None:
+        self._simulation, self._arm, self._fingers, self._joint = simulation, arm, Fingers(arm), arm.axes
+        self._goals = Goals(node, inbox, GripperCommand, names, start=self._start, cancel=self._stop)
         self._target, self._force, self._closing = 0.0, 0.0, False
         self._still_at, self._still_since = 0.0, 0.0
 
@@ -30,14 +28,13 @@ class Gripper:
         return self._goals.active
 
     @property
-    def _position(self) -> float:
-        return float(self._arm.positions[0, FINGER])
+    def _opening(self) -> float:
+        return self._fingers.opening(self._joint)
 
     def before_step(self) -> None:
         """As the real hand does, one that closes on the tool squeezes it with the whole of the goal's effort."""
         if self.busy:
-            grasps = self._closing and self._arm.holding[0]
-            self._arm.command_fingers(0 if grasps else self._target, self._force)
+            self._fingers.command(0 if self._closing and self._fingers.gripping else self._target, self._force)
 
     def after_step(self) -> None:
         if not self.busy:
@@ -45,11 +42,8 @@ class Gripper:
         arm, now = self._arm, self._simulation.time
         self._goals.give_feedback(now, lambda: self._report(GripperCommand.Feedback))
         # The set point of a squeeze is inside the handle, so the fingers may stand while it still travels.
-        if (
-            abs(self._position - self._still_at) > FINGER_TOLERANCE
-            or abs(arm.setpoints - arm.targets)[0, FINGER] > 1e-6
-        ):
-            self._still_at, self._still_since = self._position, now
+        if abs(self._opening - self._still_at) > TOLERANCE or abs(arm.setpoints - arm.targets)[0, self._joint] > 1e-6:
+            self._still_at, self._still_since = self._opening, now
         elif now - self._still_since >= STILL_TIME:
             result = self._report(GripperCommand.Result)
             result.stalled = not result.reached_goal
@@ -61,23 +55,21 @@ class Gripper:
             self._goals.abort(self._stop())
 
     def _start(self, goal: Any) -> None:
-        require_within(
-            "position, which is half the width,", round(goal.command.position, 6), 0, load_fr3().finger.travel
-        )
+        servo, name = self._arm.robot.servos[self._joint], self._arm.joint_names[self._joint]
+        limits = (round(float(limit), 6) for limit in (servo.low, servo.high))
+        require_within(f"position, which is that of {name},", round(goal.command.position, 6), *limits)
         if math.isnan(goal.command.max_effort):
             raise InputError("max_effort is nan")
         self.abort("a new goal took its place")
-        self._target, self._force = goal.command.position, max(goal.command.max_effort, 0)
-        self._closing = self._target < self._position + FINGER_TOLERANCE
-        self._still_at, self._still_since = self._position, self._simulation.time
+        self._target = self._fingers.opening_at(goal.command.position, self._joint)
+        self._force, self._closing = max(goal.command.max_effort, 0), self._target < self._opening + TOLERANCE
+        self._still_at, self._still_since = self._opening, self._simulation.time
 
     def _stop(self) -> Any:
-        """A tool that is still between the fingers stays gripped."""
-        self._arm.command_fingers(0 if self._arm.holding[0] else self._position, self._force)
+        self._fingers.stop(self._force)
         return self._report(GripperCommand.Result)
 
     def _report(self, kind: type) -> Any:
-        effort = abs(float(self._arm.efforts[0, FINGER]))
-        return kind(
-            position=self._position, effort=effort, reached_goal=abs(self._position - self._target) < FINGER_TOLERANCE
-        )
+        position, _, effort = self._arm.telemetry["joints"][0, :, self._joint].tolist()
+        reached = abs(self._opening - self._target) < TOLERANCE
+        return kind(position=position, effort=abs(effort) / self._arm.robot.effort_per_newton, reached_goal=reached)

@@ -1,41 +1,41 @@
-"""Apply JointState commands to the arm, and stop the joints whose stream falls silent."""
+"""Apply JointState commands to an arm, and stop the joints whose stream falls silent."""
 
 import math
 from typing import Any
 
 import numpy as np
-from stc_mpm_sim.rigid.fr3 import FINGER_JOINTS
 
+from stc_mpm_ros.fingers import Fingers
 from stc_mpm_ros.settings import Settings
 from stc_mpm_sim.core.errors import InputError, require_choice
 from stc_mpm_sim.rigid.arm import Arm
 
 FIELDS = ("position", "velocity", "effort")
-FINGER_TOLERANCE = 0.0005  # m, of each finger
 LEAST_LEAD = 0.03  # s that a position's velocity lasts, however fast its stream
 
 
-def check_command(command: Any, joint_names: list[str]) -> tuple[bool, bool]:
-    """Returns whether it commands the arm, and whether the fingers."""
+def check_command(command: Any, axes: list[str], fingers: list[str]) -> set[str]:
+    """Returns the joints that it commands, of all the arms' axes and fingers."""
     names = list(command.name)
     for name in names:
-        require_choice("a joint's name", name, joint_names)
+        require_choice("a joint's name", name, axes + fingers)
     if len(set(names)) < len(names):
         raise InputError("it names a joint twice")
     for field in FIELDS:
         values = getattr(command, field)
         # ros2_control leaves out the joints that lack an interface. Were any but the last fingers left out,
         # the values after the gap would go to the wrong joints.
-        if values and (len(values) > len(names) or not set(names[len(values) :]) <= set(FINGER_JOINTS)):
+        if values and (len(values) > len(names) or not set(names[len(values) :]) <= set(fingers)):
             raise InputError(f"{field} has {len(values)} values for {len(names)} names")
         for name, value in zip(names, values, strict=False):
             if not math.isfinite(value):
                 raise InputError(f"the {field} of {name} is {value}")
-    arm = bool(set(names) - set(FINGER_JOINTS) and (command.position or command.velocity or command.effort))
-    fingers = not set(names[: len(command.position)]).isdisjoint(FINGER_JOINTS)
-    if not (arm or fingers):
+    commanded = set(names[: len(command.position)])
+    if command.velocity or command.effort:
+        commanded |= set(names).difference(fingers)
+    if not commanded:
         raise InputError("it has no position, and no velocity or effort for a joint of the arm")
-    return arm, fingers
+    return commanded
 
 
 class JointCommands:
@@ -43,16 +43,18 @@ class JointCommands:
 
     def __init__(self, arm: Arm, settings: Settings) -> None:
         self._arm, self._settings = arm, settings
+        self._joints = {name: joint for joint, name in enumerate(arm.joint_names)}
+        self._fingers = Fingers(arm) if arm.robot.gripper else None
         self._streams: dict[int, tuple[float, bool]] = {}  # by joint: when it lapses, and whether it has a position
-        self._heard = np.full(7, -np.inf)  # when each joint last had a new command
-        self._last = np.full((2, 7), np.nan)  # its position and velocity, while it follows a position
+        self._heard = np.full(arm.axes, -np.inf)  # when each joint last had a new command
+        self._last = np.full((2, arm.axes), np.nan)  # its position and velocity, while it follows a position
 
     def apply(self, command: Any, now: float) -> None:
-        """One that `check_command` has passed."""
+        """One that `check_command` has passed. Other arms' joints are passed over."""
         arm = self._arm
-        entries = [entry for entry, name in enumerate(command.name) if name not in FINGER_JOINTS]
-        joints = [arm.joint_names.index(command.name[entry]) for entry in entries]
-        if joints:
+        own = {entry: self._joints[name] for entry, name in enumerate(command.name) if name in self._joints}
+        entries = [entry for entry, joint in own.items() if joint < arm.axes]
+        if joints := [own[entry] for entry in entries]:
             positions, velocities, efforts = (
                 np.array(values)[entries] if (values := getattr(command, field)) else None for field in FIELDS
             )
@@ -65,13 +67,9 @@ class JointCommands:
                     arm.command_efforts(joints, efforts)
                 self._heard[joints], self._last[:, joints] = now, np.nan
                 self._streams.update(dict.fromkeys(joints, (now + self._settings.command_timeout, False)))
-        fingers = [value for name, value in zip(command.name, command.position, strict=False) if name in FINGER_JOINTS]
-        if fingers:
-            # As the gripper's action does. An echo of the measured position would otherwise drop the tool.
-            if arm.holding[0] and fingers[-1] < arm.positions[0, -1] + FINGER_TOLERANCE:
-                arm.command_fingers(0, force=None)
-            else:
-                arm.command_fingers(fingers[-1])
+        fingers = [entry for entry, joint in own.items() if joint >= arm.axes and entry < len(command.position)]
+        if self._fingers and fingers:
+            self._fingers.follow(command.position[fingers[-1]], own[fingers[-1]])
 
     def _follow(self, joints: list[int], positions: np.ndarray, velocities: np.ndarray, now: float) -> None:
         if np.array_equal(self._last[:, joints], (positions, velocities)):
@@ -97,7 +95,7 @@ class JointCommands:
     def follow_action(self, now: float) -> None:
         """The targets that a task's action has set stand like any other position."""
         self.forget()
-        self._streams = dict.fromkeys(range(7), (now + self._settings.command_timeout, True))
+        self._streams = dict.fromkeys(range(self._arm.axes), (now + self._settings.command_timeout, True))
 
     def forget(self) -> None:
         """When something else takes over every joint of the arm."""

@@ -13,17 +13,18 @@ from rclpy.task import Future
 
 from stc_mpm_ros.cloud import add_cloud
 from stc_mpm_ros.diagnostics import Diagnostics
-from stc_mpm_ros.frames import add_description, add_frames
+from stc_mpm_ros.frames import add_frames
 from stc_mpm_ros.inbox import Inbox
 from stc_mpm_ros.outbox import Outbox
 from stc_mpm_ros.pacing import Pacer
 from stc_mpm_ros.policy_topics import add_policy_topics
 from stc_mpm_ros.process import LOOPING, STOP
 from stc_mpm_ros.readings import Sensors
-from stc_mpm_ros.robot import Robot
+from stc_mpm_ros.robot_frames import name_all_frames
+from stc_mpm_ros.robots import Robots
 from stc_mpm_ros.settings import CHANGEABLE, Settings
 from stc_mpm_ros.simulation import Simulation, load_config
-from stc_mpm_ros.state_topics import add_state_topics
+from stc_mpm_ros.state_topics import StateTopics
 from stc_mpm_sim.core.errors import InputError
 
 COUNT_PERIOD = 0.05  # s between counts of the subscribers and publishers
@@ -49,15 +50,14 @@ class CuttingSim(Node):
         self._count_due = 0.0
 
         scene, state = simulation.scene, self._outbox.every(self._state_steps, self._sensors.read, always=True)
-        add_state_topics(state, self._outbox.stamp, self._sensors.tool, scene.arm.joint_names if scene.arm else [])
-        add_frames(self._outbox, round(tf_steps), scene)
-        self._robot = (
-            Robot(self, simulation, settings, self._inbox, self._outbox, self._state_steps) if scene.arm else None
+        robots = name_all_frames([arm.robot for arm in self._sensors.arms])
+        StateTopics(state, self._outbox.stamp, self._sensors, robots)
+        add_frames(self._outbox, round(tf_steps), scene, robots, folder)
+        self._robots = (
+            Robots(self, simulation, robots, settings, self._inbox, self._outbox, self._state_steps) if robots else None
         )
-        if scene.arm:
-            add_description(self._outbox, scene, folder)
         add_policy_topics(
-            simulation, self._inbox, self._outbox, self._robot.follow_action if self._robot else lambda: None
+            simulation, self._inbox, self._outbox, self._robots.follow_action if self._robots else lambda: None
         )
         add_cloud(self._outbox, cloud_steps, scene, settings.cloud_points)
         self._diagnostics = Diagnostics(self, self.pacer, settings, time.monotonic())
@@ -144,21 +144,21 @@ class CuttingSim(Node):
         """In lockstep: for a command, for a goal that is under way, or when no command has come in time."""
         if steps := self._inbox.take_one():
             self.pacer.granted = self._steps_to_multiple(steps)
-        elif (self._robot and self._robot.busy) or self.pacer.timed_out(now):
+        elif (self._robots and self._robots.busy) or self.pacer.timed_out(now):
             self.pacer.granted = self._steps_to_multiple(self._state_steps)
 
     def _steps_to_multiple(self, steps: int) -> int:
         return steps - self.simulation.steps % steps
 
     def _step(self) -> None:
-        if self._robot:
-            self._robot.before_step()
+        if self._robots:
+            self._robots.before_step()
         self.simulation.step()
         self.pacer.stepped(time.monotonic())
         last = self.stepping is not None and not self.pacer.granted
         self._outbox.publish(everything=last)
-        if self._robot:
-            self._robot.after_step()
+        if self._robots:
+            self._robots.after_step()
         if last:
             self._end_stepping(finished=True)
 
@@ -168,8 +168,8 @@ class CuttingSim(Node):
             self.stepping = None
 
     def _release(self, cause: str) -> None:
-        if self._robot:
-            self._robot.release(cause)
+        if self._robots:
+            self._robots.release(cause)
 
 
 def main() -> None:

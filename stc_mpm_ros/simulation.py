@@ -50,8 +50,8 @@ class Simulation:
     def reset(self, *, reseed: bool) -> None:
         """Without `reseed` the task's events draw the next scene, as in gymnasium's `reset()`."""
         self._observation = self.task.reset(seed=self.seed if reseed else None)[0]
-        if self.scene.arm:
-            self.scene.arm.hold(slice(0, 7))  # a command, under which the tool does not creep however long it waits
+        for arm in self.scene.arms.values():
+            arm.hold(slice(arm.axes))  # a command, under which the tool does not creep however long it waits
         self.steps = self._observed_at = self._judged_at = 0  # since the reset
         self.outcome = RUNNING
         self._deadline = np.inf if self.task.actions.size else self._episode_steps

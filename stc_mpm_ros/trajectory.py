@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from stc_mpm_sim.rigid.fr3 import load_fr3
 
 from stc_mpm_sim.core.errors import InputError, require_choice
+from stc_mpm_sim.rigid.robots.robot import Robot
 
 STOPPED_SPEED = 0.01  # rad/s, the default goal tolerance on velocity
 GOAL_TIME = 5.0  # s, the default. The controller's own is no limit, with which a goal that is blocked never ends.
@@ -17,6 +17,7 @@ OVERRUN = 1e-3  # rad past a limit: a plan starts from the measured state, and a
 FARTHEST_START = 1e6  # s ahead; a stamp beyond it is from the wall clock
 
 _POWERS = np.arange(6)
+Limits = dict[str, tuple[float, float]]  # by joint, in the arm's order
 
 
 def seconds(time: Any) -> float:
@@ -24,15 +25,15 @@ def seconds(time: Any) -> float:
     return time.sec + time.nanosec * 1e-9
 
 
-def arm_joints() -> list[str]:
-    return [link.joint for link in load_fr3().links]
+def axis_limits(robot: Robot) -> Limits:
+    return {robot.prefix + servo.joint: (servo.low, servo.high) for servo in robot.servos[: len(robot.chain.axes)]}
 
 
-def _read_points(message: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Times from the start, and (points, 3, 7) positions, velocities and accelerations: NaN where not given."""
+def _read_points(message: Any, joints: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Times from the start, and (points, 3, joints) positions, velocities and accelerations: NaN where not given."""
     names, points = list(message.joint_names), message.points
-    if sorted(names) != arm_joints():
-        raise InputError(f"it must name each of {', '.join(arm_joints())} once, and it names {names}")
+    if sorted(names) != sorted(joints):
+        raise InputError(f"it must name each of {', '.join(joints)} once, and it names {names}")
     if not points:
         raise InputError("it has no points")
     states = np.full((len(points), 3, len(names)), np.nan)
@@ -44,24 +45,24 @@ def _read_points(message: Any) -> tuple[np.ndarray, np.ndarray]:
                 states[index, order] = values
         if any(point.effort):
             raise InputError(f"point {index} has an effort, and a trajectory takes none")
-    return np.array([seconds(point.time_from_start) for point in points]), states[..., np.argsort(names)]
+    times = np.array([seconds(point.time_from_start) for point in points])
+    return times, states[..., [names.index(joint) for joint in joints]]
 
 
-def _check_points(times: np.ndarray, states: np.ndarray) -> None:
+def _check_points(times: np.ndarray, states: np.ndarray, limits: Limits) -> None:
     if times[0] < 0 or (np.diff(times) <= 0).any():
         raise InputError("time_from_start must not be negative, and must rise from each point to the next")
     if (np.abs(states[-1, 1]) > ROUNDING).any():
         raise InputError("the last point's velocities must be zero")
-    for link, positions in zip(load_fr3().links, states[:, 0].T, strict=True):
-        low, high = link.range
+    for (joint, (low, high)), positions in zip(limits.items(), states[:, 0].T, strict=True):
         if positions.min() < low - OVERRUN or positions.max() > high + OVERRUN:
-            raise InputError(f"it takes {link.joint} beyond its limits of {low} and {high}")
+            raise InputError(f"it takes {joint} beyond its limits of {low:g} and {high:g}")
     if (np.abs(states) > 1e9).any():
         raise InputError("a velocity or an acceleration is beyond 1e9")
 
 
 def _polynomials(spans: np.ndarray, states: np.ndarray) -> np.ndarray:
-    """(segments, 6, 7), in rising powers of the share of each segment that is done.
+    """(segments, 6, joints), in rising powers of the share of each segment that is done.
 
     A segment is linear, cubic if both of its ends have velocities, and quintic if both have accelerations too.
     """
@@ -84,9 +85,9 @@ def _polynomials(spans: np.ndarray, states: np.ndarray) -> np.ndarray:
 class Trajectory:
     """From the arm's state `now` through a JointTrajectory's points. Joints are in the arm's order."""
 
-    def __init__(self, message: Any, now: float, positions: np.ndarray, velocities: np.ndarray) -> None:
-        times, states = _read_points(message)
-        _check_points(times, states)
+    def __init__(self, message: Any, limits: Limits, now: float, positions: np.ndarray, velocities: np.ndarray) -> None:
+        times, states = _read_points(message, list(limits))
+        _check_points(times, states, limits)
         self.start = seconds(message.header.stamp) or now
         if self.start > now + FARTHEST_START:
             raise InputError("its stamp is not on the simulator's clock; set use_sim_time, or leave the stamp at zero")
@@ -101,7 +102,7 @@ class Trajectory:
         self._polynomials = _polynomials(np.maximum(np.diff(times), 1e-9), states)
 
     def sample(self, times: np.ndarray) -> np.ndarray:
-        """(times, 2, 7): positions and velocities."""
+        """(times, 2, joints): positions and velocities."""
         samples = np.zeros((len(times), 2, len(self._last)))
         samples[:, 0], moving = self._last, times < self.end - 1e-9
         segments = np.maximum(np.searchsorted(self._times, times[moving], "right") - 1, 0)
@@ -118,12 +119,12 @@ def _tolerance(value: float, default: float) -> float:
     return math.inf if value == -1 else value or default
 
 
-def _joint_tolerances(entries: Any, speed: float) -> np.ndarray:
-    """(2, 7), on positions and velocities."""
-    limits = np.array([[math.inf], [speed]]).repeat(len(arm_joints()), axis=1)
+def _joint_tolerances(entries: Any, joints: list[str], speed: float) -> np.ndarray:
+    """(2, joints), on positions and velocities."""
+    limits = np.array([[math.inf], [speed]]).repeat(len(joints), axis=1)
     for entry in entries:
-        require_choice("a tolerance's joint", entry.name, arm_joints())
-        limits[:, arm_joints().index(entry.name)] = (
+        require_choice("a tolerance's joint", entry.name, joints)
+        limits[:, joints.index(entry.name)] = (
             _tolerance(entry.position, math.inf),
             _tolerance(entry.velocity, speed),
         )
@@ -132,6 +133,7 @@ def _joint_tolerances(entries: Any, speed: float) -> np.ndarray:
 
 @dataclass
 class Tolerances:
+    joints: list[str]
     path: np.ndarray
     goal: np.ndarray
     goal_time: float
@@ -141,20 +143,20 @@ class Tolerances:
         return bool(np.isfinite(self.path).any())
 
     @classmethod
-    def of(cls, goal: Any) -> "Tolerances":
+    def of(cls, goal: Any, joints: list[str]) -> "Tolerances":
         """From a FollowJointTrajectory goal."""
         return cls(
-            _joint_tolerances(goal.path_tolerance, math.inf),
-            _joint_tolerances(goal.goal_tolerance, STOPPED_SPEED),
+            joints,
+            _joint_tolerances(goal.path_tolerance, joints, math.inf),
+            _joint_tolerances(goal.goal_tolerance, joints, STOPPED_SPEED),
             _tolerance(seconds(goal.goal_time_tolerance), GOAL_TIME),
         )
 
-
-def violation(errors: np.ndarray, limits: np.ndarray) -> str:
-    """The first of the (2, 7) errors that is beyond its limit, in words. Empty if none is."""
-    beyond = np.abs(errors) > limits
-    if not beyond.any():
-        return ""
-    order, joint = np.argwhere(beyond)[0]
-    quantity = f"the {('position', 'velocity')[order]} of {arm_joints()[joint]}"
-    return f"{quantity} is off by {errors[order, joint]:.3g}, and its tolerance is {limits[order, joint]:g}"
+    def violation(self, errors: np.ndarray, limits: np.ndarray) -> str:
+        """The first of the (2, joints) errors that is beyond its limit, in words. Empty if none is."""
+        beyond = np.abs(errors) > limits
+        if not beyond.any():
+            return ""
+        order, joint = np.argwhere(beyond)[0]
+        quantity = f"the {('position', 'velocity')[order]} of {self.joints[joint]}"
+        return f"{quantity} is off by {errors[order, joint]:.3g}, and its tolerance is {limits[order, joint]:g}"

@@ -5,6 +5,7 @@ import pytest
 from stc_mpm_ros.description import make_urdf
 from stc_mpm_ros.examples.chain import Chain
 from stc_mpm_ros.examples.slicer import Slicer
+from stc_mpm_ros.robot_frames import name_all_frames
 from stc_mpm_sim.api import Task, load_task
 from stc_mpm_sim.core.catalog import shipped_tasks
 from stc_mpm_sim.envs.evaluation import score_episode
@@ -46,10 +47,11 @@ def test_nor_does_it_ram_the_board_with_the_fingers_or_once_the_knife_is_lost(ke
 
 
 @pytest.mark.parametrize(("force", "keys"), [(5, SLAB), (60, TOUGH)])
-def test_the_ros_example_lands_gently(force, keys):
+def test_the_ros_example_lands_gently(force, keys, tmp_path):
     task = Task(load_task("cut_tofu", [*keys, *FIXED, "events.placement=null", "control_period=0.01"]))
     scene, context, period = task.scene, task.context, task.config.control_period
-    slicer, peak = Slicer(Chain(make_urdf(scene.config.robot, scene.parts[0], {})), force, scene.positions[0]), 0
+    chain = Chain(make_urdf(name_all_frames([scene.arm.robot]), tmp_path))
+    slicer, peak = Slicer(chain, force, scene.positions[0]), 0
     while slicer.phase != "done":
         pressing = context.wrenches["knife"][0, 2] + context.rigid_force[0]
         scene.arm.command_velocities(slice(0, 7), slicer.joint_velocities(scene.arm.positions[0, :7], pressing, period))

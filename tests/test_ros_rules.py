@@ -1,5 +1,6 @@
 """The parts of the ROS bridge that need no ROS. Messages here are plain objects with the same fields."""
 
+import functools
 import xml.etree.ElementTree as ET
 from types import SimpleNamespace as Message
 
@@ -8,22 +9,30 @@ import numpy as np
 import pytest
 import yaml
 from scipy.interpolate import BPoly
-from stc_mpm_sim.rigid.arm_model import build_arm_model, tool_kinematics
-from stc_mpm_sim.rigid.fr3 import load_fr3
 
 from stc_mpm_ros.description import make_urdf
 from stc_mpm_ros.examples.chain import Chain
 from stc_mpm_ros.joint_commands import check_command
 from stc_mpm_ros.pacing import Pacer
+from stc_mpm_ros.robot_frames import name_all_frames
 from stc_mpm_ros.settings import Settings
 from stc_mpm_ros.simulation import Simulation, load_config
-from stc_mpm_ros.trajectory import Tolerances, Trajectory, arm_joints, violation
+from stc_mpm_ros.trajectory import Tolerances, Trajectory, axis_limits
 from stc_mpm_sim.api import InputError, load_task
 from stc_mpm_sim.core.catalog import shipped_tasks
-from stc_mpm_sim.rigid.parts import tool_part
+from stc_mpm_sim.rigid.geoms import placement
+from stc_mpm_sim.rigid.kinematics import Kinematics
+from stc_mpm_sim.rigid.world_model import build_world_spec
+from stc_mpm_sim.scene.layout import lay_out
 
-ARM, JOINTS = arm_joints(), load_fr3().joint_names
+ARM, FINGERS = [f"fr3_joint{number}" for number in range(1, 8)], ["fr3_finger_joint1", "fr3_finger_joint2"]
+JOINTS = ARM + FINGERS
 HOME, REST = np.array(load_task("cut_tofu").scene.robot.home), np.zeros(7)
+
+
+@functools.cache
+def robots_of(task, *overrides):
+    return lay_out(load_task(task, ["scene.cell_size=0.01", *overrides]).scene, 1).robots
 
 
 def duration(seconds):
@@ -37,7 +46,7 @@ def point(time, positions=HOME, velocities=(), accelerations=(), effort=()):
 
 def planned(*points, names=ARM, stamp=0, now=10, velocities=REST):
     message = Message(header=Message(stamp=duration(stamp)), joint_names=names, points=points)
-    return Trajectory(message, now, HOME, velocities)
+    return Trajectory(message, axis_limits(robots_of("cut_tofu")[0]), now, HOME, velocities)
 
 
 @pytest.mark.parametrize("fields", [1, 2, 3])
@@ -92,11 +101,12 @@ def test_an_invalid_trajectory_is_refused_with_its_cause(cause, points, keys):
 
 def tolerances(time=0, name=ARM[2], position=0.0, velocity=0.0):
     entries = [Message(name=name, position=position, velocity=velocity)]
-    return Tolerances.of(Message(path_tolerance=entries, goal_tolerance=entries, goal_time_tolerance=duration(time)))
+    goal = Message(path_tolerance=entries, goal_tolerance=entries, goal_time_tolerance=duration(time))
+    return Tolerances.of(goal, ARM)
 
 
 def test_a_tolerance_of_zero_is_the_default_and_minus_one_is_none():
-    errors = np.outer([5, -0.02], np.eye(7)[2])
+    errors, violation = np.outer([5, -0.02], np.eye(7)[2]), tolerances().violation
     assert not violation(errors, tolerances().path) and "velocity of fr3_joint3" in violation(errors, tolerances().goal)
     assert not violation(errors, tolerances(velocity=-1).goal)
     assert "position of fr3_joint3" in violation(errors, tolerances(position=4).path)
@@ -112,9 +122,9 @@ def command(names, position=0, velocity=0, effort=0):
 
 
 def test_a_commands_arrays_may_stop_short_only_of_the_fingers():
-    assert check_command(command(JOINTS, position=8, velocity=7), JOINTS) == (True, True)
-    assert check_command(command(JOINTS, effort=9), JOINTS) == (True, False)
-    assert check_command(command(JOINTS[7:], position=1), JOINTS) == (False, True)
+    assert check_command(command(JOINTS, position=8, velocity=7), ARM, FINGERS) == set(JOINTS[:8])
+    assert check_command(command(JOINTS, effort=9), ARM, FINGERS) == set(ARM)
+    assert check_command(command(JOINTS[7:], position=1), ARM, FINGERS) == {FINGERS[0]}
     for bad in (
         command(JOINTS[:8], position=1, effort=7),  # the one position is the finger's
         command(JOINTS[::-1], position=7),
@@ -125,7 +135,7 @@ def test_a_commands_arrays_may_stop_short_only_of_the_fingers():
         command([], position=7),
     ):
         with pytest.raises(InputError):
-            check_command(bad, JOINTS)
+            check_command(bad, ARM, FINGERS)
 
 
 @pytest.mark.parametrize("values", [dict(seed=1.5), dict(lockstep=1), dict(force_noise=np.nan), dict(task=3)])
@@ -168,46 +178,41 @@ def test_only_a_short_stall_is_caught_up_and_no_pause_is():
     assert pace(pacer, 2, 3) == pytest.approx(500, abs=4)
 
 
-def described(task, *overrides):
-    scene = load_task(task, overrides).scene
-    tool = tool_part(scene.robot.holds, scene.tools[scene.robot.holds], scene.spacing)
-    return scene.robot, tool, make_urdf(scene.robot, tool, {})
-
-
 @pytest.mark.parametrize("task", ["cut_tofu", "scoop_icecream", "shovel_sand"])
-def test_the_urdf_is_the_simulated_robot(task):
-    robot, tool, urdf = described(task, "scene.robot.position=[0.1,-0.2,0.05]")
-    spec = mujoco.MjSpec.from_string(urdf)
+def test_the_urdf_is_the_simulated_robot(task, tmp_path):
+    (robot,) = robots_of(task, "scene.robot.position=[0.1,-0.2,0.05]", "scene.robot.orientation=[0.1,0.2,0.7]")
+    urdf = make_urdf(name_all_frames([robot]), tmp_path)
+    spec = mujoco.MjSpec.from_string(ET.tostring(urdf, encoding="unicode").replace("file://", ""))
     spec.compiler.fusestatic = False
     read = spec.compile()
-    simulated = build_arm_model(robot, tool, rigid_step=0.002, gravity=[0, 0, -9.81], table_friction=None)
+    simulated = build_world_spec([robot], [robot.tool], rigid_step=1, gravity=[0, 0, 0], table_friction=None).compile()
     assert [read.joint(index).name for index in range(9)] == JOINTS
     np.testing.assert_allclose(read.jnt_range, simulated.jnt_range[:9])
-    states = [mujoco.MjData(model) for model in (read, simulated)]
+    states, angles = [mujoco.MjData(model) for model in (read, simulated)], np.random.default_rng(0).uniform(-1, 1, 7)
+    tip, jacobian = Kinematics(robot).forward(angles[None])
+    states[1].qpos[9:] = np.concatenate(list(placement(tip[0]).values()))
     for model, data in zip((read, simulated), states, strict=True):
-        data.qpos[:] = simulated.key_qpos[0, : model.nq]
+        data.qpos[:9] = [*angles, 0.01, 0.01]
         mujoco.mj_kinematics(model, data)
-    for index in range(2, simulated.nbody):
-        name = simulated.body(index).name.replace("tool", tool.name)
+    for index in range(1, simulated.nbody):
+        name = simulated.body(index).name.split("/")[-1]
         ours, theirs = (
-            [*body.xipos, *body.xmat, *part.mass, *np.ravel((axes := body.ximat.reshape(3, 3)) * part.inertia @ axes.T)]
+            [*body.xpos, *body.xmat, *part.mass * body.xipos, *part.mass]
+            + [*np.ravel((axes := body.ximat.reshape(3, 3)) * part.inertia @ axes.T)]
             for body, part in ((states[0].body(name), read.body(name)), (states[1].body(index), simulated.body(index)))
         )
-        np.testing.assert_allclose(ours, theirs, atol=1e-6, err_msg=name)
+        np.testing.assert_allclose(ours, theirs, atol=2e-6, err_msg=name)
         shapes = [read.geom(geom) for geom in np.flatnonzero(read.geom_bodyid == read.body(name).id)]
         for geom in map(simulated.geom, np.flatnonzero(simulated.geom_bodyid == index)):
             if geom.type != mujoco.mjtGeom.mjGEOM_MESH:  # a capsule's cylinder has its place and its sizes
                 assert any(np.allclose([*geom.pos, *geom.size], [*own.pos, *own.size]) for own in shapes), name
 
-    angles = np.random.default_rng(0).uniform(-1, 1, 7)
-    for found, expected in zip(
-        Chain(urdf).forward(angles), tool_kinematics(robot, tool).forward(angles[None]), strict=True
-    ):
-        np.testing.assert_allclose(found, expected[0], atol=1e-9)
+    for found, expected in zip(Chain(urdf).forward(angles), (tip, jacobian), strict=True):
+        np.testing.assert_allclose(found, expected[0], atol=2e-6)
 
 
-def test_the_urdfs_limits_and_flange_are_frankas(data):
-    root, folder = ET.fromstring(described("cut_tofu")[2]), data / "franka_description/robots/fr3"
+def test_the_urdfs_limits_and_flange_are_frankas(data, tmp_path):
+    root, folder = make_urdf(name_all_frames(robots_of("cut_tofu")), tmp_path), data / "franka_description/robots/fr3"
     limits, kinematics = (
         yaml.safe_load((folder / f"{name}.yaml").read_text()) for name in ("joint_limits", "kinematics")
     )

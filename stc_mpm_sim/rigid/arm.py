@@ -172,9 +172,14 @@ class Arm:
 
     def command_fingers(self, position: np.ndarray | float, force: float | None = 0.0) -> None:
         """Half the width. Each finger presses with at most `force`: the task's for zero, and as before for None."""
-        gripper, fingers = self.require_gripper(), slice(self.axes, None)
+        gripper = self.require_gripper()
         halves = np.mean(np.atleast_2d(position), axis=-1)  # the fingers move as one
-        self._write(self._drives.targets, fingers, gripper.at_width(gripper.targets, 2 * halves))
+        self.command_finger_joints(gripper.at_width(gripper.targets, 2 * halves), force)
+
+    def command_finger_joints(self, positions: np.ndarray, force: float | None = 0.0) -> None:
+        """The positions of the gripper's driven joints, with a force as for `command_fingers`."""
+        fingers = slice(self.axes, None)
+        self._write(self._drives.targets, fingers, _clip(positions, *self._limits[:, fingers]))
         if force is not None:
             self._write(self._drives.effort_caps, fingers, force * self.robot.effort_per_newton)
 

@@ -25,13 +25,13 @@ from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import JointState, PointCloud2
 from simulation_interfaces import srv
 from simulation_interfaces.msg import SimulationState
-from stc_mpm_sim.rigid.arm_model import tool_kinematics
 from std_msgs.msg import Float32MultiArray, String
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from stc_mpm_sim.envs.task_files import load_task
-from stc_mpm_sim.rigid.parts import tool_part
+from stc_mpm_sim.rigid.kinematics import Kinematics
+from stc_mpm_sim.scene.layout import lay_out
 
 ARM = [f"fr3_joint{number}" for number in range(1, 8)]
 FINGERS = ["fr3_finger_joint1", "fr3_finger_joint2"]
@@ -117,8 +117,7 @@ def trajectory(*waypoints, names=ARM):
 
 @cache
 def kinematics():
-    scene = load_task("cut_tofu").scene
-    return tool_kinematics(scene.robot, tool_part("knife", scene.tools["knife"], scene.spacing))
+    return Kinematics(lay_out(load_task("cut_tofu").scene, 1).robots[0])
 
 
 def reach(x, y, z, yaw=0):
