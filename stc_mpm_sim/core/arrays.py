@@ -1,15 +1,15 @@
 """Let one piece of code compute with NumPy on the host, or with torch on the simulation's device.
 
-Such code keeps to the functions that both libraries spell alike, and calls its library `xp`.
+Such code calls the array API namespace of its arrays, `xp = namespace_of(array)`.
 """
 
-import sys
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 import warp as wp
+from array_api_compat import array_namespace
 
 from stc_mpm_sim.core.device import host
 from stc_mpm_sim.core.errors import InputError
@@ -17,19 +17,20 @@ from stc_mpm_sim.core.errors import InputError
 Array = Any  # a NumPy array or a torch tensor
 
 
-def library_of(array: Array) -> ModuleType:
-    return sys.modules[type(array).__module__]
+def namespace_of(array: Array) -> ModuleType:
+    """NumPy is its own namespace. Going through the library would make one world's terms a fifth slower."""
+    return np if isinstance(array, np.ndarray) else array_namespace(array)
 
 
 def like(values: np.ndarray, array: Array) -> Array:
     """A constant, where `array` is."""
-    return values if isinstance(array, np.ndarray) else library_of(array).asarray(values, device=array.device)
+    return values if isinstance(array, np.ndarray) else namespace_of(array).asarray(values, device=array.device)
 
 
 def as_float(array: Array) -> Array:
     """A float64 copy."""
-    xp = library_of(array)
-    return xp.asarray(array, dtype=xp.float64, copy=True)
+    xp = namespace_of(array)
+    return xp.astype(array, xp.float64)
 
 
 def lengths(vectors: Array) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from stc_mpm_sim.core.arrays import Array, library_of, to_numpy
+from stc_mpm_sim.core.arrays import Array, namespace_of, to_numpy
 from stc_mpm_sim.core.device import usable_cores
 from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.envs.env import spaces_of
@@ -64,7 +64,7 @@ class TaskVectorEnv(gymnasium.vector.VectorEnv):
 def _masked(info: Mapping[str, Any], mask: Array) -> dict[str, Any]:
     """With gymnasium's `_key` beside each key: the worlds that it holds for."""
     nested = {key: _masked(value, mask) if isinstance(value, dict) else value for key, value in info.items()}
-    return nested | {f"_{key}": library_of(mask).asarray(mask, copy=True) for key in info}
+    return nested | {f"_{key}": namespace_of(mask).asarray(mask, copy=True) for key in info}
 
 
 def make_vector_env(

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.core.arrays import Array, as_float, lengths, library_of, like
+from stc_mpm_sim.core.arrays import Array, as_float, lengths, like, namespace_of
 
 _NOT_ZERO = 1e-30
 _EYE, _EYE_4 = np.eye(3), np.eye(4)
@@ -30,18 +30,19 @@ def euler_pose(position: Sequence[float] | np.ndarray, angles: Sequence[float] =
 
 
 def cross(first: Array, second: Array) -> Array:
-    return library_of(first).einsum("ijk,...i,...j->...k", like(_LEVI_CIVITA, first), first, second)
+    return namespace_of(first).einsum("ijk,...i,...j->...k", like(_LEVI_CIVITA, first), first, second)
 
 
 def matrices_of(quaternions: Array) -> Array:
     """(n, 3, 3) from (n, 4) with w last."""
     q = as_float(quaternions)
-    return library_of(q).einsum("abij,na,nb->nij", like(_FROM_PRODUCTS, q), q, q) / (q * q).sum(axis=1)[:, None, None]
+    scaled = namespace_of(q).einsum("abij,na,nb->nij", like(_FROM_PRODUCTS, q), q, q)
+    return scaled / (q * q).sum(axis=1)[:, None, None]
 
 
 def quaternions_of(rotations: Array) -> Array:
     """(n, 4) with w last and not negative. The map's transpose gives 4 q qᵀ − I, whose longest row is the best q."""
-    xp = library_of(rotations)
+    xp = namespace_of(rotations)
     products = xp.einsum("abij,nij->nab", like(_FROM_PRODUCTS, rotations), rotations) + like(_EYE_4, rotations)
     q = products[xp.arange(len(products), device=products.device), xp.einsum("naa->na", products).argmax(axis=1)]
     return q / xp.copysign(lengths(q), q[:, 3])[:, None]
@@ -51,18 +52,18 @@ def rotation_vectors(rotations: Array) -> Array:
     """(n, 3) from (n, 3, 3)."""
     q = quaternions_of(rotations)
     sine = lengths(q[:, :3]) + _NOT_ZERO
-    return q[:, :3] * (2 * library_of(q).arctan2(sine, q[:, 3]) / sine)[:, None]
+    return q[:, :3] * (2 * namespace_of(q).atan2(sine, q[:, 3]) / sine)[:, None]
 
 
 def turns_by(vectors: Array) -> Array:
     """(n, 3, 3) from rotation vectors."""
-    xp, half = library_of(vectors), lengths(vectors)[:, None] / 2 + _NOT_ZERO
-    return matrices_of(xp.concatenate([vectors * (xp.sin(half) / half / 2), xp.cos(half)], axis=1))
+    xp, half = namespace_of(vectors), lengths(vectors)[:, None] / 2 + _NOT_ZERO
+    return matrices_of(xp.concat([vectors * (xp.sin(half) / half / 2), xp.cos(half)], axis=1))
 
 
 def yaw_turns(yaws: Array) -> Array:
     """(..., 4, 4) poses that turn about z."""
-    xp = library_of(yaws)
+    xp = namespace_of(yaws)
     poses = xp.zeros((*yaws.shape, 4, 4), dtype=xp.float64, device=yaws.device)
     poses[..., 0, 0] = poses[..., 1, 1] = xp.cos(yaws)
     poses[..., 1, 0] = xp.sin(yaws)
@@ -73,7 +74,7 @@ def yaw_turns(yaws: Array) -> Array:
 
 def pose_matrices(positions: Array, quaternions: Array) -> Array:
     """(n, 4, 4) from (n, 3) and (n, 4) with w last."""
-    xp = library_of(positions)
+    xp = namespace_of(positions)
     poses = xp.zeros((len(positions), 4, 4), dtype=xp.float64, device=positions.device)
     poses[:, :3, :3], poses[:, :3, 3], poses[:, 3, 3] = matrices_of(quaternions), positions, 1
     return poses
@@ -97,4 +98,4 @@ def moved_poses(poses: Array, moves: Array) -> Array:
 def pose_errors(poses: Array, targets: Array) -> Array:
     """(n, 6): the move and then the rotation vector, in world axes, that take each pose to its target."""
     turn = rotation_vectors(targets[:, :3, :3] @ poses[:, :3, :3].swapaxes(1, 2))
-    return library_of(turn).concatenate([targets[:, :3, 3] - poses[:, :3, 3], turn], axis=1)
+    return namespace_of(turn).concat([targets[:, :3, 3] - poses[:, :3, 3], turn], axis=1)

@@ -9,7 +9,7 @@ from skrl.agents.torch.ppo import PPO
 from skrl.agents.torch.sac import SAC
 from skrl.memories.torch import RandomMemory
 
-from stc_mpm_sim.core.arrays import Array, library_of, to_numpy
+from stc_mpm_sim.core.arrays import Array, namespace_of, to_numpy
 from stc_mpm_sim.learning.config import StageConfig, TrainConfig
 from stc_mpm_sim.learning.networks import Networks
 from stc_mpm_sim.learning.ranks import Ranks
@@ -83,7 +83,7 @@ class Learner:
             )
             # skrl ignores autoreset, and would value a time limit by the next episode's first observation.
             if "final_obs" in info:
-                after = library_of(after).where(info["_final_obs"][:, None], info["final_obs"], after)
+                after = namespace_of(after).where(info["_final_obs"][:, None], info["final_obs"], after)
             self.agent.record_transition(
                 observations=before,
                 states=None,

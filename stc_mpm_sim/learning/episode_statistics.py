@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stc_mpm_sim.core.arrays import Array, as_float, library_of, like
+from stc_mpm_sim.core.arrays import Array, as_float, like, namespace_of
 
 
 class EpisodeStatistics:
@@ -16,7 +16,7 @@ class EpisodeStatistics:
         self._episodes: Array = 0
 
     def add(self, rewards: Array, ended: Array, info: dict[str, Any]) -> None:
-        xp, faulted = library_of(rewards), np.array([fault is not None for fault in info["fault"]])
+        xp, faulted = namespace_of(rewards), np.array([fault is not None for fault in info["fault"]])
         values = {
             "Episode/Return": rewards,
             "Episode/Steps": xp.ones_like(rewards),

@@ -92,8 +92,9 @@ class _OnHost:
 
 
 def takes_tensors(term: Any) -> bool:
-    """Of a term's function or class. Its module says so, under a name that `import *` does not spread."""
-    return getattr(inspect.getmodule(term), "_TAKES_TENSORS", False)
+    """Whether a term's function or class gets the task's own arrays. Shipped ones do, and a user's module may ask."""
+    module = inspect.getmodule(term)
+    return getattr(module, "_TAKES_TENSORS", getattr(module, "__package__", None) == "stc_mpm_sim.terms")
 
 
 def build_term(key: str, config: TermConfig, context: Context) -> Callable[..., Any]:

@@ -5,7 +5,7 @@ import mujoco_warp as mjw
 import numpy as np
 import warp as wp
 
-from stc_mpm_sim.core.arrays import Array, Arrays, as_float, library_of, like
+from stc_mpm_sim.core.arrays import Array, Arrays, as_float, like, namespace_of
 from stc_mpm_sim.core.device import KERNEL_OPTIONS, capture
 from stc_mpm_sim.geometry.poses import pose_errors
 from stc_mpm_sim.rigid.geoms import placement
@@ -48,7 +48,7 @@ class Kinematics:
     def forward(self, joints: Array) -> tuple[Array, Array]:
         """The tip's pose, and its (n, 6, axes) Jacobian: linear rows first, in world axes."""
         if not isinstance(joints, np.ndarray):  # to look a tensor up would fetch it from its device
-            return self._pose_and_jacobian(joints, Arrays(library_of(joints), self._device.alias))
+            return self._pose_and_jacobian(joints, Arrays(namespace_of(joints), self._device.alias))
         if (key := np.asarray(joints, float).tobytes()) not in self._last:
             self._last.clear()
             self._last[key] = self._pose_and_jacobian(joints, Arrays())
@@ -57,12 +57,12 @@ class Kinematics:
 
     def inverse(self, target: Array, joints: Array, *, iterations: int = 20) -> Array:
         """Damped least squares from `joints`, held to the limits. A pose out of reach gets one near it."""
-        xp, damping, limits = library_of(joints), like(1e-4 * np.eye(6), joints), like(self.limits, joints)
+        xp, damping, limits = namespace_of(joints), like(1e-4 * np.eye(6), joints), like(self.limits, joints)
         for _ in range(iterations):
             tip, jacobian = self.forward(joints)
             damped = jacobian @ jacobian.swapaxes(1, 2) + damping
             change = (jacobian.swapaxes(1, 2) @ xp.linalg.solve(damped, pose_errors(tip, target)[..., None]))[..., 0]
-            change /= (xp.amax(abs(change), axis=1, keepdims=True) / 0.3).clip(min=1)
+            change /= (xp.max(abs(change), axis=1, keepdims=True) / 0.3).clip(min=1)
             joints = (joints + change).clip(*limits)
         return joints
 

@@ -7,8 +7,6 @@ from stc_mpm_sim.core.errors import InputError, require_positive
 from stc_mpm_sim.geometry.poses import moved_poses
 from stc_mpm_sim.managers.context import Context
 
-_TAKES_TENSORS = True
-
 
 class CartesianIncrements:
     """The commanded velocity and spin of the held tool's origin, in world axes, through inverse kinematics."""

@@ -42,7 +42,7 @@ class Repeat:
     size = 0
 
     def __init__(self, context: Context, *, tool: str, start: float, commands: list[str]) -> None:
-        self._scene = scene = context.scene
+        self._scene = scene = context.scene.seen_with(np)
         self._index, self._start, self._period = scene.part_index(tool), start, context.period
         width = scene.arm.targets.shape[1] if scene.arm else 12
         try:

@@ -3,12 +3,10 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from stc_mpm_sim.core.arrays import Array
+from stc_mpm_sim.core.arrays import Array, namespace_of
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.scene.scene import Scene
 from stc_mpm_sim.terms.pieces import MOST_DISTORTION, dice_count, distortion, piece_shares
-
-_TAKES_TENSORS = True
 
 
 def _plane_distances(scene: Scene, body: str) -> np.ndarray:
@@ -25,7 +23,8 @@ def centroid(context: Context, *, body: str) -> Array:
 def top_height(context: Context, *, body: str) -> Array:
     """(worlds,) m."""
     scene = context.scene
-    return context.xp.amax(scene.positions[:, scene.body_particles(body), 2], axis=1) + scene.config.spacing / 2
+    heights = scene.positions[:, scene.body_particles(body), 2]
+    return namespace_of(heights).max(heights, axis=1) + scene.config.spacing / 2
 
 
 def first_top(context: Context, *, body: str) -> Array:

@@ -2,20 +2,18 @@
 
 import math
 
-from stc_mpm_sim.core.arrays import Array, lengths
+from stc_mpm_sim.core.arrays import Array, lengths, namespace_of
 from stc_mpm_sim.core.errors import require_positive
 from stc_mpm_sim.geometry.poses import cross
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import first_top, still_held
 from stc_mpm_sim.terms.rewards import Potential
 
-_TAKES_TENSORS = True
-
 
 def heap_goal(context: Context, *, body: str, ahead: float) -> Array:
     """(worlds, 4): the goal's x and y, then those of the direction to push in."""
     start = context.scene.body_start_pose(body)
-    return context.xp.concatenate([start[:, :2, 3] + ahead * start[:, :2, 1], start[:, :2, 1]], axis=1)
+    return namespace_of(start).concat([start[:, :2, 3] + ahead * start[:, :2, 1], start[:, :2, 1]], axis=1)
 
 
 def _goal_distances(context: Context, body: str, ahead: float) -> Array:

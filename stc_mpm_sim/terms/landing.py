@@ -9,12 +9,10 @@ as it lands, presses as hard as the food needs, and the target comes back up in 
 import numpy as np
 from trimesh.transformations import euler_matrix
 
-from stc_mpm_sim.core.arrays import Array
+from stc_mpm_sim.core.arrays import Array, namespace_of
 from stc_mpm_sim.geometry.poses import cross, inverse_poses, pose_errors
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import tool_dropped
-
-_TAKES_TENSORS = True
 
 # The most that a script lets the arm and the grip give, in m and rad. Beyond it, the food has stopped the tool.
 MOST_GIVE = (0.015, 0.015, 0.015, 0.15, 0.15, 0.15)
@@ -44,17 +42,18 @@ class Landing:
             arm.kinematics.forward(joints[:, : arm.axes])[0] for joints in (arm.positions, arm.settling)
         )
         self.dropped = tool_dropped(context, robot=self._robot)
-        self.pose = context.xp.where(self.dropped[:, None, None], hand, arm.tool_pose)
+        xp = self._xp = namespace_of(hand)
+        self.pose = xp.where(self.dropped[:, None, None], hand, arm.tool_pose)
         self.settled = settled_hand @ inverse_poses(hand) @ self.pose
-        self.clearance = context.xp.amin(self._points(self.pose, hand)[..., 2], axis=1) - self.floor  # m over the board
+        self.clearance = xp.min(self._points(self.pose, hand)[..., 2], axis=1) - self.floor  # m over the board
         self._settled_points = self._points(self.settled, settled_hand)
 
     def move_to(self, goal: Array) -> Array:
         """(worlds, 6): the move and turn of the target that settle the tool at `goal`, or on the board above it."""
         move = pose_errors(self.settled, goal)
         swings = cross(move[:, None, 3:], self._settled_points - self.settled[:, None, :3, 3])
-        lowest = self._context.xp.amin((self._settled_points + swings)[..., 2], axis=1)
-        move[:, 2] = self._context.xp.maximum(move[:, 2], self.floor - lowest)
+        lowest = self._xp.min((self._settled_points + swings)[..., 2], axis=1)
+        move[:, 2] = self._xp.maximum(move[:, 2], self.floor - lowest)
         return move
 
     def _points(self, *poses: Array) -> Array:
@@ -63,4 +62,4 @@ class Landing:
             corners @ pose[:, :3, :3].swapaxes(1, 2) + pose[:, None, :3, 3]
             for corners, pose in zip(self._corners, poses, strict=True)
         ]
-        return self._context.xp.concatenate(placed, axis=1)
+        return self._xp.concat(placed, axis=1)

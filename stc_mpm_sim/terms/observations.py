@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from stc_mpm_sim.core.arrays import Array
+from stc_mpm_sim.core.arrays import Array, namespace_of
 from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.geometry.poses import pose_errors, quaternions_of
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import centroid
-
-_TAKES_TENSORS = True
 
 
 def joint_positions(context: Context, *, robot: str | None = None) -> Array:
@@ -34,7 +32,7 @@ def sensor(context: Context, *, sensor: str) -> Array:
 def tool_pose(context: Context, *, tool: str) -> Array:
     """Position, then a quaternion as x, y, z, w with w ≥ 0."""
     pose = context.scene.tool_pose(tool)
-    return context.xp.concatenate([pose[:, :3, 3], quaternions_of(pose[:, :3, :3])], axis=1)
+    return namespace_of(pose).concat([pose[:, :3, 3], quaternions_of(pose[:, :3, :3])], axis=1)
 
 
 def tool_wrench(context: Context, *, tool: str) -> Array:
@@ -44,7 +42,8 @@ def tool_wrench(context: Context, *, tool: str) -> Array:
 
 def cut_target(context: Context, *, body: str) -> Array:
     """The body's centroid, then the normal of the plane to cut it on."""
-    return context.xp.concatenate([centroid(context, body=body), context.scene.body_start_pose(body)[:, :3, 1]], axis=1)
+    middle = centroid(context, body=body)
+    return namespace_of(middle).concat([middle, context.scene.body_start_pose(body)[:, :3, 1]], axis=1)
 
 
 def tool_offset(context: Context, *, body: str, tool: str) -> Array:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from stc_mpm_sim.core.arrays import Array, lengths
+from stc_mpm_sim.core.arrays import Array, lengths, namespace_of
 from stc_mpm_sim.geometry.poses import moved_poses, pose_errors
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.actions import GripperWidth, JointTargets, find_action
@@ -17,13 +17,11 @@ from stc_mpm_sim.terms.observations import joint_velocities
 from stc_mpm_sim.terms.pieces import MOST_DISTORTION, piece_shares
 from stc_mpm_sim.terms.rewards import CutProgress, Potential
 
-_TAKES_TENSORS = True
-
 
 def reach(context: Context, *, body: str, tool: str, below_top: float = 0.02, length: float = 0.08) -> Array:
     aim = centroid(context, body=body)
     aim[:, 2] = top_height(context, body=body) - below_top
-    return context.xp.exp(-lengths(context.scene.tool_pose(tool)[:, :3, 3] - aim) / length)
+    return namespace_of(aim).exp(-lengths(context.scene.tool_pose(tool)[:, :3, 3] - aim) / length)
 
 
 def distance_to_centre(context: Context, *, body: str, tool: str) -> Array:
@@ -32,9 +30,10 @@ def distance_to_centre(context: Context, *, body: str, tool: str) -> Array:
 
 def depth(context: Context, *, body: str, tool: str) -> Array:
     """Of the tool's origin under the body's top, over the body's height. Zero beside the body."""
-    scene, xp = context.scene, context.xp
+    scene = context.scene
     tip, points = scene.tool_pose(tool)[:, :3, 3], scene.positions[:, scene.body_particles(body), :2]
-    over = ((xp.amin(points, axis=1) <= tip[:, :2]) & (tip[:, :2] <= xp.amax(points, axis=1))).all(axis=1)
+    xp = namespace_of(points)
+    over = ((xp.min(points, axis=1) <= tip[:, :2]) & (tip[:, :2] <= xp.max(points, axis=1))).all(axis=1)
     return over * (1 - tip[:, 2] / top_height(context, body=body)).clip(0, 1)
 
 
@@ -61,7 +60,7 @@ class CutQuality(CutProgress):
         scene = self.context.scene
         pose = scene.tool_pose(self._tool)
         across = (scene.positions[:, scene.body_particles(self._body)] - pose[:, None, :3, 3]) @ pose[:, :3, 1:2]
-        return super().__call__() * (1 - abs(self.context.xp.sign(across).mean(axis=(1, 2))))
+        return super().__call__() * (1 - abs(namespace_of(across).sign(across).mean(axis=(1, 2))))
 
 
 class NewlySeparated(Potential):
@@ -132,7 +131,7 @@ class JointStroke:
         above = self._arm.kinematics.inverse(pose, home)
         pose[:, 2, 3] = self._landing.floor
         down = self._arm.kinematics.inverse(pose, above)
-        self._keys[1:, chosen] = self._context.xp.stack([above, down, down, above])
+        self._keys[1:, chosen] = namespace_of(above).stack([above, down, down, above])
 
     def joints_at(self, time: Array) -> Array:
         shares = [((time - start) / (end - start)).clip(0, 1)[:, None] for start, end in pairwise(self.TIMES)]
@@ -164,4 +163,4 @@ class Tracking:
         shown = self._script.joints_at(scene.time - context.period)
         miss = lengths((scene.require_arm().targets[:, : shown.shape[1]] - shown) / self._script.range)
         near = scene.tool_pose(self._tool)[:, 2, 3] < top_height(context, body=self._body) + self._within
-        return near * context.xp.exp(-2 * miss)
+        return near * namespace_of(miss).exp(-2 * miss)

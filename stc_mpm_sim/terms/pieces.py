@@ -5,11 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from stc_mpm_sim.core.arrays import Array
+from stc_mpm_sim.core.arrays import Array, namespace_of
 from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.managers.context import Context
-
-_TAKES_TENSORS = True
 
 MOST_DICE = 10_000
 PAIRS = 512  # of particles, on which distortion is measured
@@ -23,11 +21,12 @@ def piece_sums(context: Context, body: str, values: Array) -> Array:
 
 def _cell_sums(context: Context, body: str, values: Array, cell: Array, cells: int) -> Array:
     """(worlds, labels, cells): as `piece_sums`, and apart for each value of the particles' `cell`."""
-    xp, scene = context.xp, context.scene
+    scene = context.scene
     labels = scene.pieces[:, scene.body_particles(body)] + 1
     width = max(int(labels.max()), 1) + 1
     bins = (labels + context.arrays.take(width * np.arange(scene.worlds))[:, None]) * cells + cell
     size = scene.worlds * width * cells
+    xp = namespace_of(bins)
     sums = xp.bincount(bins.ravel(), xp.broadcast_to(values, bins.shape).ravel(), minlength=size)
     return sums.reshape(scene.worlds, width, cells)[:, 1:]
 
@@ -47,11 +46,12 @@ def _pairs(particles: int) -> np.ndarray:
 
 def distortion(context: Context, *, body: str) -> Array:
     """(worlds,): the mean size of the logarithmic strain between particles of one piece. Rigid motion gives zero."""
-    scene, xp = context.scene, context.xp
+    scene = context.scene
     own = scene.body_particles(body)
     first, second = context.arrays.take(own.start + _pairs(own.stop - own.start))
     pieces = scene.pieces
     together = (pieces[:, first] == pieces[:, second]) & (pieces[:, first] >= 0)
+    xp = namespace_of(pieces)
     strains = abs(xp.log(scene.stretches(first, second).clip(min=1e-3)))
     return xp.where(together, strains, 0).sum(axis=1) / together.sum(axis=1).clip(min=1)
 
@@ -74,7 +74,7 @@ def dice_count(context: Context, *, body: str, pieces: int, tolerance: float = 0
     """
     if not (isinstance(pieces, int) and 1 <= pieces <= MOST_DICE):
         raise InputError(f"the pieces of a dicing term must be a whole number from 1 to {MOST_DICE}, not {pieces!r}")
-    xp, take = context.xp, context.arrays.take
+    take = context.arrays.take
     placed = context.scene.bodies[context.scene.body_index(body)]
     low, high = placed.solid.surface.bounds
     across, shares = (placed.filling.position - low) / (high - low), placed.filling.volume / placed.filling.volume.sum()
@@ -85,4 +85,5 @@ def dice_count(context: Context, *, body: str, pieces: int, tolerance: float = 0
         enough = (1 - tolerance) * np.bincount(cell, shares, pieces).clip(max=1 / pieces)
         filled = _cell_sums(context, body, take(shares), take(cell), pieces) > take(enough)
         counts.append(filled.any(axis=2).sum(axis=1))
-    return xp.amax(xp.stack(counts), axis=0)
+    xp = namespace_of(counts[0])
+    return xp.max(xp.stack(counts), axis=0)

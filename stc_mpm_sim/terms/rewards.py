@@ -10,8 +10,6 @@ from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import Coverage, centroid, piece_count
 from stc_mpm_sim.terms.pieces import dice_count
 
-_TAKES_TENSORS = True
-
 
 class Potential(ABC):
     def __init__(self, context: Context) -> None:

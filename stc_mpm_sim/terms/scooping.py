@@ -2,14 +2,12 @@
 
 import math
 
-from stc_mpm_sim.core.arrays import Array, as_float, lengths
+from stc_mpm_sim.core.arrays import Array, as_float, lengths, namespace_of
 from stc_mpm_sim.core.errors import InputError, require_angle, require_positive
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.cutting import first_top, still_held
 from stc_mpm_sim.terms.pieces import piece_sums
 from stc_mpm_sim.terms.rewards import Potential
-
-_TAKES_TENSORS = True
 
 BRIM = 1.25  # of the bowl's radius: a heaped scoop reaches beyond the bowl's own sphere
 
@@ -26,7 +24,8 @@ def _bowl_masses(context: Context, body: str, tool: str) -> Array:
     scene, radius = context.scene, _spoon_radius(context, tool)
     own, pose = scene.body_particles(body), scene.tool_pose(tool)
     points = (scene.positions[:, own] - pose[:, None, :3, 3]) @ pose[:, :3, :3]
-    return scene.masses[:, own] * (lengths(points) < radius * context.xp.where(points[..., 2] > 0, BRIM, 1))
+    reach = radius * namespace_of(points).where(points[..., 2] > 0, BRIM, 1)
+    return scene.masses[:, own] * (lengths(points) < reach)
 
 
 def bowl_mass(context: Context, *, body: str, tool: str) -> Array:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from stc_mpm_sim.core.arrays import Array, to_numpy
+from stc_mpm_sim.core.arrays import Array, namespace_of, to_numpy
 from stc_mpm_sim.core.constraints import within
 from stc_mpm_sim.core.errors import InputError, require_angle, require_positive, require_vector
 from stc_mpm_sim.core.schema import build_config
@@ -16,8 +16,6 @@ from stc_mpm_sim.managers.context import Context, build_term, reset_term
 from stc_mpm_sim.terms.actions import find_cartesian_drive
 from stc_mpm_sim.terms.cutting import centroid, top_height
 from stc_mpm_sim.terms.landing import Landing
-
-_TAKES_TENSORS = True
 
 ALIGN, CUT, LIFT = range(3)
 HOVER, CLEAR = 0.005, 0.02  # m above the body
@@ -56,9 +54,10 @@ class StraightCuts:
         self._hovers = context.arrays.zeros(worlds, len(cuts), 4, 4)
 
     def reset(self, chosen: np.ndarray) -> None:
-        context, xp = self._context, self._context.xp
+        context = self._context
         normal = context.scene.body_start_pose(self._body)[:, :3, 1]
-        yaws = xp.arctan2(-normal[:, :1], normal[:, 1:2]) + self._turns
+        xp = namespace_of(normal)
+        yaws = xp.atan2(-normal[:, :1], normal[:, 1:2]) + self._turns
         across = xp.stack([-xp.sin(yaws), xp.cos(yaws)], axis=2) * self._offsets[:, None]
         hovers = yaw_turns((yaws + np.pi / 2) % np.pi - np.pi / 2) @ self._tilt  # a blade has two faces
         hovers[..., :2, 3] = centroid(context, body=self._body)[:, None, :2] + across
@@ -75,7 +74,7 @@ class StraightCuts:
         return {self._drive: (self._landing.move_to(goal) / self._scale).clip(-1, 1)}
 
     def _by_phase(self, *options: Array) -> Array:
-        return self._context.xp.stack(options)[self._phase, self._worlds]
+        return namespace_of(options[0]).stack(options)[self._phase, self._worlds]
 
     @property
     def _hover(self) -> Array:
@@ -88,7 +87,7 @@ class StraightCuts:
         aligned = (miss[..., :3] < 0.005).all(axis=(1, 2)) & (miss[..., 3] < 0.001).all(axis=1)
         last = self._cut + 1 == len(self._turns)
         # The grid parts its last half spacing at once. To lift as that succeeds is a cue that a clone can observe.
-        near = context.xp.where(last & context.success, context.scene.config.spacing / 2, self._on_board)
+        near = namespace_of(last).where(last & context.success, context.scene.config.spacing / 2, self._on_board)
         landed = (landing.clearance < near) & (miss[:, 2, 0] * REACH < near)
         stopped = landing.dropped | (abs(pose_errors(landing.settled, target)) > landing.most_give).any(axis=1)
         clear = (landing.pose[:, 2, 3] > self._hover[:, 2, 3]) & ~last

@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from stc_mpm_sim.core.arrays import Array, lengths
+from stc_mpm_sim.core.arrays import Array, lengths, namespace_of
 from stc_mpm_sim.core.errors import InputError, require_orientation, require_vector
 from stc_mpm_sim.geometry.poses import pose_errors, pose_matrices, yaw_turns
 from stc_mpm_sim.managers.context import Context
 from stc_mpm_sim.terms.actions import GripperWidth, find_action, find_cartesian_drive
-
-_TAKES_TENSORS = True
 
 
 @dataclass
@@ -78,13 +76,13 @@ class FollowWaypoints:
 
     def reset(self, chosen: np.ndarray) -> None:
         start = self._context.scene.body_start_pose(self._body)
-        frames = yaw_turns(self._context.xp.arctan2(start[:, 1, 0], start[:, 0, 0]))
+        frames = yaw_turns(namespace_of(start).atan2(start[:, 1, 0], start[:, 0, 0]))
         frames[:, :2, 3] = start[:, :2, 3]
         self._frames[chosen] = frames[chosen]
         self._leg[chosen], self._waited[chosen], self._arrived[chosen] = 0, 0, False
 
     def __call__(self) -> dict[str, Array]:
-        xp = self._context.xp
+        xp = namespace_of(self._leg)
         done = self._arrived & (self._waited >= self._waits[self._leg]) & (self._leg + 1 < len(self._poses))
         self._waited = xp.where(done, 0, self._waited + self._arrived)
         self._leg += done
@@ -92,7 +90,7 @@ class FollowWaypoints:
         remaining = pose_errors(self._arm.commanded_pose, self._frames @ self._poses[self._leg])
         action = remaining / self._scale
         # All of the action is scaled alike, which keeps the move straight and ends the turn with it.
-        periods = xp.maximum(lengths(remaining[:, :3]) / self._strides[self._leg], xp.amax(abs(action), axis=1))
+        periods = xp.maximum(lengths(remaining[:, :3]) / self._strides[self._leg], xp.max(abs(action), axis=1))
         # A leg ends with its last stride, and not within a tolerance, where noise on the actions would make it linger.
         self._arrived = (self._arrived & ~done) | (periods <= 1)
         openings = {name: shares[self._leg] for name, shares in self._openings.items()}
