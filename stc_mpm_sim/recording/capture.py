@@ -46,7 +46,7 @@ class Capture:
             name=name,
             table=scene.config.table is not None,
             bodies=[
-                StageBody(one.name, cell.tolist(), one.config.shape.box is not None, one.config.material.flows)
+                StageBody(one.name, cell.tolist(), one.solid.fills_bounds, one.config.material.flows)
                 for one, cell in zip(scene.bodies, stride * cells, strict=True)
             ],
             presets=[material.preset for material in scene.config.materials],

@@ -58,7 +58,7 @@ class ToolConfig:
         check_path(f"{key}.path", self.path)
         self._check_orientations(key)
         if self.handle is not None and not self.takes_handle:
-            raise InputError(f"{key}.handle goes with a knife, a spoon or a shovel only")
+            raise InputError(f"{key}.handle goes with a knife, or a shape that takes one, as a spoon or a shovel")
         if held and (self.mass is None or self.path):
             raise InputError(f"{key} is held by a robot, so it must have a mass, and no path")
         if self.path and self.mass is not None:
