@@ -175,7 +175,7 @@ def test_the_arm_dips_a_spoon_and_levels_it_along_straight_legs():
         ("scene.tools.shovel.shape.shovel.hole_size=0.04", "hole_size must"),
         ("scene.tools.shovel.shape.shovel.hole_pitch=0.2", "hole_pitch must"),
         ("scene.tools.shovel.shape.spoon={depth: 0.05}", "spoon.depth"),
-        ("scene.tools.shovel.shape.sphere=0.02", "shovel.handle"),
+        ("scene.tools.shovel.shape.sphere=0.02", "tools.shovel is gripped"),
         ("scene.tools.shovel.handle=null", "shovel.handle"),
         ("scene.robot.grip.setback=0.06", "setback"),
         ("script.params.waypoints=[]", "waypoints must"),
