@@ -6,7 +6,7 @@ import pytest
 from scenes import block
 
 from stc_mpm_sim.api import InputError, Task, load_task
-from stc_mpm_sim.scene.rigid_only import RigidOnlyScene
+from stc_mpm_sim.scene.rigid_only import make_rigid_only_scene
 
 SMALL = ["scene.bodies.tofu.shape.box=[0.02,0.02,0.02]"]
 GRAVITY = 9.81
@@ -31,7 +31,7 @@ def test_the_table_bears_a_free_tools_weight_and_stops_its_fall(beside_another):
 @pytest.mark.parametrize("library", ["numpy", "torch"])
 def test_the_force_on_the_table_is_what_the_servos_deflection_gives(rigid_only, library):
     xp, config = pytest.importorskip(library), load_task("cut_tofu", [*SMALL, "scene.bodies.tofu.position=[0.5,0.2]"])
-    scene = RigidOnlyScene(config.scene, worlds=2, jitter=(0, 0), seed=0) if rigid_only else None
+    scene = make_rigid_only_scene(config.scene, worlds=2, jitter=(0, 0), seed=0) if rigid_only else None
     task = Task(config, worlds=2, xp=xp, scene=scene)
     arm, action = task.scene.arm, np.zeros((2, 6))
     action[0, 2] = -(arm.commanded_pose[0, 2, 3] + 0.001) / 20 / 0.005  # world 0 ends 1 mm under the table

@@ -10,7 +10,7 @@ import pytest
 from stc_mpm_sim.api import InputError, Task, load_task
 from stc_mpm_sim.core import device
 from stc_mpm_sim.envs.vector_env import TaskVectorEnv
-from stc_mpm_sim.scene.rigid_only import RigidOnlyScene
+from stc_mpm_sim.scene.rigid_only import make_rigid_only_scene
 from stc_mpm_sim.terms.actions import CartesianIncrements
 from stc_mpm_sim.terms.scripts import StraightCuts
 
@@ -97,10 +97,9 @@ def test_a_whole_cut_is_the_same_in_both_libraries(rigid_only, monkeypatch):
     config, successes = load_task("cut_tofu", keys), []
 
     def make(xp):
-        scene = (
-            RigidOnlyScene(config.scene, worlds=WORLDS, jitter=(1, 0), seed=0, device=DEVICE) if rigid_only else None
-        )
-        task = Task(config, worlds=WORLDS, device=DEVICE, xp=xp, scene=scene)
+        common = {"worlds": WORLDS, "device": DEVICE}
+        scene = make_rigid_only_scene(config.scene, jitter=(1, 0), seed=0, **common) if rigid_only else None
+        task = Task(config, xp=xp, scene=scene, **common)
         task.terminations.terms["note"] = lambda: successes.append(task.context.success.any()) or [False] * WORLDS
         return task
 

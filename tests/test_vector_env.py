@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from stc_mpm_sim.api import InputError, Task, load_task
-from stc_mpm_sim.scene.rigid_only import NeedsPhysicsError, RigidOnlyScene
+from stc_mpm_sim.scene.material import NeedsPhysicsError
+from stc_mpm_sim.scene.rigid_only import make_rigid_only_scene
 
 FOOD = "scene.bodies.tofu"
 BRIEF = [f"{FOOD}.shape.box=[0.03,0.04,0.07]", "duration=0.3"]
@@ -93,7 +94,7 @@ def test_a_deeper_bed_is_no_heap():
 
 def rigid_only(worlds, *overrides, jitter=(0, 0)):
     config = load_task("cut_tofu", overrides)
-    return Task(config, scene=RigidOnlyScene(config.scene, worlds=worlds, jitter=jitter, seed=0))
+    return Task(config, scene=make_rigid_only_scene(config.scene, worlds=worlds, jitter=jitter, seed=0))
 
 
 def test_rigid_only_worlds_follow_full_physics_through_a_cut():
@@ -138,7 +139,7 @@ def test_rigid_only_worlds_obey_a_velocity_command():
 
 def test_rigid_only_worlds_refuse_a_spoon():
     with pytest.raises(NeedsPhysicsError, match="knife"):
-        RigidOnlyScene(load_task("scoop_icecream").scene, worlds=1, jitter=(0, 0), seed=0)
+        make_rigid_only_scene(load_task("scoop_icecream").scene, worlds=1, jitter=(0, 0), seed=0)
 
 
 def test_the_point_cloud_is_spread_over_the_surface_and_moves_with_the_body():

@@ -1,7 +1,6 @@
 """The stages of a training: wrench statistics, cloning, rigid-only pre-training and fine-tuning."""
 
 import math
-from typing import cast
 
 import numpy as np
 import torch
@@ -22,7 +21,8 @@ from stc_mpm_sim.learning.policy import Policy, layouts_of
 from stc_mpm_sim.learning.ranks import Ranks
 from stc_mpm_sim.learning.training_log import TrainingLog
 from stc_mpm_sim.scene.config import SceneConfig
-from stc_mpm_sim.scene.rigid_only import NeedsPhysicsError, RigidOnlyScene
+from stc_mpm_sim.scene.material import NeedsPhysicsError
+from stc_mpm_sim.scene.rigid_only import make_rigid_only_scene
 from stc_mpm_sim.scene.variations import draw_worlds
 
 LEAST_STAND_IN_SUCCESS = 0.5  # of the script in rigid-only worlds, for them to count as a model of the task
@@ -61,6 +61,7 @@ class Pipeline:
         worlds = self._draw_worlds(self._config.finetune)
         self._physics = Task(plan.task, worlds=worlds, device=ranks.device, threads=ranks.threads, xp=ranks.xp)
         self._rigid_only: Task | None = None
+        self._jitter = np.zeros(2)  # N and N·m, which the rigid-only worlds read at each step
         self._why_no_stand_in = ""
         if any(stage in ("clone", "rigid") and self._is_due(stage) for stage in self._stages):
             try:
@@ -84,8 +85,7 @@ class Pipeline:
             self._validate("start")
         for stage in filter(self._is_due, self._stages):
             torch.manual_seed(self._seed(stage, standing.steps.get(stage, 0)))
-            if self._rigid_only and standing.jitter:
-                cast(RigidOnlyScene, self._rigid_only.scene).jitter[:] = standing.jitter
+            self._jitter[:] = standing.jitter or 0
             if stage == "wrench":
                 self._measure_wrench()
             elif stage == "clone":
@@ -202,8 +202,8 @@ class Pipeline:
     def _stand_in(self) -> Task:
         """Rigid-only worlds, once the script has succeeded in them. They have no jitter yet."""
         config, ranks, worlds = self._plan.task, self._ranks, self._draw_worlds(self._config.rigid)
-        scene = RigidOnlyScene(
-            config.scene, worlds=worlds, jitter=(0, 0), seed=self._seed("jitter"), device=ranks.device
+        scene = make_rigid_only_scene(
+            config.scene, worlds=worlds, jitter=self._jitter, seed=self._seed("jitter"), device=ranks.device
         )
         task, periods = Task(config, scene=scene, xp=ranks.xp), math.ceil(config.duration / config.control_period)
         trial = demonstrate(task, periods, noise=0.0, discount=1.0, seed=self._seed("trial"), on_step=lambda: None)

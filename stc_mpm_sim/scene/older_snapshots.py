@@ -8,14 +8,14 @@ import warp as wp
 from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.core.device import host
-from stc_mpm_sim.scene.readings import Readings
+from stc_mpm_sim.scene.mpm_readings import MpmReadings
 from stc_mpm_sim.scene.snapshot import HAND_ONLY, Snapshot
 
 HAND_LINKS = 3
 
 
 def fit_to_rigid_world(
-    snapshot: Snapshot, scene: Readings, changing: dict[str, wp.array]
+    snapshot: Snapshot, scene: MpmReadings, changing: dict[str, wp.array]
 ) -> tuple[Snapshot, np.ndarray]:
     """Also gives a mask of the proxies that it knows nothing of. What does not fit is left for `restore` to refuse."""
     if not (isinstance(snapshot, Snapshot) and HAND_ONLY in snapshot.arrays):
@@ -50,7 +50,7 @@ def fit_to_rigid_world(
     return Snapshot(saved), ~known
 
 
-def _place_loose_tools(scene: Readings, saved: dict[str, np.ndarray]) -> None:
+def _place_loose_tools(scene: MpmReadings, saved: dict[str, np.ndarray]) -> None:
     """Give MuJoCo the poses and velocities that the solver had for the tools that no robot holds."""
     assert scene.rigid_world
     model = scene.rigid_world.host_model

@@ -6,10 +6,10 @@ import warp as wp
 from stc_mpm_sim.core.energy_names import SINKS, SOURCES
 from stc_mpm_sim.materials.dispatch import law_set_of
 from stc_mpm_sim.mpm.energy_balance import TOTALS, Totals, totals_kernel
-from stc_mpm_sim.scene.readings import Readings
+from stc_mpm_sim.scene.mpm_readings import MpmReadings
 
 
-def take_records(scene: Readings) -> dict[str, np.ndarray]:
+def take_records(scene: MpmReadings) -> dict[str, np.ndarray]:
     """Return the totals since the reset, by name. Each is (worlds,), and energies are in J."""
     lanes = min(scene.model.lanes**2, scene.model.volume.shape[1] // 64 + 1)
     sums = wp.empty((scene.worlds, lanes), dtype=Totals, device=scene.device)
@@ -28,7 +28,7 @@ def take_records(scene: Readings) -> dict[str, np.ndarray]:
     return records
 
 
-def _median_travel(scene: Readings, body: str, cohort: np.ndarray) -> np.ndarray:
+def _median_travel(scene: MpmReadings, body: str, cohort: np.ndarray) -> np.ndarray:
     """Return a cohort's median displacement, (worlds,) in m. A removed particle counts at its last position."""
     members = scene.body_particles(body).start + cohort
     pose = scene.body_start_pose(body)

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import warp as wp
@@ -9,29 +10,16 @@ from scipy.spatial.transform import Rotation
 
 from stc_mpm_sim.core.device import collection_paused, editing_world, find_device, host
 from stc_mpm_sim.core.errors import InputError, SimulationError, require_within
-from stc_mpm_sim.core.model import (
-    CRUSHED,
-    DIVERGED,
-    GRID_FULL,
-    MAX_CUTS,
-    TOO_FAST,
-    TOO_MANY_CONTACTS,
-    TOO_MANY_CUTS,
-    allocate_state,
-)
-from stc_mpm_sim.mpm.measures import measure_tensile_strain
-from stc_mpm_sim.rigid.motion import place_rigids
-from stc_mpm_sim.rigid.upload import make_motion
+from stc_mpm_sim.core.model import CRUSHED, DIVERGED, GRID_FULL, MAX_CUTS, TOO_FAST, TOO_MANY_CONTACTS, TOO_MANY_CUTS
 from stc_mpm_sim.scene.config import SceneConfig
-from stc_mpm_sim.scene.layout import lay_out, lay_out_variant, refuse_tools_in_bodies, scene_timing
+from stc_mpm_sim.scene.layout import lay_out, lay_out_variant, refuse_tools_in_bodies
+from stc_mpm_sim.scene.material import MakeMaterial
+from stc_mpm_sim.scene.mpm_material import MpmMaterial
+from stc_mpm_sim.scene.mpm_readings import MpmReadings
 from stc_mpm_sim.scene.older_snapshots import fit_to_rigid_world
-from stc_mpm_sim.scene.phase_field_layout import phase_field_settings
-from stc_mpm_sim.scene.readings import Readings
 from stc_mpm_sim.scene.records import take_records
 from stc_mpm_sim.scene.rigid_world import make_rigid_world
 from stc_mpm_sim.scene.snapshot import SENSORS, Snapshot, restore_snapshot, take_snapshot
-from stc_mpm_sim.scene.solver_model import make_model
-from stc_mpm_sim.scene.stepper import Stepper
 from stc_mpm_sim.scene.variants import check_variant
 
 _FAULTS = {
@@ -44,11 +32,7 @@ _FAULTS = {
 }
 
 
-def _nan_for_zero(times: wp.array) -> np.ndarray:
-    return np.where(times.numpy() > 0, times.numpy(), np.nan)
-
-
-class Scene(Readings):
+class Scene(MpmReadings):
     """Every array that it returns is a NumPy copy whose first index is the world, in SI units and world axes."""
 
     def __init__(
@@ -58,10 +42,11 @@ class Scene(Readings):
         worlds: int | Sequence[SceneConfig] = 1,
         device: str | None = None,
         threads: int = 1,
+        material: MakeMaterial | None = None,
     ) -> None:
         """`worlds` is a count, or one variant of `config` per world, with other materials, frictions or sizes.
 
-        `threads` is the most that the CPU may use.
+        `threads` is the most that the CPU may use. `material` builds a stand-in for the MPM solver.
         """
         if not isinstance(config, SceneConfig):
             raise InputError(f"Scene takes the `scene` of a loaded task, not a {type(config).__name__}")
@@ -75,40 +60,27 @@ class Scene(Readings):
         self.config = config
         layout = lay_out(config, worlds)
         layouts = [lay_out_variant(variant, layout) for variant in variants] or [layout]
-        self.adopt_layouts(layout, layouts)
-        self.timing = scene_timing(layouts)
+        self.bodies, self.parts = layout.bodies, layout.parts
+        tops = [[body.bounds[1, 2] for body in own.bodies] for own in layouts]
+        self.first_tops = np.broadcast_to(tops, (worlds, len(self.bodies)))
         self.device = find_device(device)
-        table_friction = config.table.friction if config.table else None
         with wp.ScopedDevice(self.device), collection_paused():
-            self.model = make_model(layout, layouts, worlds, self.timing)
-            self.state = allocate_state(self.model)
-            self.adopt_world(make_rigid_world(layout))
-            self.motion = make_motion(
-                self.parts,
-                free=[self.part_index(name) for name in config.free_tools],
-                in_mujoco=self.rigid_world is not None,
-                worlds=worlds,
-                gravity=config.gravity,
-                table_friction=table_friction,
-            )
-            self._stepper = Stepper(
-                self.model,
-                self.state,
-                self.motion,
-                self.rigid_world,
-                timing=self.timing,
-                tiles=layout.tiles,
-                phase_fields=phase_field_settings(layout, layouts, self.timing),
-                threads=threads,
-            )
-            self.threads = self._stepper.threads
+            self.rigid_world = world = make_rigid_world(layout)
+            self.arms = world.arms if world else {}
+            self.arm = self.arms.get(config.lead_robot or "")
+            self.material = (material or partial(MpmMaterial, threads=threads))(layout, layouts, world)
+            self._rigid_impulses = world.sensing.rigid_impulse if world else self.motion.table_impulse
+            self.sensors = {name: sensor.build(self) for name, sensor in config.sensors.items()}
+            if world:
+                world.measurements += [sensor.measure for sensor in self.sensors.values()]
+            self.seed_sensors(0)
             self.reset()
             refuse_tools_in_bodies(layout, [self.tool_pose(part.name)[0] for part in self.parts])
-            self._stepper.capture()
+            self.material.capture()
 
     def step(self, rigid_steps: int = 1) -> None:
         """A world that faults stops where it is, and the others go on; see `faults`."""
-        self._stepper.step(rigid_steps)
+        self.material.step(rigid_steps)
 
     def mask(self, chosen: np.ndarray | None) -> np.ndarray:
         """Checked; None chooses every world."""
@@ -119,15 +91,19 @@ class Scene(Readings):
 
     def reset(self, chosen: np.ndarray | None = None) -> None:
         """Restart all worlds, or those of a (worlds,) mask."""
+        chosen = self.mask(chosen)
         with wp.ScopedDevice(self.device):
-            mask = wp.array(self.mask(chosen), dtype=wp.bool)
-            self._stepper.reset(self.mask(chosen))
-            wp.launch(place_rigids, self.state.rigids.shape, [self.model, self.state, self.motion, mask])
             if self.rigid_world:
-                self.rigid_world.reset(self.mask(chosen))
-                self.rigid_world.place_proxies(self.state, self.mask(chosen)[:, None])
+                self.rigid_world.reset(chosen)
+            self.material.reset(chosen)
             for sensor in self.sensors.values():
-                sensor.reset(self.mask(chosen))
+                sensor.reset(chosen)
+
+    def seed_sensors(self, seed: int) -> None:
+        """Restart the sensors' noise. World i draws what it would draw alone with `seed + i`."""
+        for number, sensor in enumerate(self.sensors.values()):
+            sequences = (np.random.SeedSequence([seed + world, number]) for world in range(self.worlds))
+            sensor.seed(np.concatenate([sequence.generate_state(1) for sequence in sequences]))
 
     def snapshot(self) -> Snapshot:
         """The state of every world, from which `restore` carries on exactly."""
@@ -142,57 +118,28 @@ class Scene(Readings):
             if self.rigid_world:
                 self.rigid_world.refresh()
                 self.rigid_world.place_proxies(self.state, unplaced)
-            self._stepper.fit_grids()
+            self.mpm.stepper.fit_grids()
 
     def _snapshot_arrays(self) -> tuple[dict[str, wp.array], dict[str, np.ndarray]]:
-        changing = self._stepper.state_arrays | (self.rigid_world.state_arrays if self.rigid_world else {})
+        changing, fixed = self.mpm.snapshot_arrays()
+        changing |= self.rigid_world.state_arrays if self.rigid_world else {}
         for name, sensor in self.sensors.items():
             changing |= {f"{SENSORS}{name}.{own}": array for own, array in sensor.state_arrays.items()}
-        changing |= {name: getattr(self.motion, name) for name in ("step_impulse", "impulse")}
-        given = len(self.config.materials)  # the mixtures after them follow from the config
-        for name in ("materials", "laws", "law_parameters", "damage_laws"):
-            rows = getattr(self.model, name)
-            changing[name] = rows[:, :given] if rows.size else wp.empty((self.worlds, given, 0), dtype=rows.dtype)
-        changing["bodies"] = self.model.bodies
-        kinds = np.stack([host(laws)["kind"][:, :given] for laws in (self.model.laws, self.model.damage_laws)])
-        fixed = {"rest": host(self.model.rest).copy(), "cell_size": np.array(self.config.cell_size)}
-        law_names = np.array([material.law_name for material in self.config.materials])
-        return changing, fixed | {"kind_of_material": kinds, "law_of_material": law_names}
+        return changing, fixed
 
     @property
     def faults(self) -> list[str | None]:
         """Why each world has stopped, if it has."""
-        return [_FAULTS.get(fault) for fault in host(self.state.fault)]
+        return [_FAULTS.get(fault) for fault in host(self.material.fault)]
 
     def raise_on_fault(self) -> None:
         for time, fault in zip(self.time, self.faults, strict=True):
             if fault:
                 raise SimulationError(f"at {time:.4f} s the simulation {fault}")
 
-    @property
-    def strains(self) -> np.ndarray:
-        """The largest principal Green–Lagrange strain, or zero. Of a material that flows, the elastic part."""
-        strains = wp.empty(self.model.volume.shape, dtype=float, device=self.device)
-        wp.launch(measure_tensile_strain, strains.shape, [self.state, strains], device=self.device)
-        return strains.numpy().copy()
-
-    @property
-    def first_damage_time(self) -> np.ndarray:
-        """NaN until there is any."""
-        return _nan_for_zero(self.state.first_damage)
-
-    @property
-    def first_removal_time(self) -> np.ndarray:
-        return _nan_for_zero(self.state.first_removal)
-
     def records(self) -> dict[str, np.ndarray]:
         """Energies, counts of particles and cohorts' U50 since the reset, each (worlds,)."""
         return take_records(self)
-
-    def piece_masses(self, world: int = 0) -> np.ndarray:
-        """Largest first."""
-        masses = np.bincount(self.pieces[world] + 1, self.masses[world])[1:]
-        return np.sort(masses[masses > 0])[::-1]
 
     def set_body_start(self, name: str, chosen: np.ndarray, places: np.ndarray, rotations: Rotation) -> None:
         """Where a body will be in the chosen worlds once they are reset: a place and a rotation for each.
@@ -201,7 +148,7 @@ class Scene(Readings):
         """
         index = self.body_index(name)
         for world, place, rotation in zip(np.flatnonzero(chosen).tolist(), places, rotations.as_quat(), strict=True):
-            with editing_world(self.model.bodies, world) as bodies:
+            with editing_world(self.material.bodies, world) as bodies:
                 bodies["position"][index, : len(place)], bodies["rotation"][index] = place, rotation
 
     def set_toughness(self, name: str, chosen: np.ndarray, toughness: np.ndarray, *, region: str | None = None) -> None:
@@ -209,5 +156,4 @@ class Scene(Readings):
         bodies = self.config.bodies
         rows = [*((body, None) for body in bodies), *((body, own) for body in bodies for own in bodies[body].regions)]
         for world, value in zip(np.flatnonzero(chosen).tolist(), np.broadcast_to(toughness, chosen.sum()), strict=True):
-            with editing_world(self.model.materials, world) as materials:
-                materials["toughness"][rows.index((name, region))] = value
+            self.material.set_toughness(rows.index((name, region)), world, value)

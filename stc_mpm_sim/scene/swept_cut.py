@@ -1,105 +1,117 @@
-"""A geometric stand-in for one cut through one body, over a batch of worlds.
+"""A geometric stand-in for the material, which costs next to nothing to step."""
 
-The body is rigid and offers no resistance. A blade parts what its edge sweeps, and drags the body sideways.
-"""
+from typing import TYPE_CHECKING
 
+import numpy as np
 import warp as wp
+from numpy.typing import ArrayLike
 
-from stc_mpm_sim.core.device import KERNEL_OPTIONS
-from stc_mpm_sim.rigid.coupling import from_mujoco
+from stc_mpm_sim.core.arrays import Array, Arrays, as_float
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, capture
+from stc_mpm_sim.core.model import DIVERGED
+from stc_mpm_sim.geometry.poses import euler_pose, pose_matrices
+from stc_mpm_sim.rigid.sensing import shifted_wrench
+from stc_mpm_sim.scene.blade_sweep import allocate_sweep, restore_body, sweep_blade
+from stc_mpm_sim.scene.layout import Layout
+from stc_mpm_sim.scene.material import Material
+
+if TYPE_CHECKING:
+    from stc_mpm_sim.rigid.world import RigidWorld
 
 wp.set_module_options(KERNEL_OPTIONS)
 
-MARKED_ROWS = wp.constant(4.0)  # of particles on each side of the blade: enough to hold the pairs that measure coverage
 
-
-@wp.struct
-class SweptCut:
-    spacing: float
-    half_length: float  # of the blade
-    clamped: wp.bool
-
-    # (worlds,)
-    start_position: wp.array[wp.vec3]
-    start_rotation: wp.array[wp.quat]
-    in_two: wp.array[wp.bool]
-    engaged: wp.array[wp.bool]
-    contact: wp.array[wp.vec3]  # the middle of the material that lies on the blade
-    standoff: wp.array[float]  # of that point from the blade's plane
-
-    # (worlds, particles)
-    rest: wp.array2d[wp.vec3]
-    position: wp.array2d[wp.vec3d]
-    passed: wp.array2d[float]  # how far through it the edge has gone, from 0 to 1
-    side: wp.array2d[wp.bool]
+@wp.kernel
+def _shake_tool(
+    wrenches: wp.array[wp.spatial_vector],
+    origins: wp.array[wp.vec3],
+    centers: wp.array[wp.vec3],
+    applied: wp.array[wp.spatial_vector],
+) -> None:
+    """Wrenches are about the tool's origin, and MuJoCo loads its centre of mass."""
+    world = wp.tid()
+    applied[world] = shifted_wrench(wrenches[world], origins[world] - centers[world])
 
 
 @wp.kernel
-def restore_body(cut: SweptCut, chosen: wp.array[wp.bool]) -> None:
+def _note_divergence(qpos: wp.array2d[float], fault: wp.array[int]) -> None:
     world = wp.tid()
-    if not chosen[world]:
-        return
-    cut.in_two[world] = False
-    cut.engaged[world] = False
-    start = wp.transform(cut.start_position[world], cut.start_rotation[world])
-    for particle in range(cut.rest.shape[1]):
-        cut.position[world, particle] = wp.vec3d(wp.transform_point(start, cut.rest[world, particle]))
-        cut.passed[world, particle] = 0.0
-        cut.side[world, particle] = False
+    fault[world] = 0
+    for index in range(qpos.shape[1]):
+        if not wp.isfinite(qpos[world, index]):
+            fault[world] = DIVERGED
 
 
-@wp.func
-def _seen_from_blade(cut: SweptCut, origin: wp.vec3, axes: wp.mat33, position: wp.vec3d) -> wp.vec2:
-    """(rows of particles from the blade's plane, how far through the particle the edge is)."""
-    local = (wp.vec3(position) - origin) @ axes
-    depth = wp.where(wp.abs(local[0]) < cut.half_length, wp.clamp(local[2] / cut.spacing + 0.5, 0.0, 1.0), 0.0)
-    return wp.vec2(local[1] / cut.spacing, depth)
+class SweptCut(Material):
+    """One rigid body that parts where the knife's edge sweeps it.
 
+    In place of its wrench on the knife, each call of `step` draws one uniformly within ±`jitter`.
+    """
 
-@wp.func
-def _drag(cut: SweptCut, world: int, origin: wp.vec3, axes: wp.mat33) -> None:
-    """Keep the material on the blade where it was, and find what lies on it now."""
-    normal = axes @ wp.vec3(0.0, 1.0, 0.0)
-    push = wp.vec3()
-    if cut.engaged[world] and not cut.clamped:
-        push = (cut.standoff[world] - wp.dot(cut.contact[world] - origin, normal)) * wp.vec3(normal[0], normal[1], 0.0)
-    total = wp.vec3d()
-    touching = int(0)
-    for particle in range(cut.rest.shape[1]):
-        position = cut.position[world, particle] + wp.vec3d(push)
-        cut.position[world, particle] = position
-        seen = _seen_from_blade(cut, origin, axes, position)
-        if wp.abs(seen[0]) < 1.0 and seen[1] > 0.0:
-            total += position
-            touching += 1
-    cut.engaged[world] = touching > 0
-    cut.contact[world] = wp.vec3(total) / float(wp.max(touching, 1))
-    cut.standoff[world] = wp.dot(cut.contact[world] - origin, normal)
+    def __init__(
+        self, layout: Layout, layouts: list[Layout], world: "RigidWorld | None", *, jitter: ArrayLike, seed: int
+    ) -> None:
+        """`jitter` is N and N·m, for each axis. An array of floats is kept, so it may be changed in place."""
+        assert world
+        self._layout, self._world = layout, world
+        self._jitter, self._rng = np.asarray(jitter, float), np.random.default_rng(seed)
+        self._cut = cut = allocate_sweep(layouts * (layout.worlds // len(layouts)))
+        self.bodies, self.rest, self.position = cut.starts, cut.rest, cut.position
+        self.time, self.fault = wp.zeros(layout.worlds, dtype=wp.float64), wp.zeros(layout.worlds, dtype=int)
+        self.impulse = wp.zeros((layout.worlds, len(layout.parts)), dtype=wp.spatial_vectord)
+        self._wrenches = wp.zeros(layout.worlds, dtype=wp.spatial_vector)
+        self._time, self._impulse = np.zeros(layout.worlds), np.zeros((layout.worlds, 6))  # the knife's, on the host
 
+    def reset(self, chosen: np.ndarray) -> None:
+        wp.launch(restore_body, len(chosen), [self._cut, wp.array(chosen, dtype=wp.bool)])
+        wp.launch(_note_divergence, len(chosen), [self._world.data.qpos, self.fault])
+        self._time[chosen], self._impulse[chosen] = 0, 0
+        self._upload_totals()
 
-@wp.func
-def _part(cut: SweptCut, world: int, origin: wp.vec3, axes: wp.mat33) -> None:
-    particles = cut.rest.shape[1]
-    uncut = int(0)
-    on_one_side = int(0)
-    for particle in range(particles):
-        seen = _seen_from_blade(cut, origin, axes, cut.position[world, particle])
-        if cut.passed[world, particle] == 0.0:
-            cut.side[world, particle] = seen[0] > 0.0
-        if wp.abs(seen[0]) < MARKED_ROWS:
-            cut.passed[world, particle] = wp.max(cut.passed[world, particle], seen[1])
-        if wp.abs(seen[0]) < 1.0 and cut.passed[world, particle] < 0.5:
-            uncut += 1
-        if cut.side[world, particle]:
-            on_one_side += 1
-    cut.in_two[world] = uncut == 0 and on_one_side > 0 and on_one_side < particles
+    def capture(self) -> None:
+        data, knife, worlds = self._world.data, self._world.bodies[self._layout.parts[0].name], self._layout.worlds
 
+        def shake() -> None:
+            loads = [self._wrenches, data.xpos[:, knife], data.xipos[:, knife], data.xfrc_applied[:, knife]]
+            wp.launch(_shake_tool, worlds, loads)
 
-@wp.kernel
-def sweep_blade(cut: SweptCut, origins: wp.array[wp.vec3], rotations: wp.array[wp.quat]) -> None:
-    """To the blade's new pose, as MuJoCo gives it."""
-    world = wp.tid()
-    axes = wp.quat_to_matrix(from_mujoco(rotations[world]))
-    _drag(cut, world, origins[world], axes)
-    if cut.engaged[world] and not cut.in_two[world]:
-        _part(cut, world, origins[world], axes)
+        def sweep() -> None:
+            wp.launch(sweep_blade, worlds, [self._cut, data.xpos[:, knife], data.xquat[:, knife]])
+            wp.launch(_note_divergence, worlds, [data.qpos, self.fault])
+
+        self._shake, self._step, self._sweep = map(capture, (shake, self._world.step_alone, sweep))
+
+    def step(self, rigid_steps: int) -> None:
+        wrenches = self._jitter.repeat(3) * self._rng.uniform(-1, 1, self._impulse.shape)
+        self._wrenches.assign(wrenches)
+        for graph in (self._shake, *[self._step] * rigid_steps, self._sweep):
+            wp.capture_launch(graph)
+        seconds = rigid_steps * self._layout.config.rigid_step
+        self._time += seconds
+        self._impulse += seconds * wrenches
+        self._upload_totals()
+
+    def _upload_totals(self) -> None:
+        Arrays().write(self.time, self._time)
+        Arrays().write(self.impulse, self._impulse[:, None], columns=slice(1))
+
+    def part_pose(self, arrays: Arrays, part: int) -> Array:
+        own, data = self._layout.parts[part], self._world.data
+        if (body := self._world.bodies.get(own.name)) is None:  # the table, a wall or a grip, which all stay put
+            return arrays.take(np.tile(euler_pose(own.start.position, own.start.orientation), (data.nworld, 1, 1)))
+        return pose_matrices(arrays.read(data.xpos)[:, body], arrays.read(data.xquat)[:, body, [1, 2, 3, 0]])
+
+    def untouched(self, arrays: Arrays) -> Array:
+        return (arrays.read(self._cut.passed) == 0).all(axis=1)
+
+    def pieces(self, arrays: Arrays) -> Array:
+        return 1 * (arrays.read(self._cut.side) & arrays.read(self._cut.in_two)[:, None])
+
+    def parted(self, arrays: Arrays, first: Array, second: Array) -> Array:
+        xp, cut = arrays.xp, self._cut
+        in_two, passed, side = map(arrays.read, (cut.in_two, cut.passed, cut.side))
+        share = xp.where(in_two[:, None], 1, xp.minimum(passed[:, first], passed[:, second]))
+        return as_float(share * (side[:, first] != side[:, second]))
+
+    def set_toughness(self, material: int, world: int, toughness: float) -> None:
+        """Nothing here resists the knife."""

@@ -1,0 +1,60 @@
+"""What a scene asks of its material. `MpmMaterial` is the physics, and `SweptCut` a cheap stand-in for training."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+import warp as wp
+
+from stc_mpm_sim.core.arrays import Array, Arrays
+from stc_mpm_sim.core.errors import InputError
+from stc_mpm_sim.scene.layout import Layout
+
+if TYPE_CHECKING:
+    from stc_mpm_sim.rigid.world import RigidWorld
+
+
+class NeedsPhysicsError(InputError):
+    """The task asks for something that only the MPM solver has."""
+
+
+class Material(Protocol):
+    """The bodies of a batch of worlds. It steps the rigid world too, since it decides how the two are coupled.
+
+    The scene builds, resets and captures it on the scene's device. Its readings are made with the given `arrays`.
+    """
+
+    time: wp.array  # (worlds,) s since the reset
+    fault: wp.array  # (worlds,): zero, or the code in core.model of why the world has stopped
+    bodies: wp.array  # (worlds, bodies) records, with the `position` and `rotation` that a reset gives each body
+    rest: wp.array  # (worlds, particles) m, in the body's frame
+    position: wp.array  # (worlds, particles) m
+    impulse: wp.array  # (worlds, parts): its force and torque on each rigid part, integrated since the reset
+
+    def reset(self, chosen: np.ndarray) -> None:
+        """Restart the worlds of a (worlds,) mask, whose rigid world has just restarted."""
+
+    def capture(self) -> None:
+        """Record the step's graphs. The scene calls it once, when the sensors have joined the rigid world."""
+
+    def step(self, rigid_steps: int) -> None:
+        """Advance the material and the rigid world."""
+
+    def part_pose(self, arrays: Arrays, part: int) -> Array:
+        """Return (worlds, 4, 4): where the material finds a rigid part's origin."""
+
+    def untouched(self, arrays: Arrays) -> Array:
+        """Return (worlds,): whether there are tools or links, and none has met the material since the reset."""
+
+    def pieces(self, arrays: Arrays) -> Array:
+        """Return (worlds, particles): the label of each particle's piece, or −1 if it is lost."""
+
+    def parted(self, arrays: Arrays, first: Array, second: Array) -> Array:
+        """Return (worlds, n) in [0, 1]: how far cuts have come between n pairs of nearby particles."""
+
+    def set_toughness(self, material: int, world: int, toughness: float) -> None:
+        """Set it, in J/m², for one of the config's `materials`."""
+
+
+# From the scene's layout, its worlds' own (one for each, or one for all), and its rigid world.
+MakeMaterial = Callable[[Layout, list[Layout], "RigidWorld | None"], Material]

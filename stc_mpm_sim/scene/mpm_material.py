@@ -1,0 +1,106 @@
+"""The material as the MPM solver simulates it, coupled to the rigid world through proxies."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import warp as wp
+
+from stc_mpm_sim.core.arrays import Array, Arrays, as_float
+from stc_mpm_sim.core.device import editing_world, host
+from stc_mpm_sim.core.model import MAX_CUTS, allocate_state
+from stc_mpm_sim.geometry.poses import pose_matrices
+from stc_mpm_sim.rigid.motion import place_rigids
+from stc_mpm_sim.rigid.upload import make_motion
+from stc_mpm_sim.scene.layout import Layout, scene_timing
+from stc_mpm_sim.scene.material import Material
+from stc_mpm_sim.scene.phase_field_layout import phase_field_settings
+from stc_mpm_sim.scene.solver_model import make_model
+from stc_mpm_sim.scene.stepper import Stepper
+
+if TYPE_CHECKING:
+    from stc_mpm_sim.rigid.world import RigidWorld
+
+
+class MpmMaterial(Material):
+    """`threads` is the most that the CPU may use."""
+
+    def __init__(self, layout: Layout, layouts: list[Layout], world: "RigidWorld | None", *, threads: int) -> None:
+        self._config = config = layout.config
+        self._parts, self._world = layout.parts, world
+        self._touching = [index for index, part in enumerate(self._parts) if part.is_link or part.name in config.tools]
+        self.timing = scene_timing(layouts)
+        self.model = model = make_model(layout, layouts, layout.worlds, self.timing)
+        self.state = state = allocate_state(model)
+        self.motion = make_motion(
+            layout.parts,
+            free=[index for index, name in enumerate(config.tools) if name in config.free_tools],
+            in_mujoco=world is not None,
+            worlds=layout.worlds,
+            gravity=config.gravity,
+            table_friction=config.table.friction if config.table else None,
+        )
+        self.stepper = Stepper(
+            model,
+            state,
+            self.motion,
+            world,
+            timing=self.timing,
+            tiles=layout.tiles,
+            phase_fields=phase_field_settings(layout, layouts, self.timing),
+            threads=threads,
+        )
+        self.time, self.fault, self.position = state.time, state.fault, state.position
+        self.bodies, self.rest, self.impulse = model.bodies, model.rest, self.motion.impulse
+
+    def reset(self, chosen: np.ndarray) -> None:
+        self.stepper.reset(chosen)
+        mask = wp.array(chosen, dtype=wp.bool)
+        wp.launch(place_rigids, self.state.rigids.shape, [self.model, self.state, self.motion, mask])
+        if self._world:
+            self._world.place_proxies(self.state, chosen[:, None])
+
+    def capture(self) -> None:
+        self.stepper.capture()
+
+    def step(self, rigid_steps: int) -> None:
+        self.stepper.step(rigid_steps)
+
+    def part_pose(self, arrays: Arrays, part: int) -> Array:
+        pose = pose_matrices(*(arrays.read(self.state.rigids, field)[:, part] for field in ("position", "rotation")))
+        pose[:, :3, 3] -= pose[:, :3, :3] @ arrays.take(np.asarray(self._parts[part].center, float))
+        return pose
+
+    def untouched(self, arrays: Arrays) -> Array:
+        return (arrays.read(self.impulse)[:, self._touching] == 0).all(axis=(1, 2)) & bool(self._touching)
+
+    def pieces(self, arrays: Arrays) -> Array:
+        return arrays.xp.where(arrays.read(self.state.lost), -1, arrays.read(self.state.piece))
+
+    def parted(self, arrays: Arrays, first: Array, second: Array) -> Array:
+        xp = arrays.xp
+        pieces, sides, passed = map(arrays.read, (self.state.piece, self.state.sides, self.state.passed))
+        parted, sides = as_float(pieces[:, first] != pieces[:, second]), sides.view(xp.int64)  # torch has no unsigned
+        between = sides[:, first] ^ sides[:, second]
+        for cut in range(MAX_CUTS if between.min() < 0 else int(between.max()).bit_length()):
+            share = (as_float(passed[:, cut, first]) / 255 + as_float(passed[:, cut, second]) / 255) / 2
+            parted = xp.maximum(parted, share * ((between >> cut) & 1))
+        return parted
+
+    def set_toughness(self, material: int, world: int, toughness: float) -> None:
+        with editing_world(self.model.materials, world) as materials:
+            materials["toughness"][material] = toughness
+
+    def snapshot_arrays(self) -> tuple[dict[str, wp.array], dict[str, np.ndarray]]:
+        """Return the arrays that a snapshot restores, and the values with which it must agree, each by name."""
+        model, materials = self.model, self._config.materials
+        changing = self.stepper.state_arrays | {"step_impulse": self.motion.step_impulse, "impulse": self.impulse}
+        given = len(materials)  # the mixtures after them follow from the config
+        for name in ("materials", "laws", "law_parameters", "damage_laws"):
+            rows = getattr(model, name)
+            changing[name] = rows[:, :given] if rows.size else wp.empty((len(self.time), given, 0), dtype=rows.dtype)
+        return changing | {"bodies": self.bodies}, {
+            "rest": host(self.rest).copy(),
+            "cell_size": np.array(self._config.cell_size),
+            "kind_of_material": np.stack([host(laws)["kind"][:, :given] for laws in (model.laws, model.damage_laws)]),
+            "law_of_material": np.array([material.law_name for material in materials]),
+        }
