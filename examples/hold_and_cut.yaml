@@ -4,16 +4,16 @@ duration: 6
 replace: [script]
 scene:
   bodies:
-    tofu: {shape: {box: [0.04, 0.16, 0.04]}}
+    tofu: {shape: {box: [0.04, 0.24, 0.03]}}
   robot: null
   robots:
     cutter: {holds: knife}
     holder:
       holds: null
-      position: [0.5, 0.65, 0]
+      position: [0.5, 0.7, 0]
       orientation: [0, 0, -1.5708]
       grip: {force: 3}
-      start: {position: [0.5, 0.11, 0.08], orientation: [0, -0.8, -1.5708]}  # leaning away from the other hand
+      start: {position: [0.5, 0.16, 0.08], orientation: [0, -0.8, -1.5708]}  # leaning away from the other hand
   sensors:
     cutter_wrist: {force_torque: {robot: cutter}}
     holder_wrist: {force_torque: {robot: holder}}
@@ -30,7 +30,7 @@ script:
           robot: holder
           body: tofu
           waypoints:
-            - {position: [0, 0.09, 0.06], orientation: [0, -0.8, -1.5708], width: 0.06, wait: 0.2}
-            - {position: [0, 0.055, 0.022], speed: 0.1, wait: 0.3}
-            - {position: [0, 0.055, 0.022], width: 0.03}
+            - {position: [0, 0.14, 0.055], orientation: [0, -0.8, -1.5708], width: 0.06, wait: 0.2}
+            - {position: [0, 0.107, 0.018], speed: 0.1, wait: 0.3}
+            - {position: [0, 0.107, 0.018], width: 0.03}
       cut: {func: stc_mpm_sim.terms.scripts.StraightCuts, params: {body: tofu}, start: 1.8}

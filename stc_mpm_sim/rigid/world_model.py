@@ -14,6 +14,7 @@ from stc_mpm_sim.rigid.robots.robot import Robot, compile_spec
 TABLE = "table"
 # kg and kg m², of a tool that follows a path or stays put. A mocap body has no velocity, so would drag nothing.
 IMMOVABLE = 1e4
+LEAST_FRICTION = 1e-4  # MuJoCo divides by it
 
 
 def tool_body(tool: str) -> str:
@@ -63,7 +64,11 @@ def build_world_spec(
     holders = {robot.config.holds: robot for robot in robots}
     for tool in sorted(tools, key=lambda tool: tool.name not in holders):
         _add_tool(spec, tool, holders.get(tool.name))
+    frictions = sorted({geom.friction[0] for geom in spec.geoms}, reverse=True)
     for geom in spec.geoms:
+        # A pad's friction counts before the table's, and that before the rest, of which the lesser counts.
+        geom.priority = geom.priority * len(frictions) + frictions.index(geom.friction[0])
+        geom.friction[0] = max(geom.friction[0], LEAST_FRICTION)
         geom.solref, geom.solimp, geom.condim = [0.004, 1], [0.95, 0.99, 0.001, 0.5, 2], 3
     return spec
 

@@ -1,0 +1,165 @@
+"""Arms and grippers from their own files, and the keys that place them."""
+
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scenes import run
+
+from stc_mpm_sim.api import InputError, Scene, Task, load_task
+from stc_mpm_sim.geometry.poses import euler_pose
+from stc_mpm_sim.recording.episode import run_episode
+
+ROOT = Path(__file__).parents[1]
+BOLTED = "scene.robot.mount={position: [0, 0, 0.12], orientation: [3.1416, 0, 0]}"
+SMALL = ["scene.bodies.tofu.shape.box=[0.03,0.06,0.03]"]
+
+
+@pytest.fixture
+def ur5e(data):
+    return f"scene.robot.model={data}/robots/universal_robots_ur5e/ur5e.xml"
+
+
+@pytest.fixture
+def robotiq(data):
+    return f"scene.robot.gripper.model={data}/robots/robotiq_2f85/2f85.xml"
+
+
+def table(path):
+    return np.array([row[2:] for row in list(csv.reader(path.open()))[1:]], float)
+
+
+def test_the_manuals_ur5e_cuts_the_tofu_and_its_wrist_feels_the_cut_and_the_knifes_weight(data, tmp_path, stc_mpm):
+    text = (ROOT / "docs/robots.md").read_text().split("```yaml\n")[1].partition("```")[0]
+    assert text.count("\n") < 15
+    (tmp_path / "task.yaml").write_text(text.replace("model: ", f"model: {data}/robots/"))
+    status, output = stc_mpm("run", tmp_path / "task.yaml", "events.placement=null", "--out", tmp_path / "run")
+    summary = json.loads((tmp_path / "run/summary.json").read_text())
+    assert status == 0 and summary["success"] and summary["peak_rigid_force"] < 20, output
+    assert "wrist_3_link" in (tmp_path / "run/recording/recording.json").read_text()
+    knife, wrist = table(tmp_path / "run/wrench.csv"), table(tmp_path / "run/sensors.csv")
+    cutting = (knife[:, 2] > 0.008) & (knife[:, 2] < 0.025) & (np.arange(len(knife)) < knife[:, 2].argmin())
+    assert cutting.sum() > 10 and knife[cutting, 5].min() > 1
+    # The flange's z points down.
+    np.testing.assert_allclose(0.15 * 9.81 - wrist[cutting, 2], knife[cutting, 5], rtol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("model", "keys"),
+    [
+        ("xarm_description/urdf/xarm7.urdf", ["scene.robot.flange=link_eef", BOLTED]),
+        ("ur_description/urdf/ur5_robot.urdf", [BOLTED]),
+        ("panda_description/urdf/panda.urdf", ["scene.robot.flange=panda_link8"]),  # grips, with a mimic finger
+    ],
+)
+def test_a_urdf_arm_cuts_the_tofu(example_robots, model, keys):
+    episode = run_episode(Task(load_task("cut_tofu", [*SMALL, f"scene.robot.model={example_robots / model}", *keys])))
+    assert episode.success and episode.peak_rigid_force < 20
+
+
+def lift(*overrides):
+    task = Task(load_task(ROOT / "examples/lift_tofu.yaml", overrides))
+    empty = task.scene.sensor("wrist")[0, 2]
+    run_episode(task, records=False)
+    task.scene.raise_on_fault()
+    return task.scene, task.scene.sensor("wrist")[0, 2] - empty
+
+
+def test_the_robotiq_lifts_a_cube_of_tofu_with_the_force_asked_for(ur5e, robotiq):
+    scene, gained = lift(ur5e, robotiq)
+    assert scene.body_centroid("tofu")[0, 2] == pytest.approx(0.065, abs=0.002) and scene.arm.holding[0]
+    assert gained == pytest.approx(9.81 * scene.masses.sum(), rel=0.03)
+    fingers = [part.name for part in scene.parts if part.name.startswith("gripper_left")]
+    before = sum(map(scene.tool_impulse, fingers))
+    run(scene, 0.1)
+    assert abs(sum(map(scene.tool_impulse, fingers)) - before)[0, 1] / 0.1 == pytest.approx(2, rel=0.15)
+
+
+def test_the_hand_lifts_tofu_gently_and_crushes_it_at_full_force():
+    gentle, _ = lift()
+    assert gentle.body_centroid("tofu")[0, 2] == pytest.approx(0.065, abs=0.001)
+    assert gentle.arm.width[0] == pytest.approx(0.03, abs=0.001)
+    hard, _ = lift("scene.robot.grip.force=70")
+    assert hard.arm.width[0] < 0.012
+    assert hard.records()["dissipated"][0] > 100 * gentle.records()["dissipated"][0]
+
+
+def test_the_robotiq_grips_a_knife_that_does_not_creep(ur5e, robotiq):
+    task = Task(load_task("cut_tofu", [*SMALL, ur5e, robotiq]))
+    assert run_episode(task).success
+    settled = task.scene.arm.tool_slip[0]
+    run(task.scene, 1)
+    assert settled < 0.001 and task.scene.arm.tool_slip[0] == pytest.approx(settled, abs=1e-5)
+
+
+def test_one_arm_holds_the_food_while_the_other_cuts():
+    task = Task(load_task(ROOT / "examples/hold_and_cut.yaml"))
+    episode = run_episode(task, records=False)
+    assert episode.success and episode.peak_rigid_force < 1
+    assert task.scene.arms["holder"].holding[0] and task.scene.arm is task.scene.arms["cutter"]
+    assert task.scene.arms["holder"].joint_names[0] == "holder_fr3_joint1"
+
+
+@pytest.mark.parametrize("orientation", [[0, 0, 0], [0.3, -0.4, 1.0]])
+def test_start_places_the_tool_wherever_the_base_is(orientation):
+    base = ["scene.robot.position=[0.9,0.3,0.05]", "scene.robot.orientation=[0,0,-2.5]"]
+    start = f"scene.robot.start={{position: [0.5, 0.1, 0.2], orientation: {orientation}}}"
+    scene = Scene(load_task("cut_tofu", [*SMALL, *base, start]).scene)
+    run(scene, 0.3)
+    np.testing.assert_allclose(scene.tool_pose("knife")[0], euler_pose([0.5, 0.1, 0.2], orientation), atol=1.5e-3)
+
+
+def test_the_fr3_is_loaded_as_any_other_file():
+    named, by_path = (
+        Scene(load_task("cut_tofu", [*SMALL, f"scene.robot.model={model}"]).scene)
+        for model in ("fr3", ROOT / "robots/fr3/fr3.xml")
+    )
+    np.testing.assert_array_equal(named.tool_pose("knife"), by_path.tool_pose("knife"))
+
+
+def gantry(folder):
+    """Three slides and a telescope, whose second stage mimics its first at twice the speed."""
+    stages = [("x", "1 0 0", ""), ("y", "0 1 0", ""), ("z", "0 0 1", "")]
+    stages.append(("ram", "0 0 1", '<mimic joint="z" multiplier="2" offset="0.01"/>'))
+    mass = '<inertial><mass value="1"/><inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/></inertial>'
+    text, parent = '<robot name="gantry"><link name="frame"/>', "frame"
+    for name, axis, mimic in stages:
+        text += f"""<link name="{name}_stage">{mass}</link><joint name="{name}" type="prismatic">{mimic}
+            <parent link="{parent}"/><child link="{name}_stage"/><axis xyz="{axis}"/>
+            <limit lower="-1" upper="1" effort="400" velocity="1"/></joint>"""
+        parent = f"{name}_stage"
+    (folder / "gantry.urdf").write_text(f"{text}</robot>")
+    return [f"scene.robot.model={folder}/gantry.urdf", "scene.robot.flange=ram_stage", "scene.robot.mount={}"]
+
+
+def test_a_mimic_joint_in_the_arm_follows_and_passes_its_load_to_its_leader(tmp_path):
+    task = Task(load_task("cut_tofu", [*SMALL, *gantry(tmp_path), "events.placement=null"]))
+    arm = task.scene.arm
+    assert arm.joint_names == ["x", "y", "z"]
+    np.testing.assert_allclose(arm.positions[0], [0.5, 0, (0.07 - 0.01) / 3], atol=1e-4)
+    assert run_episode(task).success
+    assert arm.external_impulse[0, 2] > 0.1
+    assert arm.external_impulse[0, 8] == pytest.approx(3 * arm.external_impulse[0, 2], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        (["scene.robot.model=absent.urdf"], "no file at .*absent.urdf"),
+        (["scene.robot.flange=tool9"], "flange is 'tool9'.*fr3_link8"),
+        (["scene.robot.flange=fr3_link0"], "no joint moves fr3_link0"),
+        (["scene.robot.home=[0,0,0]"], "7 numbers, for fr3_joint1"),
+        (["scene.robot.gripper=null"], "no gripper; bolt knife on"),
+        (["scene.robot.holds=null", "scene.robot.mount={}"], "holds must name one"),
+        (["scene.robot.start={position: [2, 0, 0.1]}"], "start is out of the arm's reach"),
+        (["scene.robot.start={position: [0.5, 0.2, -0.02]}"], "the table and .* overlap"),
+        (["scene.robots.second={position: [1, 0, 0]}"], "both hold knife"),
+        (["scene.robots.second={holds: null}"], "of robot and link .* of second overlap"),
+        (["scene.tools.fr3_link3={shape: {sphere: 0.01}, position: [1, 1, 1]}"], "fr3_link3 is the name of a robot's"),
+    ],
+)
+def test_a_robot_that_cannot_be_used_is_refused_by_name(keys, message):
+    with pytest.raises(InputError, match=message):
+        Scene(load_task("cut_tofu", [*SMALL, *keys]).scene)
