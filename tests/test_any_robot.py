@@ -83,7 +83,7 @@ def test_the_hand_lifts_tofu_gently_and_crushes_it_at_full_force():
     assert gentle.arm.width[0] == pytest.approx(0.03, abs=0.001)
     hard, _ = lift("scene.robot.grip.force=70")
     assert hard.arm.width[0] < 0.012
-    assert hard.records()["dissipated"][0] > 100 * gentle.records()["dissipated"][0]
+    assert hard.records()["constitutive_loss"][0] > 100 * gentle.records()["constitutive_loss"][0]
 
 
 def test_the_robotiq_grips_a_knife_that_does_not_creep(ur5e, robotiq):

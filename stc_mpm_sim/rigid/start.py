@@ -31,7 +31,7 @@ def place_at_start(
     model = compile_world(spec)
     data = mujoco.MjData(model)
     for robot in robots:
-        _place_robot(model, data, robot, np.zeros(len(robot.chain.axes)))
+        _exclude_buried_links(spec, model, data, robot)
         _exclude_own_overlaps(spec, model, data, robot)
     model = compile_world(spec)
     data, held = mujoco.MjData(model), {robot.config.holds for robot in robots}
@@ -95,6 +95,16 @@ def _overlaps(model: mujoco.MjModel, data: mujoco.MjData, depth: float) -> Itera
     mujoco.mj_kinematics(model, data)
     mujoco.mj_collision(model, data)
     yield from np.sort(model.geom_bodyid[data.contact.geom[data.contact.dist < -depth]], axis=1).tolist()
+
+
+def _exclude_buried_links(spec: mujoco.MjSpec, model: mujoco.MjModel, data: mujoco.MjData, robot: Robot) -> None:
+    """The rough shape of a first link may reach into the table in every pose."""
+    buried = set(_bodies(model, robot))
+    for axes in sample_joints(robot.model, 20)[:, robot.chain.axes]:
+        _place_robot(model, data, robot, axes)
+        buried &= {second for first, second in _overlaps(model, data, 0) if first == 0}
+    for body in sorted(buried):
+        spec.add_exclude(bodyname1="world", bodyname2=model.body(body).name)
 
 
 def _exclude_own_overlaps(spec: mujoco.MjSpec, model: mujoco.MjModel, data: mujoco.MjData, robot: Robot) -> None:
