@@ -8,11 +8,11 @@ import numpy as np
 import trimesh
 
 from stc_mpm_sim.geometry.config import ShapeConfig
+from stc_mpm_sim.geometry.handle import Handle
 from stc_mpm_sim.geometry.knife import Box, Knife, straight_knife
 from stc_mpm_sim.geometry.meshes import read_surface
 from stc_mpm_sim.geometry.solids import Solid, make_plane, make_solid
 from stc_mpm_sim.rigid.config import ToolConfig, Waypoint
-from stc_mpm_sim.rigid.handles import Handle, fit_handle
 
 
 @dataclass
@@ -81,7 +81,7 @@ def tool_part(name: str, tool: ToolConfig, spacing: float) -> RigidPart:
         part.handle = Handle(part.knife.handle) if part.knife.handle else None
     else:
         part.solids.append((make_solid(tool.shape, spacing, f"{key}.shape"), np.zeros(3)))
-        part.handle = fit_handle(tool.shape, tool.handle) if tool.handle else None
+        part.handle = tool.shape.kind.place_handle(tool.shape, tool.handle) if tool.handle else None
     if part.handle:
         part.solids.append(_box(part.handle.box, spacing))
     if tool.mass is not None:  # of uniform density
