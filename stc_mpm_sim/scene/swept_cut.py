@@ -60,7 +60,7 @@ class SweptCut(Material):
         self.time, self.fault = wp.zeros(layout.worlds, dtype=wp.float64), wp.zeros(layout.worlds, dtype=int)
         self.impulse = wp.zeros((layout.worlds, len(layout.parts)), dtype=wp.spatial_vectord)
         self._wrenches = wp.zeros(layout.worlds, dtype=wp.spatial_vector)
-        self._time, self._impulse = np.zeros(layout.worlds), np.zeros((layout.worlds, 6))  # the knife's, on the host
+        self._time, self._impulse = np.zeros(layout.worlds), np.zeros((*self.impulse.shape, 6))  # summed on the host
 
     def reset(self, chosen: np.ndarray) -> None:
         wp.launch(restore_body, len(chosen), [self._cut, wp.array(chosen, dtype=wp.bool)])
@@ -82,18 +82,18 @@ class SweptCut(Material):
         self._shake, self._step, self._sweep = map(capture, (shake, self._world.step_alone, sweep))
 
     def step(self, rigid_steps: int) -> None:
-        wrenches = self._jitter.repeat(3) * self._rng.uniform(-1, 1, self._impulse.shape)
+        wrenches = self._jitter.repeat(3) * self._rng.uniform(-1, 1, (self._layout.worlds, 6))
         self._wrenches.assign(wrenches)
         for graph in (self._shake, *[self._step] * rigid_steps, self._sweep):
             wp.capture_launch(graph)
         seconds = rigid_steps * self._layout.config.rigid_step
         self._time += seconds
-        self._impulse += seconds * wrenches
+        self._impulse[:, 0] += seconds * wrenches
         self._upload_totals()
 
     def _upload_totals(self) -> None:
-        Arrays().write(self.time, self._time)
-        Arrays().write(self.impulse, self._impulse[:, None], columns=slice(1))
+        self.time.assign(self._time)
+        self.impulse.assign(self._impulse)
 
     def part_pose(self, arrays: Arrays, part: int) -> Array:
         own, data = self._layout.parts[part], self._world.data
