@@ -1,9 +1,16 @@
 """The wrist force-torque sensor against statics, Newton's law and a filter's closed forms."""
 
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scenes import run
 
+import stc_mpm_sim
 from stc_mpm_sim.api import InputError, Scene, Task, load_task
 
 CRUMB = ["scene.bodies.tofu.shape.box=[0.02,0.02,0.02]", "scene.bodies.tofu.position=[0.5,0.4]"]
@@ -118,3 +125,20 @@ def test_it_is_an_observation_whose_noise_follows_the_seed_and_a_snapshot():
 def test_a_wrong_sensor_is_refused_by_its_key(task, sensor, message):
     with pytest.raises(InputError, match=message):
         load_task(task, [f"scene.sensors.wrist={sensor}"])
+
+
+def test_the_guides_scale_is_one_file(tmp_path):
+    package = Path(stc_mpm_sim.__file__).parent
+    shutil.copytree(package, tmp_path / package.name)
+    guide = (Path(__file__).parents[1] / "docs/extending.md").read_text()
+    (tmp_path / package.name / "sensors/scale.py").write_text(guide.split("## A sensor")[1].split("```")[1][2:])
+    program = """
+from stc_mpm_sim.api import Task, load_task
+keys = ["scene.cell_size=0.01", "scene.bodies.sample.shape.box=[0.02,0.04,0.02]"]
+keys += ["scene.bodies.sample.material.density=900", "scene.sensors.pan={scale: {beyond: 0.01}}"]
+keys += ["observations.pan={func: stc_mpm_sim.terms.observations.sensor, params: {sensor: pan}}"]
+print(Task(load_task("knife_test", keys)).reset()[0, -1])
+"""
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=environment, text=True)
+    assert float(output) == pytest.approx(900 * 0.02 * 0.01 * 0.02)

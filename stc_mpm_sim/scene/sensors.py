@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import warp as wp
@@ -33,6 +33,8 @@ class Sensor(ABC):
 
 @dataclass
 class SensorConfig:
+    kind: ClassVar[str] = ""  # the key that names it in a task file
+
     def check(self, key: str, robots: Sequence[str]) -> None:
         """Raise InputError if it does not suit a scene with these robots."""
 

@@ -1,20 +1,26 @@
-"""The kinds of sensor that a task file can name."""
+"""The kinds of sensor that a task file can name: every `SensorConfig` with a `kind` that a file here defines."""
 
+import importlib
+import pkgutil
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, make_dataclass
+from pathlib import Path
 from typing import Any
 
 from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.scene.config import SceneConfig
 from stc_mpm_sim.scene.sensors import Sensor, SensorConfig
-from stc_mpm_sim.sensors.force_torque import ForceTorqueConfig
+
+for _file in pkgutil.iter_modules([str(Path(__file__).parent)]):
+    importlib.import_module(f"{__package__}.{_file.name}")
+_Kinds: Any = make_dataclass(
+    "_Kinds", [(config.kind, config | None, None) for config in SensorConfig.__subclasses__() if config.kind]
+)
 
 
 @dataclass
-class AnySensorConfig(SensorConfig):
-    """A sensor names one kind. A new kind is registered by a field here."""
-
-    force_torque: ForceTorqueConfig | None = None
+class AnySensorConfig(_Kinds, SensorConfig):
+    """Exactly one kind of sensor."""
 
     def _given(self) -> dict[str, SensorConfig]:
         return {own.name: kind for own in fields(self) if (kind := getattr(self, own.name)) is not None}

@@ -26,6 +26,8 @@ Deviation = Annotated[float, within(0, 1e4)]
 class ForceTorqueConfig(SensorConfig):
     """`noise` and `bias` are one number for every axis, [force, torque], or six numbers; in N and N·m."""
 
+    kind = "force_torque"
+
     robot: str | None = None  # the lead robot if left out
     noise: Deviation | list[Deviation] = 0.0  # the standard deviation in each rigid step, before the filter
     bias: Coordinate | list[Coordinate] = 0.0
