@@ -27,6 +27,16 @@ def example_robots():
     return Path(distribution("example-robot-data").locate_file("cmeel.prefix/share/example-robot-data/robots"))
 
 
+@pytest.fixture(scope="session")
+def bolted_ur5(example_robots):
+    """Overrides for six joints, no gripper, a bolted tool and a sensor called `wrist`."""
+    return [
+        f"scene.robot.model={example_robots}/ur_description/urdf/ur5_robot.urdf",
+        "scene.robot.mount={position: [0, 0, 0.12], orientation: [3.1416, 0, 0]}",
+        "scene.sensors.wrist.force_torque={}",
+    ]
+
+
 @pytest.fixture
 def stc_mpm(monkeypatch, capsys):
     """The command in this process, which saves importing everything each time. Gives its status and its output."""

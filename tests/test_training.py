@@ -200,6 +200,15 @@ def test_a_task_that_rigid_worlds_cannot_model_is_cloned_in_full_physics(stc_mpm
     assert summary(tmp_path)["steps"] == {"wrench": 10, "clone": 20, "finetune": 32}
 
 
+def test_another_arm_trains_through_every_stage_on_its_wrist_sensor(bolted_ur5, stc_mpm, tmp_path):
+    wrist = "observations.wrist={func: stc_mpm_sim.terms.observations.sensor, params: {sensor: wrist}}"
+    code, output = stc_mpm("train", *TASK, *bolted_ur5, wrist, *BUDGET, "--out", tmp_path)
+    assert code == 0 and summary(tmp_path)["steps"] == {"wrench": 10, "clone": 40, "rigid": 64, "finetune": 32}, output
+    observations = load_checkpoint(tmp_path / "best.pt").networks.architecture.observations
+    assert observations["joint_positions"] == observations["wrist"] == 6
+    assert stc_mpm("eval", tmp_path / "task.yaml", "--policy", tmp_path / "best.pt", "--episodes", 1)[0] == 0
+
+
 def test_sac_trains_and_resumes_with_a_larger_budget(stc_mpm, tmp_path):
     vary = "train.vary={scene.bodies.tofu.shape.box.0: [0.018, 0.022]}"
     assert stc_mpm("train", *TASK, *BUDGET, vary, "--agent", "sac", "--stage", "finetune", "--out", tmp_path)[0] == 0

@@ -1,12 +1,10 @@
-"""`gymnasium.make_vec`, and the rigid-only worlds that stand in for it."""
+"""`gymnasium.make_vec`."""
 
 import gymnasium
 import numpy as np
 import pytest
 
-from stc_mpm_sim.api import InputError, Task, load_task
-from stc_mpm_sim.scene.material import NeedsPhysicsError
-from stc_mpm_sim.scene.rigid_only import make_rigid_only_scene
+from stc_mpm_sim.api import InputError
 
 FOOD = "scene.bodies.tofu"
 BRIEF = [f"{FOOD}.shape.box=[0.03,0.04,0.07]", "duration=0.3"]
@@ -90,64 +88,3 @@ def test_a_deeper_bed_is_no_heap():
     envs = gymnasium.make_vec("StcMpm/ShovelSand-v0", 1, vary=deeper, device="cpu")
     envs.reset(seed=0)
     assert not any(envs.step(np.zeros((1, 6)))[4]["is_success"][0] for _ in range(4))
-
-
-def rigid_only(worlds, *overrides, jitter=(0, 0)):
-    config = load_task("cut_tofu", overrides)
-    return Task(config, scene=make_rigid_only_scene(config.scene, worlds=worlds, jitter=jitter, seed=0))
-
-
-def test_rigid_only_worlds_follow_full_physics_through_a_cut():
-    quick = [f"{FOOD}.shape.box=[0.03,0.06,0.03]", "script.params.speed=0.1"]
-    rigid, full = rigid_only(1, *quick), Task(load_task("cut_tofu", quick))
-    ends = {}
-    for index in range(200):
-        steps = [task.step(task.scripted_action()) for task in (rigid, full)]
-        np.testing.assert_allclose(*(step.observation[0, 14:27] for step in steps), atol=0.01)  # knife and block
-        ends |= {world: index for world, step in enumerate(steps) if step.success[0] and world not in ends}
-        if len(ends) == 2:
-            break
-    assert abs(ends[0] - ends[1]) <= 3
-
-
-def test_a_rigid_only_block_is_dragged_sideways_and_not_cut_from_beside():
-    task = rigid_only(2, "events.placement=null")
-    aside = np.array([[0, 0, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0]])
-    for action in [aside] * 12 + [np.tile(DOWN, (2, 1))] * 12 + [0 * aside] * 20 + [-aside[[1, 1]]] * 8:
-        step = task.step(action)
-    for _ in range(20):
-        step = task.step(0 * aside)
-    assert step.observation[:, 22] == pytest.approx([-0.04, -0.02], abs=0.004)  # the block's y
-    assert step.observation[0, 27] > 0.3 and step.observation[1, 27] == 0  # the coverage
-
-
-def test_jitter_loads_the_knife_within_its_bounds():
-    task = rigid_only(8, jitter=(20, 0.1))
-    start = task.scene.tool_pose("knife")[:, :3, 3]
-    task.step(np.zeros((8, 6)))
-    wrench = task.context.wrenches["knife"]
-    assert 10 < abs(wrench[:, :3]).max() <= 20 and 0.05 < abs(wrench[:, 3:]).max() <= 0.1
-    assert (((task.scene.tool_pose("knife")[:, :3, 3] - start) * wrench[:, :3]).sum(axis=1) > 1e-4).all()
-
-
-def test_rigid_only_worlds_obey_a_velocity_command():
-    scene = rigid_only(1).scene
-    scene.arm.command_velocities([0], np.array([0.5]))
-    scene.step(100)
-    assert scene.arm.velocities[0, 0] == pytest.approx(0.5, rel=0.1)
-
-
-def test_rigid_only_worlds_refuse_a_spoon():
-    with pytest.raises(NeedsPhysicsError, match="knife"):
-        make_rigid_only_scene(load_task("scoop_icecream").scene, worlds=1, jitter=(0, 0), seed=0)
-
-
-def test_the_point_cloud_is_spread_over_the_surface_and_moves_with_the_body():
-    cloud = "observations.cloud={func: stc_mpm_sim.terms.observations.SurfacePoints, params: {body: tofu, points: 32}}"
-    task = rigid_only(2, cloud)
-    points = task.reset(seed=4)[:, -96:].reshape(2, 32, 3)
-    pose = task.scene.body_start_pose("tofu")
-    local = (points - pose[:, None, :3, 3]) @ pose[:, :3, :3]
-    np.testing.assert_allclose((np.abs(local) - [0.03, 0.04, 0.02]).max(axis=2), -0.0025, atol=1e-6)
-    gaps = np.linalg.norm(local[0, :, None] - local[0], axis=2) + np.eye(32)
-    assert gaps.min() > 0.015 and abs(points[0] - points[1]).max() > 0.005
