@@ -13,10 +13,18 @@ from stc_mpm_ros.outbox import Outbox
 from stc_mpm_ros.robot_frames import RobotFrames
 from stc_mpm_ros.settings import Settings
 from stc_mpm_ros.simulation import Simulation
+from stc_mpm_sim.rigid.arm import Arm
 
 if TYPE_CHECKING:
     from stc_mpm_ros.arm_controller import ArmController
     from stc_mpm_ros.gripper import Gripper
+
+
+def _steered_arms(simulation: Simulation, arms: list[Arm]) -> dict[int, Arm]:
+    """By number, those that the task's action moves. A term with no `arm` might move any."""
+    named = [getattr(term, "arm", None) for term in simulation.task.actions.terms.values()]
+    names = {arm.robot.name if isinstance(arm, Arm) else None for arm in named}
+    return {number: arm for number, arm in enumerate(arms) if names & {arm.robot.name, None}}
 
 
 class Robots:
@@ -37,6 +45,7 @@ class Robots:
         self._commands = [JointCommands(arm, settings) for arm in arms]
         for name in ("joint_commands", "robot_joint_commands"):
             inbox.subscribe(JointState, name, self._on_command, state_steps)
+        self._steered = _steered_arms(simulation, arms)
         self._controllers: dict[ArmController | Gripper, list[str]] = {}  # each with its joints
         if not find_spec("control_msgs"):  # which a base installation of ROS lacks
             node.get_logger().warning("Install control_msgs for trajectories and the gripper's actions.")
@@ -67,9 +76,9 @@ class Robots:
             controller.after_step()
 
     def follow_action(self) -> None:
-        self.release("a policy took over")
-        for commands in self._commands:
-            commands.follow_action(self._simulation.time)
+        for number, arm in self._steered.items():
+            self._abort(set(arm.joint_names), "a policy took over")
+            self._commands[number].follow_action(self._simulation.time)
 
     def release(self, cause: str) -> None:
         """End every stream and goal."""
@@ -79,9 +88,12 @@ class Robots:
             controller.abort(cause)
 
     def _on_command(self, command: JointState) -> None:
-        commanded = check_command(command, self._axes, self._fingers)
-        for controller, joints in self._controllers.items():
-            if not commanded.isdisjoint(joints):
-                controller.abort("a joint command took over")
+        self._abort(check_command(command, self._axes, self._fingers), "a joint command took over")
         for commands in self._commands:
             commands.apply(command, self._simulation.time)
+
+    def _abort(self, taken: set[str], cause: str) -> None:
+        """The goals that have any of these joints."""
+        for controller, joints in self._controllers.items():
+            if not taken.isdisjoint(joints):
+                controller.abort(cause)

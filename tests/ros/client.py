@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 import rclpy
+import tf2_ros
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from control_msgs.msg import JointTrajectoryControllerState
 from diagnostic_msgs.msg import DiagnosticArray
@@ -20,6 +21,7 @@ from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import JointState, PointCloud2
@@ -42,18 +44,12 @@ BASE_WRENCH, TCP_WRENCH = FRANKA + "external_wrench_in_base_frame", FRANKA + "ex
 TRAJECTORY = "fr3_arm_controller/follow_joint_trajectory"
 GRIPPERS = ["franka_gripper/gripper_action", "fr3_gripper/gripper_action"]
 
-STATES = {
-    "clock": Clock,
-    "joint_states": JointState,
-    "robot_joint_states": JointState,
-    "stc_mpm/tool_wrench": WrenchStamped,
-    BASE_WRENCH: WrenchStamped,
-    TCP_WRENCH: WrenchStamped,
-    FRANKA + "current_pose": PoseStamped,
-    FRANKA + "measured_joint_states": JointState,
-    FRANKA + "external_joint_torques": JointState,
-    "fr3_arm_controller/controller_state": JointTrajectoryControllerState,
-    "tf": TFMessage,
+BROADCAST = {
+    "external_wrench_in_base_frame": WrenchStamped,
+    "external_wrench_in_stiffness_frame": WrenchStamped,
+    "current_pose": PoseStamped,
+    "measured_joint_states": JointState,
+    "external_joint_torques": JointState,
 }
 OTHERS = {
     "stc_mpm/particles": PointCloud2,
@@ -62,12 +58,6 @@ OTHERS = {
     "diagnostics": DiagnosticArray,
 }
 LATCHED = {"tf_static": TFMessage, "robot_description": String}
-COMMANDS = {
-    "joint_commands": JointState,
-    "robot_joint_commands": JointState,
-    "fr3_arm_controller/joint_trajectory": JointTrajectory,
-    "stc_mpm/action": Float32MultiArray,
-}
 SERVICES = {
     "reset_simulation": srv.ResetSimulation,
     "get_simulation_state": srv.GetSimulationState,
@@ -76,6 +66,26 @@ SERVICES = {
     "get_simulator_features": srv.GetSimulatorFeatures,
     "cutting_sim/set_parameters_atomically": SetParametersAtomically,
 }
+
+
+class Interface:
+    """What depends on the task's robots. `arms` has each one's controller, and its group of state topics."""
+
+    def __init__(self, arms, grippers=(), wrenches=()):
+        self.states = {"clock": Clock, "joint_states": JointState, "robot_joint_states": JointState, "tf": TFMessage}
+        self.states |= dict.fromkeys(["stc_mpm/tool_wrench", *wrenches], WrenchStamped)
+        self.commands = dict.fromkeys(["joint_commands", "robot_joint_commands"], JointState)
+        self.commands["stc_mpm/action"] = Float32MultiArray
+        self.actions = dict.fromkeys(grippers, GripperCommand)
+        for controller, group in arms.items():
+            self.states |= {group + topic: kind for topic, kind in BROADCAST.items()}
+            self.states[f"{controller}/controller_state"] = JointTrajectoryControllerState
+            self.commands[f"{controller}/joint_trajectory"] = JointTrajectory
+            self.actions[f"{controller}/follow_joint_trajectory"] = FollowJointTrajectory
+
+
+FR3 = Interface({"fr3_arm_controller": FRANKA}, GRIPPERS)
+STATES = FR3.states
 
 
 def seconds(stamp):
@@ -130,8 +140,8 @@ def reach(x, y, z, yaw=0):
 class Client:
     """`seen` has every message since the last reset, by topic."""
 
-    def __init__(self, process, log, namespace):
-        self.process, self.log, self.namespace = process, log, namespace
+    def __init__(self, process, log, namespace, interface=FR3):
+        self.process, self.log, self.namespace, self.interface = process, log, namespace, interface
         self.node, self.executor = rclpy.create_node("client", namespace=namespace), SingleThreadedExecutor()
         self.executor.add_node(self.node)
         self.listener = rclpy.create_node("listener", namespace=namespace)  # read directly, which is much faster
@@ -139,12 +149,13 @@ class Client:
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self.subscriptions = {
             topic: self.listener.create_subscription(kind, topic, lambda _: None, latched if topic in LATCHED else 2000)
-            for topic, kind in (STATES | OTHERS | LATCHED).items()
+            for topic, kind in (interface.states | OTHERS | LATCHED).items()
         }
-        self.publishers = {topic: self.node.create_publisher(kind, topic, 100) for topic, kind in COMMANDS.items()}
+        self.publishers = {
+            topic: self.node.create_publisher(kind, topic, 100) for topic, kind in interface.commands.items()
+        }
         self.services = {name: self.node.create_client(kind, name) for name, kind in SERVICES.items()}
-        self.actions = {name: ActionClient(self.node, GripperCommand, name) for name in GRIPPERS}
-        self.actions[TRAJECTORY] = ActionClient(self.node, FollowJointTrajectory, TRAJECTORY)
+        self.actions = {name: ActionClient(self.node, kind, name) for name, kind in interface.actions.items()}
 
     def close(self):
         for action in self.actions.values():
@@ -177,7 +188,8 @@ class Client:
                 and all(action.server_is_ready() for action in self.actions.values())
             )
         )
-        self.until(lambda: self.call("reset_simulation") and all(self.seen[topic] for topic in STATES | OTHERS))
+        topics = self.interface.states | OTHERS
+        self.until(lambda: self.call("reset_simulation") and all(self.seen[topic] for topic in topics))
         self.catch_up()
 
     def request(self, name, **fields):
@@ -201,7 +213,7 @@ class Client:
         self.reach_time(stamp_of(self.seen["diagnostics"][-1]))
 
     def reach_time(self, moment):
-        self.until(lambda: all(stamp_of(self.seen[topic][-1]) > moment - 1e-6 for topic in STATES))
+        self.until(lambda: all(stamp_of(self.seen[topic][-1]) > moment - 1e-6 for topic in self.interface.states))
 
     def reach_cloud(self, moment):
         self.until(lambda: stamp_of(self.seen["stc_mpm/particles"][-1]) > moment - 1e-6)
@@ -240,12 +252,28 @@ class Client:
     def cloud(self):
         return points(self.seen["stc_mpm/particles"][-1])
 
+    def lookup(self, target, source):
+        """The rotation and position of `source` in `target`, as tf2 gives them for the latest stamp."""
+        buffer = tf2_ros.Buffer()
+        for transform in self.seen["tf_static"][-1].transforms:
+            buffer.set_transform_static(transform, "test")
+        for transform in self.seen["tf"][-1].transforms:
+            buffer.set_transform(transform, "test")
+        found = buffer.lookup_transform(target, source, Time.from_msg(self.seen["clock"][-1].clock)).transform
+        return Rotation.from_quat(vector(found.rotation)), vector(found.translation)
+
+    def wrench_in(self, frame, topic):
+        message = self.seen[topic][-1]
+        turn, position = self.lookup(frame, message.header.frame_id)
+        force, torque = turn.apply(wrench(message))
+        return np.array([force, torque + np.cross(position, force)])
+
     def command(self, names=ARM, topic="joint_commands", **fields):
         self.publishers[topic].publish(JointState(name=names, **{k: list(map(float, v)) for k, v in fields.items()}))
 
     def send(self, action, feedback=None, **fields):
         """The goal's handle, with the future of its result as `outcome`."""
-        goal = (FollowJointTrajectory if action == TRAJECTORY else GripperCommand).Goal(**fields)
+        goal = self.interface.actions[action].Goal(**fields)
         handle = self.wait_for(self.actions[action].send_goal_async(goal, feedback))
         if handle.accepted:
             handle.outcome = handle.get_result_async()
@@ -286,7 +314,7 @@ def running(command, **options):
 
 
 @contextlib.contextmanager
-def launched(log, *arguments, namespace="", exit_code=0, **options):
+def launched(log, *arguments, namespace="", exit_code=0, interface=FR3, **options):
     command = ["ros2", "launch", "stc_mpm_ros", "cutting_sim.launch.py", *arguments]
     command += [f"namespace:={namespace}"] * bool(namespace)
     with (
@@ -294,7 +322,7 @@ def launched(log, *arguments, namespace="", exit_code=0, **options):
         log.open("w") as output,
         running(command, stdout=output, **options) as process,
     ):
-        client = Client(process, log, namespace)
+        client = Client(process, log, namespace, interface)
         afterwards.callback(client.close)  # once the node has gone: see Limits in docs/ros.md
         yield client
     text = log.read_text()

@@ -7,7 +7,6 @@ import mujoco
 import numpy as np
 import pytest
 import rclpy
-import tf2_ros
 import yaml
 from ament_index_python import get_package_share_directory
 from client import (
@@ -27,28 +26,9 @@ from client import (
     wrench,
 )
 from rclpy.parameter import Parameter
-from rclpy.time import Time
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import JointState
 from simulation_interfaces.srv import ResetSimulation
-
-
-def lookup(sim, target, source):
-    """The rotation and position of `source` in `target`, as tf2 gives them for the latest stamp."""
-    buffer = tf2_ros.Buffer()
-    for transform in sim.seen["tf_static"][-1].transforms:
-        buffer.set_transform_static(transform, "test")
-    for transform in sim.seen["tf"][-1].transforms:
-        buffer.set_transform(transform, "test")
-    found = buffer.lookup_transform(target, source, Time.from_msg(sim.seen["clock"][-1].clock)).transform
-    return Rotation.from_quat(vector(found.rotation)), vector(found.translation)
-
-
-def wrench_in(sim, frame, topic):
-    message = sim.seen[topic][-1]
-    turn, position = lookup(sim, frame, message.header.frame_id)
-    force, torque = turn.apply(wrench(message))
-    return np.array([force, torque + np.cross(position, force)])
 
 
 def test_with_no_command_the_arm_holds_home(sim):
@@ -62,7 +42,7 @@ def test_with_no_command_the_arm_holds_home(sim):
 
 
 def test_frankas_root_frame_is_at_the_first_link(sim):
-    turn, position = lookup(sim, "base", "fr3_link0")
+    turn, position = sim.lookup("base", "fr3_link0")
     assert turn.magnitude() == 0 and not position.any()
 
 
@@ -86,13 +66,13 @@ def test_pressing_down_has_each_topics_sign_and_they_agree_through_tf(sim, yaw):
     assert tool.wrench.force.z > 1 and tool.wrench.force.x < -0.3
     assert base.wrench.force.z < -1 and wrench(base)[0] @ [np.cos(yaw), np.sin(yaw), 0] > 0.3
     assert tcp.wrench.force.z > 1 and tcp.wrench.force.x > 0.3  # the TCP's z points down
-    np.testing.assert_allclose(wrench_in(sim, "fr3_link0", TCP_WRENCH), wrench(base), atol=1e-4)
-    np.testing.assert_allclose(wrench_in(sim, "fr3_link0", "stc_mpm/tool_wrench"), -wrench(base), atol=0.01)
+    np.testing.assert_allclose(sim.wrench_in("fr3_link0", TCP_WRENCH), wrench(base), atol=1e-4)
+    np.testing.assert_allclose(sim.wrench_in("fr3_link0", "stc_mpm/tool_wrench"), -wrench(base), atol=0.01)
 
-    about_axes = [wrench_in(sim, f"fr3_link{number}", BASE_WRENCH)[1, 2] for number in range(1, 8)]
+    about_axes = [sim.wrench_in(f"fr3_link{number}", BASE_WRENCH)[1, 2] for number in range(1, 8)]
     np.testing.assert_allclose(sim.seen[FRANKA + "external_joint_torques"][-1].effort, about_axes, atol=0.005)
     pose = sim.seen[FRANKA + "current_pose"][-1]
-    turn, position = lookup(sim, pose.header.frame_id, "fr3_hand_tcp")
+    turn, position = sim.lookup(pose.header.frame_id, "fr3_hand_tcp")
     np.testing.assert_allclose(vector(pose.pose.position), position, atol=1e-5)
     assert (turn.inv() * Rotation.from_quat(vector(pose.pose.orientation))).magnitude() < 1e-4
 
@@ -119,14 +99,14 @@ def test_tf_is_what_the_urdf_gives_for_the_joint_states(sim):
     links = [link.get("name") for link in ET.fromstring(urdf).findall("link")]
     assert {*(f"fr3_link{number}" for number in range(9)), "fr3_hand", "fr3_hand_tcp", "knife"} < set(links)
     for link in links:
-        turn, position = lookup(sim, "world", link)
+        turn, position = sim.lookup("world", link)
         slip = 100 if link == "knife" else 1  # the URDF has it where it was first gripped
         np.testing.assert_allclose(position, data.body(link).xpos, atol=2e-6 * slip)
         np.testing.assert_allclose(turn.as_matrix().ravel(), data.body(link).xmat, atol=2e-5 * slip)
 
     sim.command(FINGERS[:1], position=[0.04])
     sim.run(0.9)
-    assert lookup(sim, "world", "knife")[1][2] < 0.06 < data.body("knife").xpos[2] - 0.1  # dropped
+    assert sim.lookup("world", "knife")[1][2] < 0.06 < data.body("knife").xpos[2] - 0.1  # dropped
 
 
 def test_with_use_sim_time_every_stamp_follows_the_clock(sim):
