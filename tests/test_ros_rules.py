@@ -1,6 +1,7 @@
 """The parts of the ROS bridge that need no ROS. Messages here are plain objects with the same fields."""
 
 import functools
+import shlex
 import xml.etree.ElementTree as ET
 from types import SimpleNamespace as Message
 
@@ -8,11 +9,15 @@ import mujoco
 import numpy as np
 import pytest
 import yaml
+from robot_files import link_poses
 from scipy.interpolate import BPoly
 
 from stc_mpm_ros.description import make_urdf
 from stc_mpm_ros.examples.chain import Chain
+from stc_mpm_ros.fingers import Fingers
+from stc_mpm_ros.frame_tree import FrameTree
 from stc_mpm_ros.joint_commands import check_command
+from stc_mpm_ros.names import Names
 from stc_mpm_ros.pacing import Pacer
 from stc_mpm_ros.robot_frames import name_all_frames
 from stc_mpm_ros.settings import Settings
@@ -22,7 +27,7 @@ from stc_mpm_sim.api import InputError, load_task
 from stc_mpm_sim.core.catalog import shipped_tasks
 from stc_mpm_sim.rigid.geoms import placement
 from stc_mpm_sim.rigid.kinematics import Kinematics
-from stc_mpm_sim.rigid.world_model import build_world_spec
+from stc_mpm_sim.rigid.world_model import build_world_spec, robot_joints
 from stc_mpm_sim.scene.layout import lay_out
 
 ARM, FINGERS = [f"fr3_joint{number}" for number in range(1, 8)], ["fr3_finger_joint1", "fr3_finger_joint2"]
@@ -226,6 +231,79 @@ def test_the_urdfs_limits_and_flange_are_frankas(data, tmp_path):
             assert {key: float(value) for key, value in joint.find("limit").items()} == limits[f"joint{number}"][
                 "limit"
             ]
+
+
+def simulated(task, *overrides):
+    settings = Settings(task=task, overrides=shlex.join(overrides), threads=1)
+    return Simulation(load_config(settings), settings)
+
+
+def test_tf_is_the_urdfs_for_a_urdf_arm_with_a_linkage_for_a_gripper(data, example_robots, tmp_path):
+    robot = {
+        "model": str(example_robots / "ur_description/urdf/ur5_robot.urdf"),
+        "gripper": {"model": str(data / "robots/robotiq_2f85/2f85.xml")},
+        "orientation": [0.1, 0.2, 0.7],
+        "position": [0, 0, 0.1],
+        "start": {"position": [0.5, 0, 0.1]},
+    }
+    scene = simulated("cut_tofu", f"scene.robot={robot}").scene
+    arm, world, (frames,) = scene.arm, scene.rigid_world, name_all_frames([scene.arm.robot])
+    assert (frames.mount, frames.base, frames.flange, frames.tcp) == ("mount", "base_link", "tool0", "tcp")
+    urdf = make_urdf([frames], tmp_path)
+    tree = FrameTree(scene, [frames], urdf)
+    edges = [*tree.fixed.items(), *zip(tree.moving, tree.poses(tree.capture()), strict=True)]
+    above = {child: (parent, pose) for (parent, child), pose in edges}
+
+    def in_world(frame):
+        return np.eye(4) if frame == "world" else in_world(above[frame][0]) @ above[frame][1]
+
+    angles = world.start.qpos[world.host_model.jnt_qposadr[robot_joints(world.host_model, arm.robot)]]
+    expected = link_poses(urdf, {arm.robot.model.joint(index).name: angle for index, angle in enumerate(angles)})
+    assert len(edges) == len(expected) - 1 and any(link.endswith("_anchor") for link in expected)
+    for link, pose in expected.items():
+        np.testing.assert_allclose(in_world(link), pose, atol=1e-5, err_msg=link)
+    chain, home = Chain(urdf), arm.positions[:, :6]
+    assert chain.names == arm.joint_names[:6]
+    for found, own in zip(chain.forward(home[0]), arm.kinematics.forward(home), strict=True):
+        np.testing.assert_allclose(found, own[0], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("keys", "presses"),
+    [
+        (["scene.robot.mount={position: [0, 0, 0.2], orientation: [3.1416, 0, 0]}"], False),
+        (
+            [
+                "scene.robot.holds=null",
+                "scene.robot.start.position=[0.5, 0, 0.025]",
+                "scene.tools.knife.position=[0, 1, 0]",
+            ],
+            True,
+        ),
+    ],
+)
+def test_fingers_with_no_tool_between_them_stop_where_they_are_told_and_an_echo_keeps_their_force(keys, presses):
+    scene = simulated(
+        "cut_tofu", "scene.bodies.tofu.shape.box=[0.03, 0.07, 0.04]", "events.placement=null", *keys
+    ).scene
+    arm, fingers = scene.arm, Fingers(scene.arm)
+    for _ in range(5):
+        fingers.follow(0.032, 7)
+        scene.step(30)
+    position, _, effort = arm.telemetry["joints"][0, :, 7]
+    assert position == pytest.approx(0.032, abs=5e-4) and (effort < -5) == presses
+    fingers.follow(position, 7)
+    scene.step(30)
+    assert arm.efforts[0, 7] == pytest.approx(effort, rel=0.2, abs=0.1)
+
+
+def test_names_suit_ros_and_those_that_clash_are_refused(tmp_path):
+    assert Names.of("", "arms/6-axis arm.v2.urdf").controller == "robot_6_axis_arm_v2_arm_controller"
+    with pytest.raises(InputError, match="fr3 would have the same topics as"):
+        name_all_frames(robots_of("cut_tofu", "scene.robots.fr3={holds: null, position: [0, 1, 0]}"))
+    robots = robots_of("cut_tofu", "scene.tools.base=${scene.tools.knife}", "scene.robot.holds=base")
+    with pytest.raises(InputError, match="two links would be called base"):
+        make_urdf(name_all_frames(robots), tmp_path)
 
 
 def test_a_task_with_no_actions_ends_at_its_duration_though_no_one_observes_it(tmp_path, monkeypatch):
