@@ -9,8 +9,9 @@ import mujoco
 import numpy as np
 import pytest
 import yaml
-from robot_files import link_poses
+from robot_files import joint, link_poses
 from scipy.interpolate import BPoly
+from scipy.spatial.transform import Rotation
 
 from stc_mpm_ros.description import make_urdf
 from stc_mpm_ros.examples.chain import Chain
@@ -231,6 +232,21 @@ def test_the_urdfs_limits_and_flange_are_frankas(data, tmp_path):
             assert {key: float(value) for key, value in joint.find("limit").items()} == limits[f"joint{number}"][
                 "limit"
             ]
+
+
+def test_the_examples_kinematics_take_a_rail_and_a_mimic_joint():
+    axis, mimic = '<axis xyz="0.6 0 0.8"/>', '<mimic joint="turn" multiplier="-2" offset="0.1"/>'
+    joints = joint("rail", "a", "b", "prismatic", axis) + joint("turn", "b", "c", "continuous", axis)
+    urdf = ET.fromstring(f'<robot><link name="d"/>{joints}{joint("geared", "c", "d", inside=axis + mimic)}</robot>')
+
+    def pose(rail, turn):
+        return link_poses(urdf, {"rail": rail, "turn": turn, "geared": 0.1 - 2 * turn})["d"]
+
+    found, jacobian = Chain(urdf, "d").forward(np.array([0.2, 0.7]))
+    np.testing.assert_allclose(found, pose(0.2, 0.7), atol=1e-12)
+    for column, moved in zip(jacobian.T, (pose(0.2 + 1e-7, 0.7), pose(0.2, 0.7 + 1e-7)), strict=True):
+        spin = Rotation.from_matrix(moved[:3, :3] @ found[:3, :3].T).as_rotvec()
+        np.testing.assert_allclose(column, np.append((moved - found)[:3, 3], spin) / 1e-7, atol=1e-5)
 
 
 def simulated(task, *overrides):
