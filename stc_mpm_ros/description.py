@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -15,9 +16,8 @@ from stc_mpm_sim.core.errors import InputError
 from stc_mpm_sim.rigid.descriptions.urdf_writing import write_urdf
 from stc_mpm_sim.rigid.parts import RigidPart
 from stc_mpm_sim.rigid.robots.robot import Robot
-from stc_mpm_sim.rigid.world_model import build_world_spec, tool_body
 
-STEEL = "0.75 0.77 0.8 1"
+STEEL = [0.75, 0.77, 0.8, 1]
 # By link. MJCF has no fixed joints to give these names to, and Franka's MoveIt configuration uses them.
 FRANKAS_JOINTS = {
     "fr3_link0": "fr3_base_joint",
@@ -81,15 +81,19 @@ def _limit_efforts(urdf: ET.Element, robot: Robot) -> None:
 
 
 def _tool_link(tool: RigidPart, folder: Path) -> ET.Element:
-    """A plain blade looks as it collides, and so needs no mesh."""
-    model = build_world_spec([], [tool], rigid_step=1, gravity=[0, 0, 0], table_friction=None).compile()
-    (link,) = write_urdf(model, [1], prefix=tool_body(""), max_speeds={}, mesh_folder=folder)
+    """It collides as a box around each of its surfaces, so a planner needs no mesh. A plain blade looks so too."""
+    spec = mujoco.MjSpec()
+    body = spec.worldbody.add_body(name=tool.name, explicitinertial=True, mass=tool.mass, ipos=tool.center)
+    body.fullinertia = tool.inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
+    for surface in tool.surfaces:
+        body.add_geom(
+            type=mujoco.mjtGeom.mjGEOM_BOX, pos=surface.bounds.mean(axis=0), size=surface.extents / 2, rgba=STEEL
+        )
+    (link,) = write_urdf(spec.compile(), [1], prefix="", max_speeds={}, mesh_folder=folder)
     if not tool.start.shape.blade:
         folder.mkdir(parents=True, exist_ok=True)
         tool.surface.export(folder / "tool.stl")
         _show(link, [_mesh_visual((folder / "tool.stl").absolute().as_uri())])
-    for color in link.iter("color"):
-        color.set("rgba", STEEL)
     return link
 
 

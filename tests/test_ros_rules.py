@@ -210,7 +210,9 @@ def test_the_urdf_is_the_simulated_robot(task, tmp_path):
         np.testing.assert_allclose(ours, theirs, atol=2e-6, err_msg=name)
         shapes = [read.geom(geom) for geom in np.flatnonzero(read.geom_bodyid == read.body(name).id)]
         for geom in map(simulated.geom, np.flatnonzero(simulated.geom_bodyid == index)):
-            if geom.type != mujoco.mjtGeom.mjGEOM_MESH:  # a capsule's cylinder has its place and its sizes
+            if name == robot.tool.name:
+                assert any((abs(geom.pos - own.pos) < own.size).all() for own in shapes)
+            else:  # a capsule's cylinder has its place and its sizes
                 assert any(np.allclose([*geom.pos, *geom.size], [*own.pos, *own.size]) for own in shapes), name
 
     for found, expected in zip(Chain(urdf).forward(angles), (tip, jacobian), strict=True):
