@@ -116,3 +116,32 @@ def test_a_stored_snapshot_of_version_4_keeps_its_dent():
     scene.step(10)
     assert scene.time[0] == pytest.approx(0.16) and scene.tool_impulse("knife")[0, 2] > 0.05
     assert scene.tool_impulse("knife")[0, 2] == pytest.approx(afresh.tool_impulse("knife")[0, 2], rel=0.01)
+
+
+BALL = "scene.tools.ball={shape: {sphere: 0.01}, mass: 0.1, position: [0.3, 0.3, 0.3], velocity: [0.2, 0, 0]}"
+BESIDE_A_BALL = {"cut_tofu": ["scene.bodies.tofu.shape.box=[0.02,0.02,0.02]", BALL], "knife_test": [*DENTED[:2], BALL]}
+
+
+@pytest.mark.parametrize("task", BESIDE_A_BALL)
+def test_a_free_tool_in_a_snapshot_of_version_4_flies_on_in_mujoco(task):
+    scene = Scene(load_task(task, BESIDE_A_BALL[task]).scene)
+    scene.restore(Snapshot.load(Path(__file__).parent / f"stored/snapshot_v4_ball_{task}.npz"))
+    scene.step(50)
+    scene.raise_on_fault()
+    assert scene.time[0] == pytest.approx(0.2)
+    np.testing.assert_allclose(scene.tool_pose("ball")[0, :3, 3], [0.34, 0.3, 0.3 - 9.81 * 0.2**2 / 2], atol=1.5e-3)
+
+
+def test_a_stored_snapshot_of_version_5_keeps_its_bolted_arms_motion_and_its_sensors_filter():
+    keys = [*BESIDE_A_BALL["cut_tofu"], "scene.robot.mount={position: [0, 0, 0.25], orientation: [3.1416, 0, 0]}"]
+    scene = Scene(load_task("cut_tofu", [*keys, "scene.sensors.wrist={force_torque: {cutoff: 1}}"]).scene)
+    scene.arm.command_velocities([1], -0.5)
+    scene.step(50)
+    expected = scene.sensor("wrist")
+    scene.step(20)
+    later = scene.arm.positions
+    scene.reset()
+    scene.restore(Snapshot.load(Path(__file__).parent / "stored/snapshot_v5.npz"))
+    np.testing.assert_allclose(scene.sensor("wrist"), expected, atol=0.01)
+    scene.step(20)
+    np.testing.assert_allclose(scene.arm.positions, later, atol=1e-3)

@@ -80,8 +80,9 @@ class RigidWorld:
 
     def _make_data(self, worlds: int, robots: int, tools: Sequence[RigidPart]) -> mjw.Data:
         model, start = self.host_model, self.start
-        parts = sum(model.body(tool_body(tool.name)).geomnum[0] for tool in tools)
-        contacts = int(CONTACTS_PER_ROBOT * robots + CONTACTS_PER_TOOL * len(tools) + CONTACTS_PER_PART * parts)
+        parts = sorted(int(model.body(tool_body(tool.name)).geomnum[0]) for tool in tools)
+        contacts = CONTACTS_PER_ROBOT * robots + CONTACTS_PER_TOOL * len(tools) + CONTACTS_PER_PART * sum(parts)
+        contacts += 2 * CONTACTS_PER_PART * sum(parts[:-1])  # where concave tools nest, each part is near several
         rows = ROWS_PER_CONTACT * (contacts + model.neq) + model.njnt
         data = mjw.make_data(model, nworld=worlds, nconmax=contacts, njmax=rows)
         for name in ("qpos", "qvel", "ctrl"):
