@@ -17,7 +17,7 @@ class Episode:
     tracker: Tracker
     times: list[float] = field(default_factory=list)  # the end of each period
     rows: dict[str, list[np.ndarray]] = field(default_factory=dict)  # per tool: its position, then the mean wrench
-    sensors: dict[str, list[np.ndarray]] = field(default_factory=dict)  # each one's reading as a period ends
+    sensors: dict[str, list[np.ndarray]] = field(default_factory=dict)  # the wrenches read as each period ends
     records: dict[str, list[float]] = field(default_factory=dict)  # of `Scene.records`, per period
     stepping_seconds: float = 0.0
     success: bool = False  # by the task's own test; see `verdict`
@@ -59,7 +59,8 @@ def step_periods(task: Task, episode: Episode, *, records: bool = True) -> Itera
         for name, rows in episode.rows.items():
             rows.append(np.concatenate([scene.tool_pose(name)[0, :3, 3], task.context.wrenches[name][0]]))
         for name in scene.sensors:
-            episode.sensors.setdefault(name, []).append(scene.sensor(name)[0])
+            if np.shape(reading := scene.sensor(name)) == (scene.worlds, 6):
+                episode.sensors.setdefault(name, []).append(reading[0])
         for name, values in scene.records().items() if records else ():
             episode.records.setdefault(name, []).append(float(values[0]))
         if gauge:

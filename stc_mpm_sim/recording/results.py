@@ -37,9 +37,9 @@ def write_wrenches(path: Path, episode: Episode) -> None:
 
 
 def write_sensors(path: Path, episode: Episode) -> None:
-    """It has the sensors that read a wrench, and is not written if there are none."""
-    if wrenches := {name: rows for name, rows in episode.sensors.items() if np.shape(rows[0]) == (6,)}:
-        lines = (_lines(time, wrenches, period) for period, time in enumerate(episode.times))
+    """It is not written if no sensor reads a wrench."""
+    if episode.sensors:
+        lines = (_lines(time, episode.sensors, period) for period, time in enumerate(episode.times))
         write_whole(path, SENSOR_HEADER + "".join(lines))
 
 
