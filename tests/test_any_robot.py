@@ -10,7 +10,11 @@ from scenes import run
 
 from stc_mpm_sim.api import InputError, Scene, Task, load_task
 from stc_mpm_sim.geometry.poses import euler_pose
+from stc_mpm_sim.recording.cautions import find_cautions
 from stc_mpm_sim.recording.episode import run_episode
+from stc_mpm_sim.rigid.reach import reach_start
+from stc_mpm_sim.rigid.robots.config import GripperConfig, RobotConfig
+from stc_mpm_sim.rigid.robots.robot import load_robot
 
 ROOT = Path(__file__).parents[1]
 BOLTED = "scene.robot.mount={position: [0, 0, 0.12], orientation: [3.1416, 0, 0]}"
@@ -142,6 +146,93 @@ def test_a_mimic_joint_in_the_arm_follows_and_passes_its_load_to_its_leader(tmp_
     assert run_episode(task).success
     assert arm.external_impulse[0, 2] > 0.1
     assert arm.external_impulse[0, 8] == pytest.approx(3 * arm.external_impulse[0, 2], rel=1e-4)
+
+
+def hand(name, joint=""):
+    """A palm, and two fingers that nothing ties together. One opens as its joint's position falls."""
+    fingers = [
+        f"""<body name="{name}_{side}" pos="0 0 0.04">
+            <joint name="{name}_{side}" type="slide" axis="0 1 0" range="{stroke}" {joint}/>
+            <geom type="box" size="0.01 0.005 0.03" pos="0 {y} 0.03"/></body>"""
+        for side, stroke, y in (("left", "0 0.04", 0.005), ("right", "-0.04 0", -0.005))
+    ]
+    return f'<body name="{name}"><geom type="box" size="0.02 0.05 0.02" pos="0 0 0.02"/>{"".join(fingers)}</body>'
+
+
+def soft_drive(name):
+    """As Menagerie drives its hands: through a tendon, with 100 N/m."""
+    joints = f'<joint joint="{name}_left" coef="0.5"/><joint joint="{name}_right" coef="-0.5"/>'
+    actuator = f'<actuator><position tendon="{name}" kp="100" kv="10"/></actuator>'
+    return f'<tendon><fixed name="{name}">{joints}</fixed></tendon>{actuator}'
+
+
+def soft_gripper(folder, joint=""):
+    (folder / "hand.xml").write_text(f"<mujoco><worldbody>{hand('a', joint)}</worldbody>{soft_drive('a')}</mujoco>")
+    return f"scene.robot.gripper.model={folder}/hand.xml"
+
+
+def test_soft_loose_fingers_with_friction_grip_as_hard_as_asked_and_keep_the_knife_centred(tmp_path):
+    sideways = "scene.robot.start={position: [0.5, 0.2, 0.3], orientation: [1.2, 0, 0]}"
+    keys = [soft_gripper(tmp_path, 'frictionloss="20"'), sideways, "scene.robot.grip.force=30"]
+    scene = Scene(load_task("cut_tofu", [*SMALL, *keys]).scene)
+    run(scene, 1)
+    assert scene.arm.tool_slip[0] < 3e-4
+    assert abs(scene.arm.efforts[0, 7:]).mean() == pytest.approx(30, rel=0.05)
+    scene.arm.command_fingers(0.02, force=5)
+    run(scene, 0.5)
+    assert scene.arm.width[0] == pytest.approx(0.04, abs=0.001)
+
+
+def test_fingers_that_pivot_are_measured_at_their_tips(tmp_path):
+    pivots = hand("a").replace('type="slide" axis="0 1 0"', 'axis="-1 0 0"')
+    pivots = pivots.replace('"0 0.04"', '"0 30"').replace('"-0.04 0"', '"-30 0"')
+    (tmp_path / "hand.xml").write_text(f"<mujoco><worldbody>{pivots}</worldbody></mujoco>")
+    config = RobotConfig(holds=None, gripper=GripperConfig(f"{tmp_path}/hand.xml"))
+    widths = load_robot("robot", "scene.robot", config, None).gripper.widths
+    assert widths[-1] == pytest.approx(2 * 0.06 * np.sin(np.pi / 6), abs=5e-4)
+
+
+def test_a_second_arm_in_the_file_is_locked_with_its_tendons_and_linkages(tmp_path):
+    arms = [
+        f'<body pos="0 {y} 0"><joint name="{name}_turn"/><geom size="0.02"/><site name="{name}"/>{hand(name)}</body>'
+        for y, name in enumerate("ab")
+    ]
+    loop = '<equality><connect body1="b_left" body2="b_right" anchor="0 0 0"/></equality>'
+    drives = soft_drive("a") + soft_drive("b")
+    (tmp_path / "two.xml").write_text(f"<mujoco><worldbody>{''.join(arms)}</worldbody>{drives}{loop}</mujoco>")
+    robot = load_robot("robot", "scene.robot", RobotConfig(f"{tmp_path}/two.xml", flange="a", holds=None), None)
+    assert [robot.model.joint(joint).name for joint in range(robot.model.njnt)] == ["a_turn", "a_left", "a_right"]
+    assert robot.gripper.widths[-1] == pytest.approx(0.08, abs=1e-4)
+
+
+@pytest.mark.parametrize("yaw", [0, np.pi])
+def test_a_wrist_that_cannot_turn_round_grips_from_the_other_side(tmp_path, yaw):
+    keys = [*gantry(tmp_path)[:2], soft_gripper(tmp_path), "scene.robot.holds=null"]
+    robot = load_robot("robot", "scene.robot", load_task("cut_tofu", keys).scene.robot, None)
+    wanted = euler_pose([0.5, 0, 0.3], [np.pi, 0, yaw])
+    reach = reach_start(robot, wanted)
+    np.testing.assert_allclose(reach.kinematics.forward(reach.solutions)[0][0], wanted, atol=1e-3)
+
+
+def test_a_start_beyond_a_joints_limit_names_the_joint(tmp_path):
+    with pytest.raises(InputError, match=r"by 0\.2000 m and 0\.000 rad, with x at a limit"):
+        Scene(load_task("cut_tofu", [*SMALL, *gantry(tmp_path), "scene.robot.start={position: [1.2, 0, 0.1]}"]).scene)
+
+
+@pytest.mark.parametrize("name", ["cut_tofu", "paper/cut_tofu"])
+def test_an_arm_across_the_table_cuts_without_turning_its_knife_round(name):
+    across = ["scene.robot.position=[1,0,0]", "scene.robot.orientation=[0,0,3.1416]"]
+    task = Task(load_task(name, [*SMALL, *across, "duration=2.4"]))
+    assert run_episode(task, records=False).success
+    assert task.scene.tool_pose("knife")[0, 0, 0] < -0.9
+
+
+@pytest.mark.parametrize(("mass", "cautions"), [(12, 0), (13, 1)])
+def test_a_joint_that_is_too_weak_for_its_load_is_named(tmp_path, mass, cautions):
+    """The z axis lifts its own stage, and three times the ram's and the knife's weight, with at most 400 N."""
+    task = Task(load_task("cut_tofu", [*SMALL, *gantry(tmp_path), f"scene.tools.knife.mass={mass}", "duration=0.02"]))
+    found = find_cautions(task.scene, run_episode(task))
+    assert len(found) == cautions and all("z needs an effort of 4" in text for text in found)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Tools, links and the table meet each other, against Coulomb's law, momentum and geometry."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,22 @@ def test_a_pushed_board_slides_with_its_food_against_coulombs_friction(preset):
     assert scene.body_centroid("food")[0, 0] == pytest.approx(0.03, abs=1e-3)
     weight = 9.81 * (0.4 + scene.masses.sum())
     assert scene.greatest_rigid_impulse()[0] / 0.2 == pytest.approx(weight * np.hypot(1, 0.3), rel=0.03)
+
+
+def test_each_world_of_a_batch_has_its_own_table_friction():
+    tools = dict(board=BOARD | dict(velocity=[0.5, 0, 0]), post=box([0.02] * 3, position=[-1, 0, 0.01]))
+    config = make_scene(bodies=FAR_FOOD, tools=tools).config
+    frictions = np.array([0.2, 0.6])
+    scene = Scene(config, worlds=[replace(config, table=replace(config.table, friction=one)) for one in frictions])
+    run(scene, 0.3)
+    np.testing.assert_allclose(scene.tool_pose("board")[:, 0, 3], 0.5**2 / (2 * 9.81 * frictions), rtol=0.05)
+
+
+def test_a_free_tool_as_heavy_as_an_immovable_one_rests_on_the_table():
+    tools = dict(block=box([0.02] * 3, mass=1e4, position=[0, 0, 0.01]), post=box([0.02] * 3, position=[-1, 0, 0.01]))
+    scene = make_scene(bodies=FAR_FOOD, tools=tools)
+    run(scene, 0.1)
+    assert place(scene, "block")[2] == pytest.approx(0.01, abs=1e-3)
 
 
 def test_a_ball_rolls_to_the_bottom_of_a_concave_bowl(tmp_path):

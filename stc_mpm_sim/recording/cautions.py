@@ -22,6 +22,13 @@ def find_cautions(scene: Scene, episode: Episode) -> list[str]:
                 f"{part.name} has a holding edge and no material can be damaged, so only the grid can let it through; "
                 "give the material a damage.model, or make the edge cohesive"
             )
+    for arm in scene.arms.values():
+        for name, servo, weight in zip(arm.joint_names, arm.robot.servos, abs(arm.weights), strict=False):
+            if weight > servo.max_effort:
+                cautions.append(
+                    f"{name} needs an effort of {weight:.3g} to bear the arm and its tool, and its limit is "
+                    f"{servo.max_effort:.3g}, so a real arm would fall; correct that in the model, or the tool's mass"
+                )
     if episode.inertia_ratio is not None and episode.inertia_ratio > MAX_INERTIA_RATIO:
         cautions.append(
             f"with mass scaling, inertia is {episode.inertia_ratio:.0%} of the force on the tools, and should be "

@@ -18,10 +18,11 @@ from stc_mpm_sim.rigid import drives
 from stc_mpm_sim.rigid.geoms import body_pose, collision_geoms, outline
 from stc_mpm_sim.rigid.indexing import impulse_width, reading_type
 from stc_mpm_sim.rigid.kinematics import Kinematics
+from stc_mpm_sim.rigid.robots.chain import joint_map
 from stc_mpm_sim.rigid.robots.gripper import Gripper
 from stc_mpm_sim.rigid.robots.robot import Robot
 from stc_mpm_sim.rigid.sensing import Sensing
-from stc_mpm_sim.rigid.world_model import link_body
+from stc_mpm_sim.rigid.world_model import link_body, robot_joints
 
 USUAL_REACH = 2.5  # rad or m from home, of the JointTargets action
 
@@ -65,6 +66,8 @@ class Arm:
         self._limits = np.array([(servo.low, servo.high) for servo in robot.servos]).T
         self._lags = (rows["damping"] + model.dof_damping[rows["dof"]]) / rows["stiffness"]  # s
         self.home = start.qpos[rows["qpos"][: self.axes]]
+        borne = _gravity_efforts(model, start)[model.jnt_dofadr[robot_joints(model, robot)]]
+        self.weights = joint_map(robot.model, robot.chain)[0] @ borne  # the efforts that hold it up at the start
         self.reach = np.array(
             robot.profile.joint_reach or np.minimum(USUAL_REACH, np.ptp(kinematics.limits, axis=0) / 2)
         )
@@ -157,7 +160,10 @@ class Arm:
         """A gripper has a width only if its fingers are `opposed`."""
         if not self.robot.gripper or (opposed and not self.robot.pads):
             kind = " with two opposed fingers" * bool(self.robot.gripper)
-            raise InputError(f"{self.robot.key} has no gripper{kind}; give it a gripper.model, or do without")
+            raise InputError(
+                f"{self.robot.key} has no gripper{kind}; give it a gripper.model, "
+                "or remove what needs one, such as a GripperWidth action"
+            )
         return self.robot.gripper
 
     @property
@@ -225,6 +231,13 @@ class Arm:
     def _pose(self, body: int) -> Array:
         positions, rotations = map(self._arrays.read, (self._data.xpos, self._data.xquat))
         return pose_matrices(positions[:, body], rotations[:, body, [1, 2, 3, 0]])
+
+
+def _gravity_efforts(model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
+    efforts = np.zeros(model.nv)
+    mujoco.mj_comPos(model, data)
+    mujoco.mj_rne(model, data, 0, efforts)
+    return efforts
 
 
 def _extremes(points: np.ndarray) -> np.ndarray:

@@ -1,33 +1,28 @@
 """Where the robots and the tools are at a reset. A robot that is given no joint angles finds its own."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import mujoco
 import numpy as np
 
 from stc_mpm_sim.core.errors import InputError
-from stc_mpm_sim.geometry.poses import euler_pose, pose_errors
+from stc_mpm_sim.geometry.poses import euler_pose
 from stc_mpm_sim.rigid.geoms import body_pose, placement
 from stc_mpm_sim.rigid.kinematics import Kinematics
 from stc_mpm_sim.rigid.parts import RigidPart
+from stc_mpm_sim.rigid.reach import Reach
 from stc_mpm_sim.rigid.robots.chain import joint_map, lineage
 from stc_mpm_sim.rigid.robots.robot import Robot
 from stc_mpm_sim.rigid.robots.servos import sample_joints
 from stc_mpm_sim.rigid.world_model import compile_world, link_body, robot_element, robot_joints, tool_body
 
-GUESSES, ITERATIONS = 96, 60  # of the inverse kinematics
-REACHED = 1e-4  # m and rad
 CLEAR, OVERLAPPING = 5e-4, 0.003  # m that two things may be in each other: in a pose that is chosen, and in any
 
 
 def place_at_start(
-    spec: mujoco.MjSpec,
-    robots: Sequence[Robot],
-    kinematics: Mapping[str, Kinematics],
-    tools: Sequence[RigidPart],
-    usual_start: np.ndarray,
+    spec: mujoco.MjSpec, robots: Sequence[Robot], reaches: Sequence[Reach], tools: Sequence[RigidPart]
 ) -> tuple[mujoco.MjModel, mujoco.MjData]:
-    """The compiled world, and its data at the start. `usual_start` is for a robot with no `start` or `home`."""
+    """The compiled world, and its data at the start."""
     model = compile_world(spec)
     data = mujoco.MjData(model)
     for robot in robots:
@@ -39,12 +34,9 @@ def place_at_start(
         if tool.name not in held:
             _, position, angles = tool.keyframes[0]
             _place_tool(model, data, tool.name, euler_pose(position, angles), tool.start.velocity)
-    for index, robot in enumerate(robots):
-        config, later = robot.config, [body for one in robots[index + 1 :] for body in _bodies(model, one)]
-        joints = np.array(robot.home)
-        if config.start or robot.home is None:
-            pose = euler_pose(config.start.position, config.start.orientation) if config.start else usual_start
-            joints = _choose_joints(model, data, robot, kinematics[robot.name], pose, later)
+    for index, (robot, reach) in enumerate(zip(robots, reaches, strict=True)):
+        later = [body for one in robots[index + 1 :] for body in _bodies(model, one)]
+        joints = _choose_joints(model, data, robot, reach, later) if reach.wanted else reach.solutions[0]
         _place_robot(model, data, robot, joints)
     for first, second in _overlaps(model, data, OVERLAPPING):
         if first:  # the table pushes out what starts in it
@@ -119,32 +111,16 @@ def _exclude_own_overlaps(spec: mujoco.MjSpec, model: mujoco.MjModel, data: mujo
 
 
 def _choose_joints(
-    model: mujoco.MjModel, data: mujoco.MjData, robot: Robot, kinematics: Kinematics, pose: np.ndarray, later: list[int]
+    model: mujoco.MjModel, data: mujoco.MjData, robot: Robot, reach: Reach, later: list[int]
 ) -> np.ndarray:
     """Of the solutions that touch nothing, the nearest to `home`, or the one that leaves the most room to move.
 
     The `later` bodies have yet to be placed.
     """
-    home, (low, high) = robot.home or robot.profile.home, kinematics.limits
-    guesses = sample_joints(robot.model, GUESSES)[:, robot.chain.axes]
-    guesses[0] = home or guesses[0]
-    goals = np.tile(pose, (GUESSES, 1, 1))
-    solutions = kinematics.inverse(goals, guesses, iterations=ITERATIONS)
-    turns = robot.model.jnt_type[robot.chain.axes] == mujoco.mjtJoint.mjJNT_HINGE
-    centred = solutions - turns * 2 * np.pi * np.round((solutions - (home or (low + high) / 2)) / (2 * np.pi))
-    solutions = np.where((low <= centred) & (centred <= high), centred, solutions)
-    poses, jacobians = kinematics.forward(solutions)
-    misses = np.abs(pose_errors(poses, goals))
-    reached = np.flatnonzero(misses.max(axis=1) < REACHED)
-    wanted = f"{robot.key}.start" if robot.config.start else f"{robot.key}, with no start, begins over the food, which"
-    if not reached.size:
-        raise InputError(
-            f"{wanted} is out of the arm's reach by {misses[:, :3].max(axis=1).min():.3g} m, or cannot be reached at "
-            f"that orientation; change it, or the robot's position or mount"
-        )
+    home, kinematics, solutions = robot.home or robot.profile.home, reach.kinematics, reach.solutions
     own, scores, obstacles = _bodies(model, robot), {}, []
     chain = [link_body(model, robot, body) for body in lineage(robot.model, robot.chain.wrist)]
-    for row in reached:
+    for row in range(len(solutions)):
         _place_robot(model, data, robot, solutions[row])
         met = [pair for pair in _overlaps(model, data, CLEAR) if set(pair) & set(own) and not set(pair) & set(later)]
         obstacles.append(met)
@@ -152,13 +128,13 @@ def _choose_joints(
             scores[row] = (
                 -np.linalg.norm(solutions[row] - home)
                 if home
-                else _room(solutions[row], kinematics, jacobians[row], data.xpos[chain])
+                else _room(solutions[row], kinematics, reach.jacobians[row], data.xpos[chain])
             )
     if not scores:
         first, second = (_name(model, body) for body in min(obstacles, key=len)[0])
         raise InputError(
-            f"{wanted} makes {first} and {second} overlap; change it. An orientation of [0, 0, 0] has a tool upright, "
-            "and an empty gripper pointing down"
+            f"{reach.wanted} makes {first} and {second} overlap; change it. An orientation of [0, 0, 0] has a tool "
+            "upright, and an empty gripper pointing down"
         )
     return solutions[max(scores, key=scores.__getitem__)]
 

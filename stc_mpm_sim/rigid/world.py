@@ -1,6 +1,6 @@
 """The rigid world: robots, tools and the table in one mujoco_warp simulation, over a batch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import mujoco
 import mujoco_warp as mjw
@@ -13,12 +13,12 @@ from stc_mpm_sim.rigid import coupling, drives, sensing, stiction, telemetry, wo
 from stc_mpm_sim.rigid.arm import Arm
 from stc_mpm_sim.rigid.geoms import body_pose
 from stc_mpm_sim.rigid.indexing import index_arms
-from stc_mpm_sim.rigid.kinematics import Kinematics
 from stc_mpm_sim.rigid.motion import Motion
 from stc_mpm_sim.rigid.parts import RigidPart
+from stc_mpm_sim.rigid.reach import reach_start
 from stc_mpm_sim.rigid.robots.robot import Robot
 from stc_mpm_sim.rigid.start import place_at_start
-from stc_mpm_sim.rigid.world_model import build_world_spec, link_body, tool_body
+from stc_mpm_sim.rigid.world_model import LEAST_FRICTION, build_world_spec, link_body, tool_body
 
 # Room for contacts in each world. MuJoCo's kernels run over all of it, so it costs time.
 CONTACTS_PER_ROBOT, CONTACTS_PER_TOOL, CONTACTS_PER_PART = 40, 16, 3
@@ -40,15 +40,14 @@ class RigidWorld:
         table_friction: float | None,
         usual_start: np.ndarray,
     ) -> None:
-        """`parts` are the solver's, of which the first so many are `tools`. See `place_at_start` for `usual_start`."""
+        """`parts` are the solver's, of which the first so many are `tools`. See `reach_start` for `usual_start`."""
         spec = build_world_spec(
             robots, parts[:tools], rigid_step=rigid_step, gravity=gravity, table_friction=table_friction
         )
-        kinematics = {robot.name: Kinematics(robot) for robot in robots}
-        self.host_model, self.start = host_model, start = place_at_start(
-            spec, robots, kinematics, parts[:tools], usual_start
-        )
-        self.model = model = mjw.put_model(host_model, batch_sizes=dict.fromkeys(world_arrays.ACTUATOR_LAWS, worlds))
+        reaches = [reach_start(robot, usual_start) for robot in robots]
+        self.host_model, self.start = host_model, start = place_at_start(spec, robots, reaches, parts[:tools])
+        by_world = dict.fromkeys([*world_arrays.ACTUATOR_LAWS, "geom_friction"], worlds)
+        self.model = model = mjw.put_model(host_model, batch_sizes=by_world)
         model.opt.warn_overflow = False  # the world is stopped instead
         self.data = data = self._make_data(worlds, len(robots), parts[:tools])
 
@@ -74,7 +73,7 @@ class RigidWorld:
         self.measurements: list[Callable[[], None]] = []  # launched once each step's forces are known
         shared = (host_model, start, data, self.drives, self.sensing, self._gauges.readings)
         self.arms = {
-            robot.name: Arm(robot, kinematics[robot.name], indices[number], number, *shared)
+            robot.name: Arm(robot, reaches[number].kinematics, indices[number], number, *shared)
             for number, robot in enumerate(robots)
         }
 
@@ -88,6 +87,14 @@ class RigidWorld:
         for name in ("qpos", "qvel", "ctrl"):
             getattr(data, name).assign(np.tile(getattr(start, name), (worlds, 1)).astype(np.float32))
         return data
+
+    def vary_frictions(self, table: Sequence[float], tools: Mapping[str, Sequence[float]]) -> None:
+        """Each has one for each world. Of two things that meet, the same one's friction counts in all the worlds."""
+        frictions, owners = host(self.model.geom_friction).copy(), self.host_model.geom_bodyid
+        for body, values in [(0, table), *((self.bodies[name], own) for name, own in tools.items())]:
+            for geom in np.flatnonzero(owners == body):
+                frictions[:, geom, 0] = np.maximum(values, LEAST_FRICTION)
+        self.model.geom_friction.assign(frictions)
 
     @property
     def state_arrays(self) -> dict[str, wp.array]:

@@ -75,7 +75,8 @@ def build_world_spec(
 
 def compile_world(spec: mujoco.MjSpec) -> mujoco.MjModel:
     model = compile_spec(spec, "the scene's robots and tools")
-    yields = (model.body_weldid != 0) & (model.body_mass != IMMOVABLE)
+    guided = (model.body_dofnum == 6) & (model.body_gravcomp > 0)
+    yields = (model.body_weldid != 0) & ~guided
     model.geom_contype[:] = yields[model.geom_bodyid]  # so that two things that cannot yield never meet
     model.body_contype[:] &= yields
     model.stat.meaninertia = model.dof_M0[yields[model.dof_bodyid]].mean()  # which scales the solver's tolerance

@@ -1,10 +1,12 @@
 """Build the MuJoCo world of a scene that needs one."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stc_mpm_sim.geometry.poses import euler_pose
+from stc_mpm_sim.scene.config import SceneConfig
 from stc_mpm_sim.scene.layout import Layout
 
 if TYPE_CHECKING:
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
 HOVER = 0.04  # m over the food, at which a robot with no `start` or `home` has its tool
 
 
-def make_rigid_world(layout: Layout) -> "RigidWorld | None":
+def make_rigid_world(layout: Layout, variants: Sequence[SceneConfig]) -> "RigidWorld | None":
     """None where nothing rigid can meet anything but the table, which the solver's own bodies do by themselves."""
     config = layout.config
     if not (layout.robots or (config.free_tools and len(config.tools) > 1)):
@@ -21,7 +23,7 @@ def make_rigid_world(layout: Layout) -> "RigidWorld | None":
     from stc_mpm_sim.rigid.world import RigidWorld  # mujoco_warp takes a second to import
 
     top = max(body.bounds[1, 2] for body in layout.bodies)
-    return RigidWorld(
+    world = RigidWorld(
         layout.robots,
         layout.parts,
         len(config.tools),
@@ -31,3 +33,7 @@ def make_rigid_world(layout: Layout) -> "RigidWorld | None":
         table_friction=config.table.friction if config.table else None,
         usual_start=euler_pose(np.append(layout.bodies[0].bounds.mean(axis=0)[:2], top + HOVER)),
     )
+    if variants:
+        table = [own.table.friction for own in variants if own.table]
+        world.vary_frictions(table, {name: [own.tools[name].friction for own in variants] for name in config.tools})
+    return world

@@ -65,7 +65,7 @@ class Scene(MpmReadings):
         self.first_tops = np.broadcast_to(tops, (worlds, len(self.bodies)))
         self.device = find_device(device)
         with wp.ScopedDevice(self.device), collection_paused():
-            self.rigid_world = world = make_rigid_world(layout)
+            self.rigid_world = world = make_rigid_world(layout, variants)
             self.arms = world.arms if world else {}
             self.arm = self.arms.get(config.lead_robot or "")
             self.material = (material or partial(MpmMaterial, threads=threads))(layout, layouts, world)

@@ -128,6 +128,8 @@ class JointStroke:
     def reset(self, chosen: np.ndarray) -> None:
         home, pose = self._keys[0, chosen], self._context.scene.body_start_pose(self._body)[chosen]
         pose[:, 2, 3] = top_height(self._context, body=self._body)[chosen] + self.ABOVE
+        facing = (pose[:, :3, 1] * self._arm.commanded_pose[chosen, :3, 1]).sum(axis=1)
+        pose[facing < 0, :3, :2] *= -1  # a blade has two faces
         above = self._arm.kinematics.inverse(pose, home)
         pose[:, 2, 3] = self._landing.floor
         down = self._arm.kinematics.inverse(pose, above)

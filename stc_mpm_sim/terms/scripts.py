@@ -59,7 +59,9 @@ class StraightCuts:
         xp = namespace_of(normal)
         yaws = xp.atan2(-normal[:, :1], normal[:, 1:2]) + self._turns
         across = xp.stack([-xp.sin(yaws), xp.cos(yaws)], axis=2) * self._offsets[:, None]
-        hovers = yaw_turns((yaws + np.pi / 2) % np.pi - np.pi / 2) @ self._tilt  # a blade has two faces
+        held = self._arm.commanded_pose[:, :3, 1]
+        facing = xp.atan2(-held[:, :1], held[:, 1:2])  # a blade has two faces, so it turns a quarter at most
+        hovers = yaw_turns(facing + (yaws - facing + np.pi / 2) % np.pi - np.pi / 2) @ self._tilt
         hovers[..., :2, 3] = centroid(context, body=self._body)[:, None, :2] + across
         hovers[..., 2, 3] = top_height(context, body=self._body)[:, None] + HOVER
         self._hovers[chosen] = hovers[chosen]

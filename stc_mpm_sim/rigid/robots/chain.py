@@ -25,6 +25,7 @@ class Chain:
     hand_joints: list[int]
     beyond_flange: list[int]  # the first body of each branch that a sensor at the flange carries
     idle_joints: list[int]  # those of no use to this arm, such as a second arm's
+    idle_equalities: list[int]  # those that tie such joints, or are switched off
 
 
 def lineage(model: mujoco.MjModel, body: int) -> list[int]:
@@ -65,14 +66,16 @@ def find_chain(model: mujoco.MjModel, flange: str | None, key: str) -> Chain:
                 f"{key}.model: joint {model.joint(joint).name} is free or a ball; "
                 "an arm needs a fixed base, and joints that turn or slide"
             )
-    _refuse_loops(model, [wrist, *hand], key)
     followers = _find_followers(model)
     axes = [joint for joint in joints if followers.get(joint, [-1])[0] not in joints]
     used = {*joints, *hand_joints, *(joint for joint, (leader, *_) in followers.items() if leader in joints)}
     carried = [*np.flatnonzero(model.body_parentid == flange_body), *model.jnt_bodyid[hand_joints]]
     branches = {next(one for one in lineage(model, body) if one not in links) for body in carried}
     idle = [joint for joint in range(model.njnt) if joint not in used]
-    return Chain(flange_body, flange_pose, wrist, axes, followers, hand, hand_joints, sorted(branches), idle)
+    ties = [_tied_joints(model, equality) for equality in range(model.neq)]
+    _refuse_loops(model, ties, joints, key)
+    loose = [number for number, tied in enumerate(ties) if not (tied and tied <= used)]
+    return Chain(flange_body, flange_pose, wrist, axes, followers, hand, hand_joints, sorted(branches), idle, loose)
 
 
 def joint_map(model: mujoco.MjModel, chain: Chain) -> tuple[np.ndarray, np.ndarray]:
@@ -87,7 +90,8 @@ def joint_map(model: mujoco.MjModel, chain: Chain) -> tuple[np.ndarray, np.ndarr
 
 def _find_followers(model: mujoco.MjModel) -> dict[int, tuple[int, float, float]]:
     followers = {}
-    for equality in np.flatnonzero((model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & (model.eq_obj2id >= 0)):
+    mimics = (model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & (model.eq_obj2id >= 0) & model.eq_active0
+    for equality in np.flatnonzero(mimics):
         joint, leader = int(model.eq_obj1id[equality]), int(model.eq_obj2id[equality])
         offset, multiplier = model.eq_data[equality, :2]
         rest, leader_rest = model.qpos0[model.jnt_qposadr[[joint, leader]]]
@@ -95,11 +99,36 @@ def _find_followers(model: mujoco.MjModel) -> dict[int, tuple[int, float, float]
     return followers
 
 
-def _refuse_loops(model: mujoco.MjModel, hand: list[int], key: str) -> None:
+def tendon_joints(model: mujoco.MjModel, tendon: int) -> dict[int, float]:
+    """By joint, its share of a fixed tendon's length."""
+    wraps = range(model.tendon_adr[tendon], model.tendon_adr[tendon] + model.tendon_num[tendon])
+    own = [wrap for wrap in wraps if model.wrap_type[wrap] == mujoco.mjtWrap.mjWRAP_JOINT]
+    return {int(model.wrap_objid[wrap]): float(model.wrap_prm[wrap]) for wrap in own}
+
+
+def _loop_ends(model: mujoco.MjModel, equality: int) -> np.ndarray:
+    """The two bodies that an equality holds together, or none if it is of another kind."""
+    ends = np.array([model.eq_obj1id[equality], model.eq_obj2id[equality]])
+    if model.eq_type[equality] not in (mujoco.mjtEq.mjEQ_CONNECT, mujoco.mjtEq.mjEQ_WELD):
+        return ends[:0]
+    return model.site_bodyid[ends] if model.eq_objtype[equality] == mujoco.mjtObj.mjOBJ_SITE else ends
+
+
+def _tied_joints(model: mujoco.MjModel, equality: int) -> set[int]:
+    ends = {int(model.eq_obj1id[equality]), int(model.eq_obj2id[equality])} - {-1}
+    if not model.eq_active0[equality]:
+        return set()
+    if model.eq_type[equality] == mujoco.mjtEq.mjEQ_JOINT:
+        return ends
+    if model.eq_type[equality] == mujoco.mjtEq.mjEQ_TENDON:
+        return {joint for tendon in ends for joint in tendon_joints(model, tendon)}
+    sides = [np.isin(model.jnt_bodyid, lineage(model, body)) for body in _loop_ends(model, equality)]
+    return set(np.flatnonzero(np.sum(sides, axis=0) == 1).tolist())
+
+
+def _refuse_loops(model: mujoco.MjModel, ties: list[set[int]], joints: list[int], key: str) -> None:
     """A gripper's linkage may close a loop, but the arm's kinematics are those of a serial chain."""
-    for equality in np.flatnonzero(np.isin(model.eq_type, [mujoco.mjtEq.mjEQ_CONNECT, mujoco.mjtEq.mjEQ_WELD])):
-        ends = np.array([model.eq_obj1id[equality], model.eq_obj2id[equality]])
-        bodies = model.site_bodyid[ends] if model.eq_objtype[equality] == mujoco.mjtObj.mjOBJ_SITE else ends
-        if not np.isin(bodies, hand).all():
+    for equality, tied in enumerate(ties):
+        if tied & set(joints) and len(bodies := _loop_ends(model, equality)):
             first, second = (model.body(body).name for body in bodies)
             raise InputError(f"{key}.model ties link {first} to {second} in a loop; give the arm mimic joints instead")

@@ -11,10 +11,11 @@ from stc_mpm_sim.geometry.convex_part import ConvexPart
 from stc_mpm_sim.rigid.geoms import add_geom, body_pose, collision_geoms, convex_part, outline
 from stc_mpm_sim.rigid.robots.chain import Chain, subtree
 from stc_mpm_sim.rigid.robots.config import GripConfig
-from stc_mpm_sim.rigid.robots.servos import Servo
+from stc_mpm_sim.rigid.robots.servos import GEAR_TIME, Servo
 
 OPENINGS = 17  # at which it is measured
 TIP_TO_TCP = 0.009  # m from the fingertips back to the point where they grip
+FINGERTIP = 0.02  # m of a finger's end, between which the width is measured
 FLUSH = 5e-4  # m from a finger's innermost point, within which a geom is a part of its pad
 ADDED_PAD = np.array([0.0175, 0.004, 0.0175])  # m; for a finger whose face is no box, since only boxes grip steadily
 
@@ -133,7 +134,7 @@ def _with_pads(padless: Gripper, seen: list[dict[int, np.ndarray]], forward: np.
         tips = [body for body in bodies if reach[body] > max(reach.values()) - TIP_TO_TCP]
         pads.append(tips[int(np.argmin([(sign * seen[0][body] @ across).min() for body in tips]))])
     sideways, widths, points = np.cross(across, forward), [], []
-    for left, right in ([outlines[body] for body in pads] for outlines in seen):
+    for left, right in ([_fingertip(outlines[body], forward) for body in pads] for outlines in seen):
         faces, both = ((left @ across).min(), (right @ across).max()), np.vstack([left, right])
         widths.append(faces[0] - faces[1])
         middle = ((both @ sideways).min() + (both @ sideways).max()) / 2
@@ -144,6 +145,11 @@ def _with_pads(padless: Gripper, seen: list[dict[int, np.ndarray]], forward: np.
     rows = {"positions": padless.positions, "targets": padless.targets, "widths": widths, "tips": points}
     tables: dict[str, Any] = {name: np.array(table)[kept] for name, table in rows.items()}
     return replace(padless, pads=pads, axes=axes, **tables)
+
+
+def _fingertip(points: np.ndarray, forward: np.ndarray) -> np.ndarray:
+    """The roots of fingers that pivot stay close together, however wide they open."""
+    return points[points @ forward > (points @ forward).max() - FINGERTIP]
 
 
 def fit_pads(
@@ -170,3 +176,15 @@ def fit_pads(
         for pad, axis in zip(pads, lengthwise, strict=True):
             pad.priority, pad.friction[0] = 2, grip.friction
             pad.size[axis] = grip.pad_length / 2 if grip.pad_length else pad.size[axis]
+
+
+def gear_fingers(
+    spec: mujoco.MjSpec, model: mujoco.MjModel, chain: Chain, gripper: Gripper, fingers: list[Servo]
+) -> None:
+    """Make two loose fingers move as one. They squeeze equally hard, so nothing else would keep their load centred."""
+    joints = [model.joint(servo.joint).id for servo in fingers]
+    if len(joints) == 2 and not chain.followers.keys() & set(joints):
+        closed, wide = gripper.targets[[0, -1]] - model.qpos0[joints]
+        ratio = (wide[0] - closed[0]) / (wide[1] - closed[1])
+        gear = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=fingers[0].joint, name2=fingers[1].joint)
+        gear.data[:5], gear.solref[0], gear.active = [closed[0] - ratio * closed[1], ratio, 0, 0, 0], GEAR_TIME, True

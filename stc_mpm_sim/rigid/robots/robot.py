@@ -13,11 +13,11 @@ from stc_mpm_sim.geometry.poses import euler_pose
 from stc_mpm_sim.rigid.descriptions.reading import read_description
 from stc_mpm_sim.rigid.geoms import GEOM_TYPES, body_pose, collides, placement, visible_surface
 from stc_mpm_sim.rigid.parts import RigidPart
-from stc_mpm_sim.rigid.robots.chain import Chain, find_chain, find_frame
+from stc_mpm_sim.rigid.robots.chain import Chain, find_chain, find_frame, tendon_joints
 from stc_mpm_sim.rigid.robots.config import RobotConfig, RobotProfile, find_model
-from stc_mpm_sim.rigid.robots.gripper import Gripper, fit_pads, measure_gripper
+from stc_mpm_sim.rigid.robots.gripper import Gripper, fit_pads, gear_fingers, measure_gripper
 from stc_mpm_sim.rigid.robots.self_collision import exclude_neighbours
-from stc_mpm_sim.rigid.robots.servos import Servo, choose_servos, fit_servos
+from stc_mpm_sim.rigid.robots.servos import Servo, choose_servos, finger_lever, fit_servos
 
 GRIPPER_PREFIX = "gripper_"  # of an attached gripper's links and joints
 PRELOAD = 1e-4  # m that each pad starts inside the handle, so that the grip holds from the first step
@@ -64,8 +64,13 @@ class Robot:
     def effort_per_newton(self) -> float:
         """Of each driven finger's joint, for that force on each pad."""
         if not (self.gripper and self.pads):
-            return 1.0
+            return finger_lever(self.model, self.model.joint(self.servos[-1].joint).id)
         return self.gripper.effort_per_newton(self.grip_width or self.gripper.widths[-1] / 2)
+
+    def turn_hand_over(self) -> None:
+        """Swap its two pads' sides, which holds the same tool with the wrist half a turn round."""
+        turned = self.tcp @ euler_pose([0, 0, 0], [0, 0, np.pi])
+        self.tcp, self.tip = turned, turned @ np.linalg.inv(self.tcp) @ self.tip
 
     def looks(self, body: int) -> list[tuple[list[float], trimesh.Trimesh]]:
         """A link's sRGB colours, each with a surface in its frame. With no visual geoms, it shows the others."""
@@ -104,6 +109,7 @@ def load_robot(name: str, key: str, config: RobotConfig, tool: RigidPart | None)
         fit_pads(spec, model, chain, gripper, config.grip_settings, gripper.tcp(-np.inf))
         if len(spec.geoms) > model.ngeom:  # pads were added
             gripper = measure_gripper(compile_spec(spec, f"{key}.model"), chain, servos)
+        gear_fingers(spec, model, chain, gripper, servos[len(chain.axes) :])
         own = profile.tcp and config.gripper and not config.gripper.model
         tcp = in_wrist(*find_frame(model, profile.tcp, f"tcp beside {path}")) if own else gripper.tcp(width)
     exclude_neighbours(spec, model, chain)
@@ -131,14 +137,7 @@ def _assemble(path: Path, config: RobotConfig, flange: str | None, key: str) -> 
     spec, speeds = _without_extras(arm.spec), arm.max_speeds
     model = compile_spec(spec, f"{key}.model")
     chain = find_chain(model, flange, key)
-    idle = {model.joint(joint).name for joint in chain.idle_joints}
-    for actuator in [one for one in spec.actuators if one.target in idle]:
-        spec.delete(actuator)
-    for equality in [one for one in spec.equalities if one.type == mujoco.mjtEq.mjEQ_JOINT]:
-        if idle & {equality.name1, equality.name2}:
-            spec.delete(equality)
-    for name in idle:
-        spec.delete(spec.joint(name))
+    _lock_idle_joints(spec, model, chain)
     attached = config.gripper.model if config.gripper else None
     if chain.hand_joints and (attached or not config.gripper):
         for body in chain.beyond_flange:
@@ -150,6 +149,20 @@ def _assemble(path: Path, config: RobotConfig, flange: str | None, key: str) -> 
         spec.attach(_without_extras(gripper.spec), prefix=GRIPPER_PREFIX, frame=frame)
         speeds = speeds | {GRIPPER_PREFIX + joint: speed for joint, speed in gripper.max_speeds.items()}
     return spec, speeds
+
+
+def _lock_idle_joints(spec: mujoco.MjSpec, model: mujoco.MjModel, chain: Chain) -> None:
+    """Delete them, and all that refers to them."""
+    joints = [spec.joints[joint] for joint in chain.idle_joints]
+    tendons = [one for one in spec.tendons if tendon_joints(model, one.id).keys() & set(chain.idle_joints)]
+    actuators = [
+        one
+        for kind, targets in ((mujoco.mjtTrn.mjTRN_JOINT, joints), (mujoco.mjtTrn.mjTRN_TENDON, tendons))
+        for one in spec.actuators
+        if one.trntype == kind and one.target in {target.name for target in targets}
+    ]
+    for element in [*actuators, *(spec.equalities[number] for number in chain.idle_equalities), *tendons, *joints]:
+        spec.delete(element)
 
 
 def _without_extras(spec: mujoco.MjSpec) -> mujoco.MjSpec:
@@ -192,7 +205,7 @@ def _grip_width(config: RobotConfig, tool: RigidPart | None, gripper: Gripper | 
     if not (tool and config.grips_tool):
         return 0.0
     if not (gripper and gripper.pads):
-        lack = "fingers that do not close on each other from two sides" if gripper else "no gripper"
+        lack = "no two fingers with collision shapes that close on each other" if gripper else "no gripper"
         raise InputError(f"{key} has {lack}; bolt {tool.name} on with {key}.mount, or give it a {key}.gripper.model")
     if tool.handle is None:
         raise InputError(f"scene.tools.{tool.name}.handle is needed for the robot to grip it")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from stc_mpm_sim.rigid.robots.chain import Chain
+from stc_mpm_sim.rigid.robots.chain import Chain, tendon_joints
 
 NO_LIMIT = 1e6  # rad or m, of a continuous joint
 # What a joint gets where its file is silent.
@@ -14,9 +14,10 @@ FULL_EFFORT_ERROR = 0.02  # rad or m at which it gives all of its effort
 EFFORT = 150.0  # N·m or N
 ARMATURE = 0.1  # kg m² or kg of its rotor, as the joint feels it
 SPEEDS = (np.pi, 0.5)  # rad/s of a joint that turns, and m/s of one that slides
-# The same for a finger, at its tip.
+# The same for a finger, at its tip. It is at least this stiff and damped.
 FINGER_STIFFNESS, FINGER_DAMPING, FINGER_SPEED, FINGER_MASS = 5e4, 700.0, 0.05, 0.4  # N/m, N·s/m, m/s and kg
 FINGER_LEVER = 0.05  # m from a joint that turns
+GEAR_TIME = 0.004  # s, of a mimic joint's constraint; gears do not give as MuJoCo's default would
 
 
 @dataclass
@@ -53,10 +54,10 @@ def choose_servos(model: mujoco.MjModel, chain: Chain, max_speeds: dict[str, flo
             stiffness = stiffness or default
             damping = damping or LAG * stiffness
         else:
-            lever = 1.0 if slides else FINGER_LEVER
+            lever = finger_lever(model, joint)
             speed, effort = FINGER_SPEED / lever, np.inf  # the grip's force limits it
-            if not (stiffness and damping):
-                stiffness, damping = FINGER_STIFFNESS * lever**2, FINGER_DAMPING * lever**2
+            # Most files' fingers are so soft that they would never reach that force.
+            stiffness, damping = max(stiffness, FINGER_STIFFNESS * lever**2), max(damping, FINGER_DAMPING * lever**2)
         low, high = model.jnt_range[joint] if model.jnt_limited[joint] else (-NO_LIMIT, NO_LIMIT)
         servos.append(Servo(name, low, high, max_speeds.get(name, speed), effort, stiffness, damping))
     return servos
@@ -74,13 +75,15 @@ def fit_servos(spec: mujoco.MjSpec, model: mujoco.MjModel, chain: Chain, servos:
     for number in range(model.njnt):
         joint = spec.joint(model.joint(number).name)
         joint.actfrclimited, joint.actgravcomp = mujoco.mjtLimited.mjLIMITED_FALSE, False
-        finger = FINGER_MASS * (1.0 if _slides(model, number) else FINGER_LEVER**2)
+        finger = FINGER_MASS * finger_lever(model, number) ** 2
         joint.armature = joint.armature or (finger if number in chain.hand_joints else ARMATURE)
+        if number in chain.hand_joints:  # the grip's force is what is left at the pads
+            joint.frictionloss = 0
     for body in spec.bodies[1:]:
         body.gravcomp = 1
     for equality in spec.equalities:
-        if equality.type == mujoco.mjtEq.mjEQ_JOINT:  # gears do not give as MuJoCo's default would
-            equality.solref[0] = min(equality.solref[0], 0.004)
+        if equality.type == mujoco.mjtEq.mjEQ_JOINT:
+            equality.solref[0] = min(equality.solref[0], GEAR_TIME)
 
 
 def sample_joints(model: mujoco.MjModel, count: int) -> np.ndarray:
@@ -102,6 +105,11 @@ def sample_inertias(model: mujoco.MjModel, positions: np.ndarray) -> np.ndarray:
     return inertias
 
 
+def finger_lever(model: mujoco.MjModel, joint: int) -> float:
+    """A guess at how many metres a fingertip moves for each unit of its joint."""
+    return 1.0 if _slides(model, joint) else FINGER_LEVER
+
+
 def _slides(model: mujoco.MjModel, joint: int) -> bool:
     return bool(model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_SLIDE)
 
@@ -113,9 +121,7 @@ def _transmission(model: mujoco.MjModel, actuator: int) -> dict[int, float]:
         return {target: gear}
     if model.actuator_trntype[actuator] != mujoco.mjtTrn.mjTRN_TENDON:
         return {}
-    wraps = range(model.tendon_adr[target], model.tendon_adr[target] + model.tendon_num[target])
-    joints = [wrap for wrap in wraps if model.wrap_type[wrap] == mujoco.mjtWrap.mjWRAP_JOINT]
-    return {int(model.wrap_objid[wrap]): gear * float(model.wrap_prm[wrap]) for wrap in joints}
+    return {joint: gear * share for joint, share in tendon_joints(model, target).items()}
 
 
 def _actuation(model: mujoco.MjModel, joint: int) -> tuple[float, float, float]:
