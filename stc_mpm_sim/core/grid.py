@@ -52,6 +52,7 @@ class FieldPair:
     b: int
     normal: wp.vec3  # from a to b; zero for a tie
     give: float  # the speed at which faces may close; or the share of their relative velocity that a tie leaves
+    weight: float  # of a contact, in the mean normal of its patch
 
 
 @wp.struct
@@ -105,6 +106,8 @@ class Grid:
     beside: wp.array3d[wp.vec2ui]  # the blades at this node that the field is wholly on the + side of; and the −
     first_pair: wp.array3d[int]  # (worlds, blocks, 64)
     pairs: wp.array2d[FieldPair]
+    patch_keys: wp.array2d[wp.int64]  # (worlds, field blocks): a table of the pairs of pieces that touch
+    patch_normals: wp.array2d[wp.vec4]  # Σ weight × (normal, 1)
     passed: wp.array3d[wp.vec2]  # (worlds, pages, 64): a field block's mass that an edge has passed, ever and just now
 
     edge_load: wp.array2d[float]  # (worlds, blades): the most that any part of a cohesive edge needs, in N/m
@@ -122,7 +125,7 @@ def allocate_grid(model: Model, tiles: int, workers: int, batch_floats: int) -> 
         ("tile", "anchor", "travel", "order"): (particles,),
         ("block_keys", "first_field_block", "block_order"): (blocks,),
         ("field_block_keys", "next_field_block", "first_link", "field_blocks"): (field_blocks,),
-        ("corner_tile", "corner_particles", "reached"): (field_blocks,),
+        ("corner_tile", "corner_particles", "reached", "patch_keys", "patch_normals"): (field_blocks,),
         ("tile_order", "tile_start", "tile_end", "touched", "tile_shared"): (tiles,),
         ("link_field_block", "next_link"): (8 * tiles,),
         ("momentum", "velocity"): (tiles, TILE_NODES),

@@ -186,6 +186,8 @@ class Model:
     substep: float
     interval: float  # the longest time between binnings
     gravity: wp.vec3  # per unit of inertia
+    mass_scale: float
+    selective: bool  # free pieces keep their true inertia; see mpm.scaling
     face_friction: float  # of material on material
     free_axes: wp.vec3  # ones, with a zero for y in plane strain
     table: int  # its rigid body, or −1
@@ -273,6 +275,8 @@ class State:
     shed: wp.array2d[wp.mat33]  # the F − I that retained material no longer recovers; empty if none is retained
 
     law_state: wp.array3d[float]  # (worlds, particles, floats): its law's own struct
+    in_free_piece: wp.array2d[wp.bool]  # (worlds, particles) under selective mass scaling, and else empty
+
     passed: wp.array3d[wp.uint8]  # (worlds, cuts, particles): how far through it the edge went, of 255
     friction_spring: wp.array3d[wp.vec3]  # (worlds, colliders, particles), N
     last_push: wp.array3d[wp.vec3]  # (worlds, colliders + blades, particles): N in the last substep
@@ -359,6 +363,7 @@ def allocate_state(model: Model) -> State:
         "law_state": (worlds, particles, model.law_state_floats),
         "swelling": (worlds, particles * bool(model.laws.numpy()["liquid"].any())),
         "shed": (worlds, particles * bool(model.damage_laws.numpy()["retained"].any())),
+        "in_free_piece": (worlds, particles * model.selective),
         "strokes": (worlds, blades),
         "rigids": (worlds, rigids),
         "gripped": (worlds, rigids),

@@ -13,6 +13,7 @@ from stc_mpm_sim.mpm.backends.cpu_batches import batch_floats
 from stc_mpm_sim.mpm.backends.threads import ALONE, Worker
 from stc_mpm_sim.mpm.contact.penalty import allocate_contacts
 from stc_mpm_sim.mpm.contact.thin_tools import allocate_neighbours
+from stc_mpm_sim.mpm.scaling.pieces import allocate_scaling
 
 
 class Solver:
@@ -62,6 +63,7 @@ class Solver:
         """Allocate a grid of so many tiles per world. No result changes, but graphs must be captured anew."""
         self.tiles = tiles
         self.grid = allocate_grid(self.model, tiles, self.workers, batch_floats(self.model.law_state_floats))
+        self.scaling = allocate_scaling(self.model, self.grid)
         self.components = allocate_components(self.grid)
         # The threads of a launch that stride over the tiles, and over the blocks.
         self.tile_lanes = 1 if self.model.lanes == 1 else tiles

@@ -26,8 +26,11 @@ from stc_mpm_sim.mpm.contact.resolved_blades import press_nodes
 from stc_mpm_sim.mpm.contact.thin_tools import find_facets, list_neighbours
 from stc_mpm_sim.mpm.grid.binning import bin_particles
 from stc_mpm_sim.mpm.grid.cut_faces import join_field_blocks
+from stc_mpm_sim.mpm.grid.face_normals import align_normals
 from stc_mpm_sim.mpm.grid.node_weights import collect_weights, prepare_field_blocks, scatter_centroids
 from stc_mpm_sim.mpm.grid.update import update_blocks
+from stc_mpm_sim.mpm.scaling import faces, nodes, springs
+from stc_mpm_sim.mpm.scaling.pieces import weigh_pieces
 from stc_mpm_sim.mpm.solver import Solver
 from stc_mpm_sim.mpm.timing import SUBSTEPS_PER_SOLVE
 
@@ -59,6 +62,8 @@ def build_grid(solver: Solver) -> None:
     if worker.leads:
         bin_particles(model, state, grid, solver.contacts.count, lanes)
         wp.launch(prepare_field_blocks, grid.field_block_keys.shape, [state, grid])
+        if model.selective:
+            weigh_pieces(model, state, grid, solver.scaling, lanes=lanes, stride=solver.tile_lanes)
     worker.wait()
     wp.launch(scatter_centroids, (solver.worlds, lanes), [model, state, grid, lanes])
     worker.wait()
@@ -66,6 +71,10 @@ def build_grid(solver: Solver) -> None:
     worker.wait()
     if worker.leads:
         wp.launch(join_field_blocks, (*grid.block_keys.shape, model.lanes), [model, state, grid])
+        align_normals(state, grid, lanes)
+        if model.selective:
+            stride = solver.block_lanes
+            wp.launch(faces.list_faces, (solver.worlds, stride), [model, state, grid, solver.scaling, stride])
 
 
 def list_contacts(solver: Solver) -> None:
@@ -106,6 +115,33 @@ def average_pressure(solver: Solver) -> None:
         share_pressure(solver.model, solver.state, solver.grid, lanes=solver.particle_lanes, stride=solver.tile_lanes)
 
 
+def accelerate_free_pieces(solver: Solver) -> None:
+    """Under selective mass scaling, begin the grid update, and solve for the free pieces' rigid motion."""
+    model, state, scaling, lanes, stride = (
+        solver.model,
+        solver.state,
+        solver.scaling,
+        solver.contact_lanes,
+        solver.tile_lanes,
+    )
+    if not model.selective:
+        return
+    solver.worker.wait()
+    _launch_on_blocks(solver, nodes.begin_blocks, scaling)
+    solver.worker.wait()
+    if solver.worker.leads:
+        lists, inputs = (
+            (*solver.contacts.springs.shape[:2], lanes),
+            [model, state, solver.grid, solver.contacts, scaling, lanes],
+        )
+        wp.launch(springs.move_pieces, (solver.worlds, stride), [model, state, scaling, stride])
+        for _ in range(springs.SOLVES):
+            wp.launch(springs.sum_springs, lists, inputs)
+            wp.launch(springs.accelerate_pieces, (solver.worlds, stride), [model, state, scaling, stride])
+        wp.launch(faces.resolve_faces, solver.worlds, [model, state, solver.grid, scaling])
+        wp.launch(springs.relieve_springs, lists, inputs)
+
+
 def advance_rigid_proxies(solver: Solver) -> None:
     """Move the rigid bodies by one substep under the material's reactions."""
     solver.worker.wait()  # for every reaction, and for every tile's momentum, which the grid update sums next
@@ -116,7 +152,10 @@ def advance_rigid_proxies(solver: Solver) -> None:
 
 def update_grid(solver: Solver) -> None:
     """Turn the nodes' momentum into velocity, with gravity, clamps, contact between fields, and resolved blades."""
-    _launch_on_blocks(solver, update_blocks)
+    if solver.model.selective:
+        _launch_on_blocks(solver, nodes.finish_blocks, solver.scaling)
+    else:
+        _launch_on_blocks(solver, update_blocks)
     if solver.model.resolved_blades.size:
         solver.worker.wait()  # for the blades to have moved
         _launch_on_blocks(solver, press_nodes, solver.contacts)

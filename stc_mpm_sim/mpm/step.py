@@ -26,6 +26,7 @@ def substep(solver: Solver, remaining: int) -> None:
     """Advance by one substep, from the momentum that P2G has left on the grid. `remaining` more follow on this grid."""
     stages.apply_tool_contact(solver)
     stages.average_pressure(solver)
+    stages.accelerate_free_pieces(solver)  # under mass scaling, with their true inertia
     stages.advance_rigid_proxies(solver)
     stages.update_grid(solver)  # momentum to velocity, gravity, and contact between velocity fields
     if remaining:

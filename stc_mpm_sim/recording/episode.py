@@ -43,7 +43,7 @@ def step_periods(task: Task, episode: Episode, *, records: bool = True) -> Itera
     It stops only at a fault, and that period is not kept. `records` costs a pass over the particles each period.
     """
     scene = task.scene
-    gauge = InertiaGauge(scene) if scene.config.mass_scale > 1 else None
+    gauge = InertiaGauge(scene) if scene.config.inertia_scale > 1 else None
     while True:
         start = time.perf_counter()
         step = task.step(task.policy_action())

@@ -87,7 +87,7 @@ def summarise(task: Task, episode: Episode) -> dict[str, Any]:
         "first_removal_time": _time_or_none(scene.first_removal_time[0]),
         "records": {name: values[-1] for name, values in episode.records.items()},
         "warnings": [*find_cautions(scene, episode), *verdict.remarks, *verdict.objections],
-        "mass_scale": scene.config.mass_scale,
+        "mass_scale": scene.config.inertia_scale,
         "inertia_ratio": episode.inertia_ratio,
         "substep": scene.timing.substep,
         "device": scene.device.alias,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Literal
 
 from stc_mpm_sim.core.constraints import Friction, OneOf, Vector, within
 from stc_mpm_sim.core.errors import InputError, require_within
@@ -45,7 +45,7 @@ class SceneConfig:
     walls: dict[str, WallConfig] = field(default_factory=dict)
     plane_strain: bool = False  # no material moves along y, so a slab one cell thick is a 2D model
     face_friction: Friction = 0.4  # between cut faces, and between bodies
-    mass_scale: Annotated[float, within(1e-3, 1e9)] = 1.0  # of the bodies' inertia, not of their weight
+    mass_scale: Annotated[float, within(1e-3, 1e9)] | Literal["auto"] = 1.0  # of the inertia within each piece
     rigid_step: Annotated[float, within(1e-6, 0.02)] = 0.002  # s
     cfl: Annotated[float, within(0.01, 1)] = 0.5  # cells that sound may cross in a substep
     max_speed: Annotated[float, within(1e-6, 1e4)] | None = None  # m/s of material; from the scene if left out
@@ -99,6 +99,18 @@ class SceneConfig:
         counts = [len(one.regions) for one in self.bodies.values()]
         first = len(counts) + sum(counts[:index])
         return [index, *range(first, first + counts[index])]
+
+    @property
+    def inertia_scale(self) -> float:
+        """`mass_scale` as a number, which it is in the config of a scene that has been laid out."""
+        assert self.mass_scale != "auto"
+        return self.mass_scale
+
+    @property
+    def scales_selectively(self) -> bool:
+        """Whether free pieces keep their true inertia under mass scaling. A resolved edge knows only the nodes'."""
+        resolved = any(tool.edge and tool.edge.model == "resolved" for tool in self.tools.values())
+        return self.inertia_scale > 1 and not resolved and not all(body.material.flows for body in self.bodies.values())
 
     @property
     def has_damage(self) -> bool:

@@ -18,12 +18,14 @@ from stc_mpm_sim.rigid.config import Waypoint
 from stc_mpm_sim.rigid.parts import RigidPart, grip_part, plane_part, tool_part
 from stc_mpm_sim.scene import limits
 from stc_mpm_sim.scene.config import SceneConfig
+from stc_mpm_sim.scene.mass_scale import choose_mass_scale
 from stc_mpm_sim.scene.placed_body import PlacedBody
 
 if TYPE_CHECKING:
     from stc_mpm_sim.rigid.robots.robot import Robot
 
 DEFAULT_MAX_SPEED = 5.0  # m/s: over an FR3's tip at full speed, and a fall of one metre
+MAX_FALL = 1.0  # m under the bodies, beyond which material is lost
 MOST_SKIN_SPEED = 5.0  # times its flesh's sound; a load that needs more has squashed the flesh flat
 PINCHED_SPEED = 0.15  # of sound: about that at which material springs from under a holding edge
 MOST_CRACK_TILES = 100_000  # Warp's strides keep one world's grid under 262,144 tiles
@@ -56,6 +58,8 @@ def lay_out(config: SceneConfig, worlds: int) -> Layout:
     solids = [make_solid(body.shape, spacing, f"scene.bodies.{name}.shape") for name, body in config.bodies.items()]
     limits.refuse_large_bodies(config, solids, worlds)
     tools = [tool_part(name, tool, spacing) for name, tool in config.tools.items()]
+    if config.mass_scale == "auto":
+        config = replace(config, mass_scale=choose_mass_scale(config, solids, tools))
     _timing([config], tools)
 
     bodies = []
@@ -108,7 +112,9 @@ def lay_out_variant(config: SceneConfig, reference: Layout) -> Layout:
             parts[index] = replace(parts[index], friction=tool.friction, start=tool)
         else:
             parts[index] = tool_part(name, tool, config.spacing)
-    return replace(reference, config=config, bodies=bodies, parts=parts)
+    return replace(
+        reference, config=replace(config, mass_scale=reference.config.mass_scale), bodies=bodies, parts=parts
+    )
 
 
 def _add_robots(layout: Layout) -> None:
@@ -167,7 +173,14 @@ def refuse_tools_in_bodies(layout: Layout, poses: list[np.ndarray]) -> None:
 
 
 def scene_timing(layouts: list[Layout]) -> Timing:
-    return _timing([layout.config for layout in layouts], layouts[0].parts)
+    config, falls = layouts[0].config, [0.0]
+    for body in layouts[0].bodies if config.scales_selectively else ():
+        if body.config.fixed_below is None and not body.config.grips:
+            falls.append(DEFAULT_MAX_SPEED)
+        else:  # what is cut off it drops to the table, and may rebound
+            height = max(body.bounds[1, 2], 0) if config.table else MAX_FALL
+            falls.append(min(DEFAULT_MAX_SPEED, 2 * math.sqrt(2 * math.hypot(*config.gravity) * height)))
+    return _timing([layout.config for layout in layouts], layouts[0].parts, max(falls))
 
 
 def _fastest_wave(config: SceneConfig) -> float:
@@ -180,9 +193,10 @@ def _fastest_wave(config: SceneConfig) -> float:
     return max(speeds)
 
 
-def _timing(worlds: list[SceneConfig], parts: list[RigidPart]) -> Timing:
+def _timing(worlds: list[SceneConfig], parts: list[RigidPart], piece_speed: float = 0.0) -> Timing:
+    """`piece_speed` is the most, in m/s, that a piece with its true inertia is expected to reach."""
     config = worlds[0]
-    slowing = math.sqrt(config.mass_scale)
+    slowing = math.sqrt(config.inertia_scale)
     given = [part.top_speed for part in parts] + [2.0 if config.all_robots else 0.0]
     given += [math.hypot(*body.velocity) for body in config.bodies.values()]
     wave_speed = max(map(_fastest_wave, worlds)) / slowing
@@ -193,6 +207,6 @@ def _timing(worlds: list[SceneConfig], parts: list[RigidPart]) -> Timing:
         cell_size=config.cell_size,
         wave_speed=wave_speed,
         # A rebound can double a speed.
-        max_speed=config.max_speed or max(DEFAULT_MAX_SPEED / slowing, 2.5 * max(given)),
+        max_speed=config.max_speed or max(DEFAULT_MAX_SPEED / slowing, piece_speed, 2.5 * max(given)),
         cfl=config.cfl,
     )

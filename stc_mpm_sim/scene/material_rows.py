@@ -23,7 +23,7 @@ def law_set(config: SceneConfig) -> LawSet:
 
 def material_rows(config: SceneConfig, mixtures: np.ndarray) -> dict[str, np.ndarray]:
     """`mixtures` is (rows, materials), by volume. A row has the mean of their constants, and the law of most of it."""
-    constants = mixtures @ np.array([_constants(material, config.mass_scale) for material in config.materials])
+    constants = mixtures @ np.array([_constants(material, config.inertia_scale) for material in config.materials])
     materials = [config.materials[index] for index in mixtures.argmax(axis=1)]
     cell_head = math.hypot(*config.gravity) * config.cell_size
     laws, in_scene = [material.constitutive_law for material in materials], law_set(config)

@@ -56,7 +56,7 @@ class MpmReadings(Readings):
         """True masses, without mass scaling."""
         xp, read, model = self.arrays.xp, self.arrays.read, self.model
         rows = self.arrays.take(np.arange(self.worlds))[:, None], xp.asarray(read(model.material), dtype=xp.int64)
-        return as_float(read(model.materials, "density"))[rows] * read(model.volume) / self.config.mass_scale
+        return as_float(read(model.materials, "density"))[rows] * read(model.volume) / self.config.inertia_scale
 
     def piece_masses(self, world: int = 0) -> np.ndarray:
         """Largest first."""

@@ -6,6 +6,7 @@ import warp as wp
 from stc_mpm_sim.core.energy_names import SINKS, SOURCES
 from stc_mpm_sim.materials.dispatch import law_set_of
 from stc_mpm_sim.mpm.energy_balance import TOTALS, Totals, totals_kernel
+from stc_mpm_sim.scene.free_pieces import unscale_rigid_energies
 from stc_mpm_sim.scene.mpm_readings import MpmReadings
 
 
@@ -17,7 +18,8 @@ def take_records(scene: MpmReadings) -> dict[str, np.ndarray]:
     wp.launch(sum_totals, sums.shape, [scene.model, scene.state, sums], device=scene.device)
     records = {name: getattr(scene.state, name).numpy().copy() for name in ("tool_work", "contact_loss")}
     records |= dict(zip(TOTALS, sums.numpy().sum(axis=1).T, strict=True))
-    records["removed_mass"] /= scene.config.mass_scale
+    unscale_rigid_energies(scene, records)
+    records["removed_mass"] /= scene.config.inertia_scale
     records["unexplained_energy"] = sum(records[name] for name in SOURCES) - sum(records[name] for name in SINKS)
     if any(body.config.phase_field for body in scene.bodies):
         names = ("phase_field_solves", "most_iterations", "worst_residual")

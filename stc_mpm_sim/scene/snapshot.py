@@ -30,6 +30,7 @@ _MEMORIES = (
     "last_push",
     "pressed_along",
     "gripped",
+    "in_free_piece",
     "wedge_drag",
     "onset",
     "slip",

@@ -18,11 +18,11 @@ from stc_mpm_sim.mpm.timing import Timing
 from stc_mpm_sim.rigid.edge_config import EDGE_MODELS, EdgeConfig
 from stc_mpm_sim.rigid.parts import RigidPart
 from stc_mpm_sim.scene.body_config import PlaceConfig
-from stc_mpm_sim.scene.layout import Layout
+from stc_mpm_sim.scene.layout import MAX_FALL, Layout
 from stc_mpm_sim.scene.material_rows import law_set, material_rows
 from stc_mpm_sim.scene.skins import grade_count, grade_particles
 
-MAX_FALL, MAX_WANDER = 1.0, 10.0  # m from the bodies, beyond which material is lost
+MAX_WANDER = 10.0  # m from the bodies, beyond which material is lost
 # (thickness, overhang), in particle spacings. A lattice's shares then have one sum, wherever a shape stands on it.
 OVERHANGS = ((0, 1.5), (2 / 3, 1), (2.75, 1), (3.5, 0))
 
@@ -33,7 +33,8 @@ def make_model(reference: Layout, layouts: list[Layout], worlds: int, timing: Ti
     model = Model()
     model.cell_size, model.spacing = config.cell_size, config.spacing
     model.substep, model.interval = timing.substep, timing.substep * max(timing.batches)
-    model.gravity = wp.vec3(*(np.array(config.gravity) / config.mass_scale))
+    model.gravity = wp.vec3(*(np.array(config.gravity) / config.inertia_scale))
+    model.mass_scale, model.selective = config.inertia_scale, config.scales_selectively
     model.face_friction = config.face_friction
     model.free_axes = wp.vec3(1, not config.plane_strain, 1)
     model.table = len(reference.parts) - 1 if config.table else -1

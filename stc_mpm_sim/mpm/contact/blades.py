@@ -5,7 +5,7 @@ import warp as wp
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
 from stc_mpm_sim.core.frame import frame_of, relative_motion
 from stc_mpm_sim.core.grid import NONE, Grid, own_slots
-from stc_mpm_sim.core.model import CRUSHED, HOLDING, Model, State, material_of, stop_world
+from stc_mpm_sim.core.model import CRUSHED, HOLDING, Blade, Model, State, material_of, stop_world
 from stc_mpm_sim.fracture.blade import BY_SPINE, passed_share, place_on_blade
 from stc_mpm_sim.fracture.cohesive.edge import Edges
 from stc_mpm_sim.fracture.cohesive.flanks import (
@@ -31,11 +31,14 @@ from stc_mpm_sim.mpm.contact.penalty import (
     Load,
     centring_power,
     contact_spring,
+    implicit_mass,
+    is_in_free_piece,
     list_contact,
     listing_margin,
     load_rigid,
     own_contacts,
     penalty_force,
+    penalty_spring,
     push_particle,
     reaction_to,
     softening,
@@ -87,6 +90,15 @@ def list_blade_contacts(model: Model, state: State, grid: Grid, contacts: Contac
             state.strokes[world, index].buried = True
 
 
+@wp.func
+def _edge_mass(blade: Blade, spring: wp.vec2, drag: wp.vec2, held: wp.vec3, advance: wp.vec2, substep: float) -> float:
+    """Return `Spring.edge_mass`. While the edge slips, it is only that of a damper with the same force."""
+    mass = wp.where(wp.length_sq(drag) > 0.0, implicit_mass(spring, substep), 0.0)
+    if blade.edge != HOLDING and drag[0] == held[0] and drag[1] == held[1]:  # as `edge_force` leaves it when it slips
+        return wp.min(mass, wp.length(drag) * substep / wp.max(wp.length(advance), 1.0e-20))
+    return mass
+
+
 @wp.kernel
 def press_blades(model: Model, state: State, grid: Grid, contacts: Contacts, edges: Edges, lanes: int) -> None:
     """Apply one substep's forces of each blade's edge, flanks and spine to its listed particles."""
@@ -116,8 +128,8 @@ def press_blades(model: Model, state: State, grid: Grid, contacts: Contacts, edg
             share = 0.0
         elif is_narrow(model, blade):
             share *= narrow_softening(model, blade, material_of(model, world, particle))
-        held = state.flank_spring[world, index, particle]
-        push, held = penalty_force(overlap, normal, velocity, held, spring * share, blade.friction, model.substep)
+        flank, rubbed = spring * share, wp.vec3(state.flank_spring[world, index, particle])
+        push, held = penalty_force(overlap, normal, velocity, rubbed, flank, blade.friction, model.substep)
         state.flank_spring[world, index, particle] = held
 
         resistance, advance = wp.vec2(edges.resistance[world, index, particle]), -wp.vec2(velocity[0], velocity[2])
@@ -153,4 +165,9 @@ def press_blades(model: Model, state: State, grid: Grid, contacts: Contacts, edg
         if wp.length_sq(force) > 0.0:
             push_particle(model, grid, frame, world, particle, force)
             load += reaction_to(force, arm, velocity)
+            if is_in_free_piece(model, state, world, particle):
+                described = penalty_spring(push, normal, velocity, rubbed, flank, blade.friction, model.substep)
+                described.force = force
+                described.edge_mass = _edge_mass(blade, spring, drag, stuck, advance, model.substep)
+                contacts.springs[world, listed, entry] = described
     load_rigid(model, contacts, world, blade.rigid, load)

@@ -20,11 +20,13 @@ from stc_mpm_sim.mpm.contact.penalty import (
     Load,
     centring_power,
     contact_spring,
+    is_in_free_piece,
     list_contact,
     listing_margin,
     load_rigid,
     own_contacts,
     penalty_force,
+    penalty_spring,
     push_particle,
     reaction_to,
     softening,
@@ -122,15 +124,8 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
                 load[6] -= wp.float64(spring[0] * depth * given / model.substep)  # that power does reach the material
             slip = wp.length(wp.cross(velocity, normal))
             friction = layer_friction(model, world, particle, spring[0] * depth, slip, friction)
-        force, held = penalty_force(
-            depth,
-            normal,
-            velocity,
-            state.friction_spring[world, index, particle],
-            spring,
-            friction,
-            model.substep,
-        )
+        before = wp.vec3(state.friction_spring[world, index, particle])
+        force, held = penalty_force(depth, normal, velocity, before, spring, friction, model.substep)
         state.friction_spring[world, index, particle] = held
         if collider.overhang > 0.0:
             state.pressed_along[world, index, particle] = wp.where(depth > 0.0, normal, wp.vec3())
@@ -140,4 +135,7 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
             if flows:
                 push_from_surface(model, state, grid, world, particle, wp.dot(force, normal), frame.axes * normal)
             load += reaction_to(force, arm, velocity)
+            if is_in_free_piece(model, state, world, particle):
+                described = penalty_spring(force, normal, velocity, before, spring, friction, model.substep)
+                contacts.springs[world, index, entry] = described
     load_rigid(model, contacts, world, collider.rigid, load)

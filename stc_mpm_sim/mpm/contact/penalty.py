@@ -39,11 +39,27 @@ class Facet:
 
 
 @wp.struct
+class Spring:
+    """One substep's contact with a particle of a free piece, in the tool's axes. See `mpm.scaling.springs`."""
+
+    is_loaded: bool
+    force: wp.vec3  # N, that has been applied
+    normal: wp.vec3
+    pressure: float  # N
+    shear: wp.vec3  # N, that friction would give if it stuck
+    friction: float
+    # Its stiffness and damping as masses in kg: the impulse that is lost for each m/s that the particle gains.
+    mass: float
+    edge_mass: float  # of a blade's edge, along x and z
+
+
+@wp.struct
 class Contacts:
     """One list of particles per collider, then one per blade. A worker's part of a list starts at its first slot."""
 
     particles: wp.array3d[int]  # (worlds, lists, particles)
     facets: wp.array3d[Facet]  # (worlds, colliders, particles): for the entries of a thin tool's list
+    springs: wp.array3d[Spring]  # as `particles`, under selective mass scaling
     count: wp.array3d[int]  # (workers, worlds, lists)
     # (workers, worlds, rigids)
     crowding: wp.array3d[wp.float64]  # a bound on (ω Δt)² of the body on all its springs
@@ -56,6 +72,7 @@ def allocate_contacts(model: Model, workers: int) -> Contacts:
     contacts = Contacts()
     contacts.particles = sparse_zeros((worlds, lists, particles), int)
     contacts.facets = sparse_zeros((*model.colliders.shape, particles * has_thin_tools(model)), Facet)
+    contacts.springs = sparse_zeros((worlds, lists, particles * model.selective), Spring)
     contacts.count = wp.zeros((workers, worlds, lists), dtype=int)
     contacts.crowding = wp.zeros((workers, worlds, len(model.inertias)), dtype=wp.float64)
     contacts.loads = sparse_zeros(contacts.crowding.shape, Load)
@@ -100,6 +117,32 @@ def penalty_force(
         shear *= friction * pressure / size
         stretched = shear
     return normal * pressure + shear, stretched
+
+
+@wp.func
+def is_in_free_piece(model: Model, state: State, world: int, particle: int) -> bool:
+    if not model.selective:
+        return False
+    return state.in_free_piece[world, particle]
+
+
+@wp.func
+def implicit_mass(spring: wp.vec2, substep: float) -> float:
+    """Return what a (stiffness, damping) adds to the mass that it acts on in an implicit substep, in kg."""
+    return (spring[0] * substep + spring[1]) * substep
+
+
+@wp.func
+def penalty_spring(
+    force: wp.vec3, normal: wp.vec3, velocity: wp.vec3, held: wp.vec3, spring: wp.vec2, friction: float, substep: float
+) -> Spring:
+    """Describe the force that `penalty_force` gave for these arguments."""
+    pressure = wp.dot(force, normal)
+    if pressure <= 0.0:
+        return Spring(True, force, normal, 0.0, wp.vec3(), 0.0, 0.0, 0.0)
+    mass = implicit_mass(spring, substep)
+    shear = held - velocity * (mass / substep)
+    return Spring(True, force, normal, pressure, shear - normal * wp.dot(shear, normal), friction, mass, 0.0)
 
 
 @wp.func

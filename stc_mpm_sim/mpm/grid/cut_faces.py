@@ -136,7 +136,7 @@ def _join_pair(model: Model, state: State, grid: Grid, world: int, block: int, n
     _merge(grid, world, node, a, b, grid.tie_group)
     if release[0] > 0.0 and release[1] > 0.0:
         slack = _slack(model, world, grid.field_blocks[world, a].body, release[0], release[1])
-        _add_pair(state, grid, world, block, node, FieldPair(NONE, a, b, wp.vec3(), slack))
+        _add_pair(state, grid, world, block, node, FieldPair(NONE, a, b, wp.vec3(), slack, 0.0))
     else:
         _merge(grid, world, node, a, b, grid.leader)
 
@@ -189,7 +189,8 @@ def _list_if_near(model: Model, state: State, grid: Grid, world: int, block: int
     if gap < NEAR:
         normal = wp.normalize(wp.vec3(apart[0], apart[1], apart[2]))
         give = wp.max(gap, 0.0) * model.cell_size / model.interval
-        _add_pair(state, grid, world, block, node, FieldPair(NONE, a, b, normal, give))
+        weight = (NEAR - gap) * wp.min(moment_a[3], moment_b[3])
+        _add_pair(state, grid, world, block, node, FieldPair(NONE, a, b, normal, give, weight))
 
 
 @wp.func

@@ -158,8 +158,8 @@ def _follow_leaders(grid: Grid, world: int, field_block: int, nodes: wp.uint64) 
 
 
 @wp.func
-def _update_shared_block(model: Model, grid: Grid, world: int, block: int, own: wp.uint64) -> None:
-    """Update a block with several fields. Those with one leader move as one, and others meet by ties and contact."""
+def _find_shared_velocities(model: Model, grid: Grid, world: int, block: int, own: wp.uint64) -> None:
+    """Find the velocities of a block with several fields. Those with one leader move as one; others meet."""
     first = grid.first_field_block[world, block]
     paired = wp.uint64(0)
     field_block = int(first)
@@ -179,7 +179,23 @@ def _update_shared_block(model: Model, grid: Grid, world: int, block: int, own: 
         resolve_fields(model, grid, world, block, lowest_bit(paired))
         paired = without_lowest_bit(paired)
 
-    field_block = first
+
+@wp.func
+def find_block_velocities(model: Model, grid: Grid, world: int, block: int, own: wp.uint64) -> None:
+    """Sum a block's tiles, and find the velocities of these of its nodes."""
+    field_block = grid.first_field_block[world, block]
+    if grid.next_field_block[world, field_block] != NONE:
+        _find_shared_velocities(model, grid, world, block, own)
+        return
+    nodes = field_block_nodes(grid, world, field_block) & own
+    collect_tiles(model, grid, world, field_block, nodes, grid.field)
+    _find_velocities(model, grid, world, block, field_block, nodes)
+
+
+@wp.func
+def distribute_block(model: Model, grid: Grid, world: int, block: int, own: wp.uint64) -> None:
+    """Copy the velocities of these nodes to all the tiles that overlap a block."""
+    field_block = grid.first_field_block[world, block]
     while field_block != NONE:
         _follow_leaders(grid, world, field_block, own & grid.reached[world, field_block])
         distribute(model, grid, world, field_block, own)
@@ -199,11 +215,5 @@ def update_blocks(model: Model, state: State, grid: Grid, stride: int) -> None:
     blocks = own_blocks(model, grid, world)
     for index in range(blocks[0] + first, wp.where(state.fault[world] == 0, blocks[1], 0), stride):
         block = grid.block_order[world, index]
-        field_block = grid.first_field_block[world, block]
-        if grid.next_field_block[world, field_block] != NONE:
-            _update_shared_block(model, grid, world, block, lane_nodes(model, lane))
-            continue
-        nodes = field_block_nodes(grid, world, field_block) & lane_nodes(model, lane)
-        collect_tiles(model, grid, world, field_block, nodes, grid.field)
-        _find_velocities(model, grid, world, block, field_block, nodes)
-        distribute(model, grid, world, field_block, nodes)
+        find_block_velocities(model, grid, world, block, lane_nodes(model, lane))
+        distribute_block(model, grid, world, block, lane_nodes(model, lane))

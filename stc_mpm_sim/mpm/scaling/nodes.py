@@ -1,0 +1,75 @@
+"""The grid update in two halves, for the blocks that hold a free piece. Its rigid motion is solved between them."""
+
+import warp as wp
+
+from stc_mpm_sim.core.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
+from stc_mpm_sim.core.grid import NONE, Grid, node_coordinates, own_blocks
+from stc_mpm_sim.core.model import Model, State
+from stc_mpm_sim.mpm.grid.field_contact import clamped_layers
+from stc_mpm_sim.mpm.grid.update import (
+    collect_tiles,
+    distribute_block,
+    field_block_nodes,
+    find_block_velocities,
+    join_leaders,
+    lane_nodes,
+)
+from stc_mpm_sim.mpm.scaling.pieces import Scaling, free_piece_of, velocity_at, withheld_share
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+
+@wp.kernel
+def begin_blocks(model: Model, state: State, grid: Grid, scaling: Scaling, stride: int) -> None:
+    """Find every block's velocities, and finish those that hold no free piece."""
+    world, first, lane = wp.tid()
+    blocks = own_blocks(model, grid, world)
+    for index in range(blocks[0] + first, wp.where(state.fault[world] == 0, blocks[1], 0), stride):
+        block = grid.block_order[world, index]
+        find_block_velocities(model, grid, world, block, lane_nodes(model, lane))
+        if not scaling.deferred[world, block]:
+            distribute_block(model, grid, world, block, lane_nodes(model, lane))
+
+
+@wp.func
+def _add_rigid_motion(
+    model: Model, grid: Grid, scaling: Scaling, world: int, field_block: int, piece: int, nodes: wp.uint64
+) -> None:
+    block = grid.field_blocks[world, field_block].block
+    corner = wp.vec3(node_coordinates(grid, world, block, 0)) * model.cell_size - scaling.pieces[world, piece].center
+    twist = scaling.pieces[world, piece].change * withheld_share(model)
+    clamped = clamped_layers(model, grid, world, block, field_block)
+    field, relief = grid.field[world, field_block], grid.moment[world, field_block]
+    todo = wp.uint64(nodes)
+    while todo != wp.uint64(0):
+        node = lowest_bit(todo)
+        own = wp.vec4(field[node])
+        if own[3] > 1.0e-30 and node & 3 >= clamped:
+            lever = corner + wp.vec3(wp.vec3i(node >> 4, (node >> 2) & 3, node & 3)) * model.cell_size
+            change = wp.cw_mul(velocity_at(twist, lever) + relief[node][0:3] / own[3], model.free_axes)
+            field[node] = own + wp.vec4(change[0], change[1], change[2], 0.0)
+        todo = without_lowest_bit(todo)
+
+
+@wp.kernel
+def finish_blocks(model: Model, state: State, grid: Grid, scaling: Scaling, stride: int) -> None:
+    """Add the springs' relief, which is on the tiles, and the withheld rigid motion. `grid.moment` is the scratch."""
+    world, first, lane = wp.tid()
+    blocks, own = own_blocks(model, grid, world), lane_nodes(model, lane)
+    for index in range(blocks[0] + first, wp.where(state.fault[world] == 0, blocks[1], 0), stride):
+        block = grid.block_order[world, index]
+        if not scaling.deferred[world, block]:
+            continue
+        for adds in range(2):  # a leader needs its followers' relief first
+            field_block = grid.first_field_block[world, block]
+            while field_block != NONE:
+                piece = free_piece_of(scaling, world, grid.field_blocks[world, field_block].piece)
+                nodes = wp.where(piece == NONE, wp.uint64(0), own & field_block_nodes(grid, world, field_block))
+                if nodes != wp.uint64(0):
+                    if adds == 0:
+                        collect_tiles(model, grid, world, field_block, nodes, grid.moment)
+                        join_leaders(grid, world, field_block, own & grid.reached[world, field_block], grid.moment)
+                    else:
+                        _add_rigid_motion(model, grid, scaling, world, field_block, piece, nodes)
+                field_block = grid.next_field_block[world, field_block]
+        distribute_block(model, grid, world, block, own)

@@ -1,0 +1,180 @@
+"""Take the tools' contact with a free piece at the substep's end, as far as the piece's rigid motion goes.
+
+The springs suit the scaled masses, and would throw the true one off. So its change of twist is (M + K)⁻¹ times the
+impulse, and each spring then gives back what that motion has relieved it of. The tool and the piece keep their momenta.
+
+Friction that slips enters K as a damper with the same force, so that a piece stops without overshooting. That damper
+would also slow a piece that gathers speed, so the solve is repeated about its own result, which is Kačanov's method.
+"""
+
+import warp as wp
+
+from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.frame import frame_of, relative_motion
+from stc_mpm_sim.core.grid import Grid
+from stc_mpm_sim.core.model import Model, State
+from stc_mpm_sim.mpm.contact.penalty import (
+    Contacts,
+    Load,
+    Spring,
+    centring_power,
+    load_rigid,
+    push_particle,
+    reaction_to,
+)
+from stc_mpm_sim.mpm.scaling.pieces import Scaling, velocity_at
+
+wp.set_module_options(KERNEL_OPTIONS)
+
+SOLVES = 3  # in a substep, for a piece that slips
+LOCKED = wp.constant(1.0e12)  # times a piece's mass, along an axis on which plane strain lets nothing move
+
+
+@wp.func
+def _rigid_of_list(model: Model, world: int, index: int) -> int:
+    if index < model.colliders.shape[1]:
+        return model.colliders[world, index].rigid
+    return model.blades[world, index - model.colliders.shape[1]].rigid
+
+
+@wp.func
+def _entries(state: State, grid: Grid, contacts: Contacts, world: int, index: int, worker: int) -> wp.vec2i:
+    start = grid.shares[world, worker][1]
+    return wp.vec2i(start, start + wp.where(state.fault[world] == 0, contacts.count[worker, world, index], 0))
+
+
+@wp.func
+def _lever(model: Model, state: State, grid: Grid, world: int, particle: int, center: wp.vec3) -> wp.vec3:
+    return wp.vec3(state.position[world, particle] - model.origin) + grid.travel[world, particle] - center
+
+
+@wp.func
+def _respond(spring: Spring, gain: wp.vec3, substep: float) -> tuple[wp.vec3, wp.mat33, bool]:
+    """Return a contact's change of impulse if its particle gains this velocity, its K there, and whether it slips."""
+    normal, opening = spring.normal, wp.dot(gain, spring.normal)
+    pressure = spring.pressure * substep - spring.mass * opening
+    shear = spring.shear * substep - (gain - normal * opening) * spring.mass
+    share = wp.min(spring.friction * wp.max(pressure, 0.0) / wp.max(wp.length(shear), 1.0e-30), 1.0)
+    applied = wp.normalize(spring.shear) * wp.min(wp.length(spring.shear), spring.friction * spring.pressure) * substep
+    edge = wp.diag(wp.vec3(spring.edge_mass, 0.0, spring.edge_mass))
+    matrix = (wp.diag(wp.vec3(share)) + wp.outer(normal, normal) * (1.0 - share)) * spring.mass + edge
+    change = shear * share - applied - normal * (spring.mass * opening) - edge * gain
+    return change, matrix, share < 1.0 and spring.friction > 0.0
+
+
+@wp.kernel
+def move_pieces(model: Model, state: State, scaling: Scaling, stride: int) -> None:
+    """Move each free piece's centre of mass by the last substep, and begin this one."""
+    world, first = wp.tid()
+    for index in range(first, wp.where(state.fault[world] == 0, scaling.counts[world, 0], 0), stride):
+        number = scaling.free[world, index]
+        piece = scaling.pieces[world, number]
+        scaling.pieces[world, number].change = wp.spatial_vector()
+        scaling.pieces[world, number].slips = True
+        if piece.mobility[0, 0] > 0.0:  # or else this is the first substep on its grid
+            velocity = piece.velocity + wp.spatial_top(piece.change)
+            scaling.pieces[world, number].velocity = velocity
+            scaling.pieces[world, number].center = piece.center + velocity * model.substep
+
+
+@wp.kernel
+def sum_springs(model: Model, state: State, grid: Grid, contacts: Contacts, scaling: Scaling, lanes: int) -> None:
+    """Add up the impulse and K of each piece that is yet to be solved, at its present change of twist."""
+    world, index, lane = wp.tid()
+    axes = wp.quat_to_matrix(state.rigids[world, _rigid_of_list(model, world, index)].rotation)
+    for worker in range(wp.where(scaling.counts[world, 0] > 0, model.workers, 0)):
+        entries = _entries(state, grid, contacts, world, index, worker)
+        for entry in range(entries[0] + lane, entries[1], lanes):
+            spring = contacts.springs[world, index, entry]
+            if not spring.is_loaded:
+                continue
+            particle = contacts.particles[world, index, entry]
+            piece = scaling.by_label[world, state.piece[world, particle]]
+            if not scaling.pieces[world, piece].slips:
+                continue
+            lever = _lever(model, state, grid, world, particle, scaling.pieces[world, piece].center)
+            gain = velocity_at(scaling.pieces[world, piece].change, lever) * axes
+            change, stiffness, slips = _respond(spring, gain, model.substep)
+            if slips:
+                scaling.slipping[world, piece] = True
+            impulse = axes * (spring.force * model.substep + change)
+            wrench = wp.spatial_vector(impulse, wp.cross(lever, impulse))
+            wp.atomic_add(scaling.impulses, world, piece, wp.spatial_vectord(wrench))
+            # In float32 the turn about a point of contact, which no spring resists, would be lost in the rounding.
+            linear, arm = wp.mat33d(axes * stiffness * wp.transpose(axes)), wp.skew(wp.vec3d(lever))
+            mixed, total = arm * linear, wp.spatial_matrixd()
+            total[0:3, 0:3] = linear
+            total[3:6, 0:3] = mixed
+            total[3:6, 3:6] = -mixed * arm
+            wp.atomic_add(scaling.springs, world, piece, total)
+
+
+@wp.func
+def _inverse(matrix: wp.spatial_matrixd) -> wp.spatial_matrixd:
+    """Invert by blocks a symmetric matrix whose upper right block is not filled in."""
+    linear = wp.inverse(matrix[0:3, 0:3])
+    carried = matrix[3:6, 0:3] * linear
+    angular = wp.inverse(matrix[3:6, 3:6] - carried * wp.transpose(matrix[3:6, 0:3]))
+    inverse = wp.spatial_matrixd()
+    inverse[0:3, 0:3] = linear + wp.transpose(carried) * angular * carried
+    inverse[3:6, 0:3] = -angular * carried
+    inverse[0:3, 3:6] = -wp.transpose(angular * carried)
+    inverse[3:6, 3:6] = angular
+    return inverse
+
+
+@wp.kernel
+def accelerate_pieces(model: Model, state: State, scaling: Scaling, stride: int) -> None:
+    """Find each free piece's mobility, and its change of twist under gravity and the tools."""
+    world, first = wp.tid()
+    for index in range(first, wp.where(state.fault[world] == 0, scaling.counts[world, 0], 0), stride):
+        number = scaling.free[world, index]
+        piece = scaling.pieces[world, number]
+        if not piece.slips:
+            continue
+        matrix = scaling.springs[world, number]
+        held = 1.0 - model.free_axes[1]
+        linear = wp.diag(wp.vec3(1.0, 1.0 + LOCKED * held, 1.0)) * piece.mass
+        angular = piece.inertia + wp.diag(wp.vec3(1.0, 0.0, 1.0)) * (LOCKED * held * wp.trace(piece.inertia))
+        matrix[0:3, 0:3] = matrix[0:3, 0:3] + wp.mat33d(linear)
+        matrix[3:6, 3:6] = matrix[3:6, 3:6] + wp.mat33d(angular)
+        fall = model.gravity * (model.mass_scale * model.substep) - wp.spatial_top(piece.change)
+        unmet = wp.spatial_vector(fall * piece.mass, -piece.inertia * wp.spatial_bottom(piece.change))
+        mobility = _inverse(matrix)
+        step = mobility * (scaling.impulses[world, number] + wp.spatial_vectord(unmet))
+        piece.mobility = wp.spatial_matrix(mobility)
+        piece.guess = piece.change
+        piece.change = piece.change + wp.spatial_vector(wp.vec3(step[0:3]), wp.vec3(step[3:6]))
+        piece.slips = scaling.slipping[world, number]
+        scaling.pieces[world, number] = piece
+        scaling.slipping[world, number] = False
+        scaling.impulses[world, number] = wp.spatial_vectord()
+        scaling.springs[world, number] = wp.spatial_matrixd()
+
+
+@wp.kernel
+def relieve_springs(model: Model, state: State, grid: Grid, contacts: Contacts, scaling: Scaling, lanes: int) -> None:
+    """Take out of each contact's force, on the grid and on its tool, what the piece's change of twist relieves."""
+    world, index, lane = wp.tid()
+    rigid, load = _rigid_of_list(model, world, index), Load()
+    frame = frame_of(state.rigids[world, rigid])
+    for worker in range(wp.where(scaling.counts[world, 0] > 0, model.workers, 0)):
+        entries = _entries(state, grid, contacts, world, index, worker)
+        for entry in range(entries[0] + lane, entries[1], lanes):
+            spring = contacts.springs[world, index, entry]
+            if not spring.is_loaded:
+                continue
+            contacts.springs[world, index, entry].is_loaded = False
+            particle = contacts.particles[world, index, entry]
+            piece = scaling.by_label[world, state.piece[world, particle]]
+            lever = _lever(model, state, grid, world, particle, scaling.pieces[world, piece].center)
+            guess = velocity_at(scaling.pieces[world, piece].guess, lever) * frame.axes
+            gain = velocity_at(scaling.pieces[world, piece].change, lever) * frame.axes
+            change, stiffness, _slips = _respond(spring, guess, model.substep)
+            relief = (change - stiffness * (gain - guess)) / model.substep
+            arm, velocity = relative_motion(state, frame, world, particle, grid.travel[world, particle])
+            push_particle(model, grid, frame, world, particle, relief)
+            load += reaction_to(relief, arm, velocity)
+            load[6] += centring_power(state, world, index, particle, spring.force + relief, velocity)
+    if wp.length_sq(load) > wp.float64(0.0):
+        load_rigid(model, contacts, world, rigid, load)
