@@ -87,6 +87,12 @@ def test_the_hand_lifts_tofu_gently_and_crushes_it_at_full_force():
     assert gentle.arm.width[0] == pytest.approx(0.03, abs=0.001)
     hard, _ = lift("scene.robot.grip.force=70")
     assert hard.arm.width[0] < 0.012
+    hard.arm.command_fingers(0, force=1)  # the tofu forces the fingers back, and they do not bounce
+    speeds = []
+    for _ in range(100):
+        run(hard, 0.004)
+        speeds.append(hard.arm.velocities[0, 7])
+    assert 0.002 < max(speeds) < 0.05 and min(speeds) > -0.002 and hard.arm.holding[0]
     assert hard.records()["constitutive_loss"][0] > 100 * gentle.records()["constitutive_loss"][0]
 
 

@@ -209,5 +209,5 @@ def test_settings_that_would_be_ignored_are_refused(task, override, message):
 
 def test_a_snapshot_of_another_kind_of_material_is_refused():
     keys = ["scene.cell_size=0.008", "scene.bodies.sample.material.preset=wax"]
-    with pytest.raises(InputError, match="kind_of_material"):
+    with pytest.raises(InputError, match="of_material differs"):
         Scene(load_task(BAR, keys).scene).restore(Scene(load_task(BAR, keys[:1]).scene).snapshot())

@@ -158,7 +158,7 @@ def test_mesh_paths_are_relative_to_where_they_are_written(tmp_path, monkeypatch
         (f"{TOOL}.path=[{{time: 0}}]", "position"),
         (f"{TOOL}.mass=1", "mass"),
         ("scene.tools.2nd={shape: {sphere: 0.02}}", "2nd"),
-        ("scene.robot={}", "handle"),
+        ("scene.robot={}", "knife is held by a robot, so it must have a mass"),
         ("scene.rigid_step=0.003", "control_period"),
         ("observations.wrench.func=no.such.term", "observations.wrench.func"),
         ("observations.wrench.params.tol=1", "tol"),

@@ -155,7 +155,8 @@ def test_the_summary_and_the_printed_line_say_what_ended_a_run_and_what_was_draw
     assert code == 0 and "no success; ended by the termination `late`" in output
     assert [summary[key] for key in ("ended_by", "sim_seconds", "mass_scale")] == ["late", 0.16, 4]
     landing = 0.1 * np.sqrt(2 * 9.81 * 0.01) / 0.02  # N: the ball's momentum from a fall of 1 cm, over one period
-    assert landing < summary["peak_rigid_force"] < landing + 0.1 * 9.81
+    # It has its weight too, and rises back out of MuJoCo's soft contact at about a tenth of that speed.
+    assert landing < summary["peak_rigid_force"] < 1.1 * landing + 0.1 * 9.81
     assert f"peak rigid force: {summary['peak_rigid_force']:.3g} N" in output
     middle = np.load(tmp_path / "particles.npz")["initial_position"].mean(axis=0)
     assert summary["drawn"][f"{SAMPLE}.position"] == pytest.approx(middle[:2]) and middle[:2].all()

@@ -135,9 +135,11 @@ def drive_joints(drives: Drives) -> None:
     # At its limit MuJoCo drops the damping that steadies a finger on stiff food. But that damping acts as inertia,
     # with which a slipping tool would throw the pads off.
     if drive.is_finger and not _grips_tool(drives, world, drive):
-        effort = drive.stiffness * (setpoint - position) - drive.damping * speed
-        effort = wp.clamp(effort, drive.idle_effort - limit, drive.idle_effort + limit)
-        _set_law(drives, world, joint, effort + drive.damping * speed, 0.0, drive.damping, UNLIMITED)
+        wanted = drive.stiffness * (setpoint - position) - drive.damping * speed - drive.idle_effort
+        effort = wp.clamp(wanted, -limit, limit)
+        forced_back = effort != wanted and effort * speed < 0.0  # then its gears brake it, or it would bounce on food
+        lead = wp.where(forced_back, 0.0, drive.damping * speed)
+        _set_law(drives, world, joint, drive.idle_effort + effort + lead, 0.0, drive.damping, UNLIMITED)
         return
     if mode == TARGET:
         _set_law(drives, world, joint, setpoint, drive.stiffness, drive.damping, limit)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from stc_mpm_sim.core.catalog import shipped_robots
-from stc_mpm_sim.core.constraints import Coordinate, Orientation, Positive, Vector, within
+from stc_mpm_sim.core.constraints import Coordinate, Orientation, Positive, Vector, radians, within
 from stc_mpm_sim.core.errors import InputError, require_choice
 from stc_mpm_sim.core.schema import build_config
 from stc_mpm_sim.core.yaml_files import plain_keys, read_yaml
@@ -70,7 +70,7 @@ class RobotConfig:
     mount: PoseConfig | None = None  # bolts the tool: its origin in the flange's frame
     position: Vector = field(default_factory=zero_vector)
     orientation: Orientation = field(default_factory=zero_vector)
-    home: list[Coordinate] | None = None
+    home: list[Annotated[float, radians()]] | None = None
     start: PoseConfig | None = None  # the tool's first pose; `home` then only chooses among the arm's solutions
 
     def __post_init__(self) -> None:
