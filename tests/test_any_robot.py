@@ -121,6 +121,15 @@ def test_start_places_the_tool_wherever_the_base_is(orientation):
     np.testing.assert_allclose(scene.tool_pose("knife")[0], euler_pose([0.5, 0.1, 0.2], orientation), atol=1.5e-3)
 
 
+def test_a_turn_that_a_joints_limit_stops_does_not_carry_the_tool_away():
+    task = Task(load_task("cut_tofu", [*SMALL, "scene.robot.start={position: [0.5, 0, 0.4]}"]))
+    arm = task.scene.arm
+    for _ in range(150):
+        task.actions.apply(np.array([[0, 0, 0, 0, 1.0, 0]]))
+    assert np.isclose(arm.targets[0, :7], arm.kinematics.limits, atol=1e-3).any()
+    np.testing.assert_allclose(arm.commanded_pose[0, :3, 3], [0.5, 0, 0.4], atol=0.02)
+
+
 def test_the_fr3_is_loaded_as_any_other_file():
     named, by_path = (
         Scene(load_task("cut_tofu", [*SMALL, f"scene.robot.model={model}"]).scene)

@@ -14,6 +14,8 @@ from stc_mpm_sim.rigid.robots.robot import Robot
 
 wp.set_module_options(KERNEL_OPTIONS)
 
+_DAMPING, _YIELDING = 1e-4 * np.eye(6), np.diag([0, 0, 0, 0.1, 0.1, 0.1])
+
 
 @wp.kernel
 def _write_pose(positions: wp.array[wp.vec3], quaternions: wp.array[wp.quat], poses: wp.array[wp.mat44d]) -> None:
@@ -56,14 +58,21 @@ class Kinematics:
         return pose.copy(), jacobian.copy()
 
     def inverse(self, target: Array, joints: Array, *, iterations: int = 20) -> Array:
-        """Damped least squares from `joints`, held to the limits. A pose out of reach gets one near it."""
-        xp, damping, limits = namespace_of(joints), like(1e-4 * np.eye(6), joints), like(self.limits, joints)
+        """Damped least squares from `joints`, held to the limits. A pose out of reach gets one near it.
+
+        A joint that meets its limit sits the next iteration out, in which the position comes before the orientation.
+        """
+        xp, limits = namespace_of(joints), like(self.limits, joints)
+        damping, yielding, stopped = like(_DAMPING, joints), like(_YIELDING, joints), xp.zeros_like(joints) > 0
         for _ in range(iterations):
             tip, jacobian = self.forward(joints)
-            damped = jacobian @ jacobian.swapaxes(1, 2) + damping
+            jacobian = jacobian * ~stopped[:, None]
+            damped = jacobian @ jacobian.swapaxes(1, 2) + damping + yielding * stopped.any(axis=1)[:, None, None]
             change = (jacobian.swapaxes(1, 2) @ xp.linalg.solve(damped, pose_errors(tip, target)[..., None]))[..., 0]
             change /= (xp.max(abs(change), axis=1, keepdims=True) / 0.3).clip(min=1)
-            joints = (joints + change).clip(*limits)
+            wanted = joints + change
+            joints = wanted.clip(*limits)
+            stopped = joints != wanted
         return joints
 
     def _pose_and_jacobian(self, joints: Array, arrays: Arrays) -> tuple[Array, Array]:
