@@ -228,6 +228,8 @@ def list_contact(
     """Append a particle to contact list `index`, and add its spring to the rigid body's bound on stability."""
     entry = own_slots(model, grid, world)[0] + wp.atomic_add(contacts.count, model.worker, world, index, 1)
     contacts.particles[world, index, entry] = particle
+    if model.selective:
+        contacts.springs[world, index, entry].is_loaded = False  # a world that stopped may have left it so
     inertia = inertia_of(model, state, world, rigid)
     if inertia.inverse_mass > wp.float64(0.0):
         turning = -wp.trace(wp.skew(arm) * inertia.inverse_tensor * wp.skew(arm))

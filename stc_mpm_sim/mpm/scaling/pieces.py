@@ -163,6 +163,7 @@ def _finish_pieces(model: Model, state: State, grid: Grid, scaling: Scaling) -> 
         scaling.pieces[world, tile] = piece
         scaling.impulses[world, tile] = wp.spatial_vectord()
         scaling.springs[world, tile] = wp.spatial_matrixd()
+        scaling.slipping[world, tile] = False
         scaling.free[world, count] = tile
         count += 1
     scaling.counts[world, 0] = count
