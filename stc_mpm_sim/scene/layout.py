@@ -177,9 +177,9 @@ def scene_timing(layouts: list[Layout]) -> Timing:
     for body in layouts[0].bodies if config.scales_selectively else ():
         if body.config.fixed_below is None and not body.config.grips:
             falls.append(DEFAULT_MAX_SPEED)
-        else:  # what is cut off it drops to the table, and may rebound
+        else:  # what is cut off it drops, or topples like a rod, whose tip is the fastest
             height = max(body.bounds[1, 2], 0) if config.table else MAX_FALL
-            falls.append(min(DEFAULT_MAX_SPEED, 2 * math.sqrt(2 * math.hypot(*config.gravity) * height)))
+            falls.append(min(DEFAULT_MAX_SPEED, math.sqrt(3 * math.hypot(*config.gravity) * height)))
     return _timing([layout.config for layout in layouts], layouts[0].parts, max(falls))
 
 

@@ -11,6 +11,7 @@ from stc_mpm_sim.core.device import KERNEL_OPTIONS, lowest_bit, without_lowest_b
 from stc_mpm_sim.core.grid import NONE, PAIRS, FieldPair, Grid, is_shared, node_coordinates
 from stc_mpm_sim.core.model import GRID_FULL, Model, State, stop_world
 from stc_mpm_sim.fracture.blade import live_bit, place_on_blade
+from stc_mpm_sim.mpm.grid.face_normals import patch_weight
 from stc_mpm_sim.mpm.grid.field_contact import face_gap
 from stc_mpm_sim.mpm.grid.node_weights import page_of, union_page
 from stc_mpm_sim.mpm.grid.update import join_leaders, lane_nodes
@@ -171,6 +172,13 @@ def _is_field(grid: Grid, world: int, field_block: int, node: int) -> bool:
 
 
 @wp.func
+def _filled(model: Model, grid: Grid, world: int, field_block: int, node: int) -> float:
+    """Return the share of the space about a node that a field fills."""
+    density = model.materials[world, grid.field_blocks[world, field_block].body].density
+    return grid.moment[world, field_block, node][3] / (density * model.cell_size * model.cell_size * model.cell_size)
+
+
+@wp.func
 def _list_if_near(model: Model, state: State, grid: Grid, world: int, block: int, node: int, a: int, b: int) -> None:
     """List two fields for contact at a node, if their faces could close their gap before the next binning."""
     moment_a = grid.moment[world, a, node]
@@ -189,7 +197,8 @@ def _list_if_near(model: Model, state: State, grid: Grid, world: int, block: int
     if gap < NEAR:
         normal = wp.normalize(wp.vec3(apart[0], apart[1], apart[2]))
         give = wp.max(gap, 0.0) * model.cell_size / model.interval
-        weight = (NEAR - gap) * wp.min(moment_a[3], moment_b[3])
+        shares = wp.vec2(_filled(model, grid, world, a, node), _filled(model, grid, world, b, node))
+        weight = patch_weight(shares)
         _add_pair(state, grid, world, block, node, FieldPair(NONE, a, b, normal, give, weight))
 
 

@@ -1,7 +1,7 @@
 """Give the nodes at which two pieces touch the normal of their whole patch of contact.
 
 A node's own normal runs between the two centroids that it sees. At the rim of a face that tilts outwards, so a sliding
-piece would seem to meet a slope all round, and would climb. Over the patch those tilts cancel.
+piece would seem to meet a slope all round, and would climb. The nodes inside the patch have no such tilt.
 """
 
 import warp as wp
@@ -14,7 +14,18 @@ wp.set_module_options(KERNEL_OPTIONS)
 
 # The length of a patch's mean normal, from which it starts to count as flat, and is wholly so. One that wraps round a
 # piece has a shorter one, and its nodes keep their own.
-CURVED, FLAT = wp.constant(0.6), wp.constant(0.75)
+CURVED, FLAT = wp.constant(0.7), wp.constant(0.85)
+# The cosine between a node's normal and the mean, from which it starts to count as on that face, and is wholly so.
+APART, ALIKE = wp.constant(0.25), wp.constant(0.45)
+
+
+@wp.func
+def patch_weight(filled: wp.vec2) -> float:
+    """Return a node's weight in its patch, from the shares of its space that the two pieces fill.
+
+    At a rim a quarter or more is empty, and the node counts for a thirtieth or less.
+    """
+    return wp.min(filled) * wp.pow(wp.min(filled[0] + filled[1], 1.0), 12.0)
 
 
 @wp.kernel
@@ -37,9 +48,9 @@ def _visit_patches(state: State, grid: Grid, aligns: bool, lanes: int) -> None:
             continue
         total = grid.patch_normals[world, patch]
         mean = total[0:3] * (sign / wp.max(total[3], 1.0e-30))
-        if wp.dot(mean, pair.normal) > 0.0:
-            flatness = wp.smoothstep(CURVED, FLAT, wp.length(mean))
-            grid.pairs[world, index].normal = wp.normalize(wp.lerp(pair.normal, wp.normalize(mean), flatness))
+        share = wp.smoothstep(CURVED, FLAT, wp.length(mean))
+        share *= wp.smoothstep(APART, ALIKE, wp.dot(wp.normalize(mean), pair.normal))
+        grid.pairs[world, index].normal = wp.normalize(wp.lerp(pair.normal, wp.normalize(mean), share))
 
 
 def align_normals(state: State, grid: Grid, lanes: int) -> None:
