@@ -25,32 +25,46 @@ def patch_weight(filled: wp.vec2) -> float:
 
     At a rim a quarter or more is empty, and the node counts for a thirtieth or less.
     """
-    return wp.min(filled) * wp.pow(wp.min(filled[0] + filled[1], 1.0), 12.0)
+    total = wp.min(filled[0] + filled[1], 1.0)
+    fourth = (total * total) * (total * total)
+    return wp.min(filled) * fourth * fourth * fourth
+
+
+@wp.func
+def _patch_of(grid: Grid, world: int, fields: wp.vec2i) -> wp.vec2i:
+    """Return the patch of two field blocks, or NONE within a piece, and the sign that turns their normal to its own."""
+    first, second = grid.field_blocks[world, fields[0]].piece, grid.field_blocks[world, fields[1]].piece
+    if first == second:
+        return wp.vec2i(NONE, 0)
+    key = (wp.int64(wp.max(first, second)) << wp.int64(32)) | wp.int64(wp.min(first, second))
+    patch, _new = claim(grid.patch_keys, world, key)
+    return wp.vec2i(patch, wp.where(first < second, 1, -1))
 
 
 @wp.kernel
 def _visit_patches(state: State, grid: Grid, aligns: bool, lanes: int) -> None:
-    """Sum each patch's weighted normals, or else turn its nodes' normals to the sum."""
+    """Sum each patch's weighted normals, or else turn its nodes' normals to the sum.
+
+    On the CPU, the nodes of two field blocks follow each other, so their patch is looked up once.
+    """
     world, lane = wp.tid()
+    pairs, fields, patch, mean, flatness = grid.pairs[world], wp.vec2i(NONE), wp.vec2i(NONE), wp.vec3(), float(0.0)
     for index in range(lane, wp.where(state.fault[world] == 0, grid.used[world, PAIRS], 0), lanes):
-        pair = grid.pairs[world, index]
-        first, second = grid.field_blocks[world, pair.a].piece, grid.field_blocks[world, pair.b].piece
-        if first == second:
-            continue
-        key = (wp.int64(wp.max(first, second)) << wp.int64(32)) | wp.int64(wp.min(first, second))
-        patch, _new = claim(grid.patch_keys, world, key)
-        if patch == NONE:
-            continue
-        sign = wp.where(first < second, 1.0, -1.0)
-        if not aligns:
-            normal = pair.normal * sign
-            wp.atomic_add(grid.patch_normals, world, patch, wp.vec4(normal[0], normal[1], normal[2], 1.0) * pair.weight)
-            continue
-        total = grid.patch_normals[world, patch]
-        mean = total[0:3] * (sign / wp.max(total[3], 1.0e-30))
-        share = wp.smoothstep(CURVED, FLAT, wp.length(mean))
-        share *= wp.smoothstep(APART, ALIKE, wp.dot(wp.normalize(mean), pair.normal))
-        grid.pairs[world, index].normal = wp.normalize(wp.lerp(pair.normal, wp.normalize(mean), share))
+        pair = pairs[index]
+        if pair.a != fields[0] or pair.b != fields[1]:
+            fields = wp.vec2i(pair.a, pair.b)
+            patch = _patch_of(grid, world, fields)
+            flatness = 0.0
+            if aligns and patch[0] != NONE:
+                total = grid.patch_normals[world, patch[0]]
+                mean = wp.normalize(total[0:3]) * float(patch[1])
+                flatness = wp.smoothstep(CURVED, FLAT, wp.length(total[0:3]) / wp.max(total[3], 1.0e-30))
+        if flatness > 0.0:
+            share = flatness * wp.smoothstep(APART, ALIKE, wp.dot(mean, pair.normal))
+            pairs[index].normal = wp.normalize(wp.lerp(pair.normal, mean, share))
+        elif not aligns and patch[0] != NONE:
+            normal = pair.normal * (float(patch[1]) * pair.weight)
+            wp.atomic_add(grid.patch_normals, world, patch[0], wp.vec4(normal[0], normal[1], normal[2], pair.weight))
 
 
 def align_normals(state: State, grid: Grid, lanes: int) -> None:
