@@ -161,14 +161,22 @@ def _refuse_misplaced(bodies: list[PlacedBody], config: SceneConfig) -> None:
             raise InputError(f"{first.key} and {second.key} overlap; move one")
 
 
+def _holds_any(solid: Solid, points: np.ndarray) -> bool:
+    """Only points within its bounds are measured, since each kind of shape takes a kernel of its own."""
+    if not solid.half_space:
+        low, high = solid.surface.bounds + [[-solid.particle_spacing], [solid.particle_spacing]]
+        points = points[((low < points) & (points < high)).all(axis=1)]
+    return bool(len(points)) and solid.distance(points).min() < 0
+
+
 def refuse_tools_in_bodies(layout: Layout, poses: list[np.ndarray]) -> None:
     """At the tools' starting poses."""
     for (part, pose), body in product(zip(layout.parts, poses, strict=True), layout.bodies):
         local = (body.points - pose[:3, 3]) @ pose[:3, :3]
-        overlaps = [solid.distance(local - offset).min() < 0 for solid, offset in part.solids]
+        overlaps = [_holds_any(solid, local - offset) for solid, offset in part.solids if part.name != "table"]
         if part.knife:
             overlaps.append(part.knife.runs_through(local, body.filling.radius, layout.config.spacing))
-        if part.name != "table" and any(overlaps):
+        if any(overlaps):
             raise InputError(f"{part.name} and {body.key} overlap at the start; move one, or the path")
 
 

@@ -57,7 +57,8 @@ class Scene(MpmReadings):
         require_within("threads", operator.index(threads), 1, 1e4)
         for variant in variants:
             check_variant(variant, config)
-        layout = lay_out(config, worlds)
+        with collection_paused():
+            layout = lay_out(config, worlds)
         self.config = layout.config  # with its mass scale chosen
         layouts = [lay_out_variant(variant, layout) for variant in variants] or [layout]
         self.bodies, self.parts = layout.bodies, layout.parts
