@@ -99,6 +99,15 @@ def test_a_piece_that_is_cut_from_a_gripped_body_falls_freely():
     assert scene.positions[0, ~loose, 2].mean() == pytest.approx(0.5, abs=0.001)
 
 
+def test_a_piece_that_falls_onto_its_bodys_clamp_gains_no_energy():
+    scene = scaled(100, bodies=dict(a=block([0.016] * 3, position=[0, 0, 0.06], fixed_below=0, material=FIRM)))
+    for _ in range(30):
+        run(scene, 0.004)
+        records = scene.records()
+        assert records["unexplained_energy"][0] > -0.02 * records["gravity_work"][0]
+    assert scene.body_centroid("a")[0, 2] < 0.021
+
+
 def test_threads_batches_and_snapshots_change_nothing():
     stack = {
         name: block([0.032] * 3, position=[0.01 * n, 0, 0.016 + 0.034 * n], material=FIRM)

@@ -171,11 +171,16 @@ def _finish_pieces(model: Model, state: State, grid: Grid, scaling: Scaling) -> 
 
 
 @wp.kernel
-def _mark_particles(state: State, grid: Grid, scaling: Scaling, lanes: int) -> None:
+def _mark_particles(model: Model, state: State, grid: Grid, scaling: Scaling, lanes: int) -> None:
+    """A piece that falls onto its body's clamp keeps its true momentum, and so slows as its inertia is scaled again."""
     world, lane = wp.tid()
     for particle in range(lane, grid.tile.shape[1], lanes):
         if grid.tile[world, particle] != NONE and state.fault[world] == 0:
-            state.in_free_piece[world, particle] = free_piece_of(scaling, world, state.piece[world, particle]) != NONE
+            is_free = free_piece_of(scaling, world, state.piece[world, particle]) != NONE
+            if state.in_free_piece[world, particle] and not is_free:
+                state.velocity[world, particle] = state.velocity[world, particle] / model.mass_scale
+                state.affine[world, particle] = state.affine[world, particle] / model.mass_scale
+            state.in_free_piece[world, particle] = is_free
 
 
 def weigh_pieces(model: Model, state: State, grid: Grid, scaling: Scaling, *, lanes: int, stride: int) -> None:
@@ -184,4 +189,4 @@ def weigh_pieces(model: Model, state: State, grid: Grid, scaling: Scaling, *, la
     wp.launch(_number_pieces, worlds, inputs)
     wp.launch(_weigh_tiles, (worlds, stride), [*inputs, stride])
     wp.launch(_finish_pieces, worlds, inputs)
-    wp.launch(_mark_particles, (worlds, lanes), [state, grid, scaling, lanes])
+    wp.launch(_mark_particles, (worlds, lanes), [*inputs, lanes])
