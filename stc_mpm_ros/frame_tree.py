@@ -9,7 +9,7 @@ from stc_mpm_ros.names import WORLD
 from stc_mpm_ros.robot_frames import RobotFrames
 from stc_mpm_sim.core.device import host
 from stc_mpm_sim.core.errors import InputError
-from stc_mpm_sim.geometry.poses import euler_pose, pose_matrices
+from stc_mpm_sim.geometry.poses import euler_pose, mujoco_poses
 from stc_mpm_sim.scene.scene import Scene
 
 Edge = tuple[str, str]  # a parent and its child
@@ -64,6 +64,6 @@ class FrameTree:
         """(moving, 4, 4), each in its parent."""
         bodies, poses = captured
         if bodies:
-            parents, children = pose_matrices(bodies[0], bodies[1][:, [1, 2, 3, 0]])[self._bodies]
+            parents, children = mujoco_poses(bodies[0], bodies[1])[self._bodies]
             poses = [np.linalg.solve(parents @ self._offsets, children), *poses]
         return np.concatenate(poses)

@@ -80,6 +80,11 @@ def pose_matrices(positions: Array, quaternions: Array) -> Array:
     return poses
 
 
+def mujoco_poses(positions: Array, quaternions: Array) -> Array:
+    """(n, 4, 4) from (n, 3) and (n, 4) with w first, as MuJoCo has them."""
+    return pose_matrices(positions, quaternions[:, [1, 2, 3, 0]])
+
+
 def inverse_poses(poses: Array) -> Array:
     inverses = as_float(poses)
     inverses[:, :3, :3] = poses[:, :3, :3].swapaxes(1, 2)

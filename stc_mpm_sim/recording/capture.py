@@ -10,7 +10,7 @@ import warp as wp
 
 from stc_mpm_sim.core.device import host
 from stc_mpm_sim.geometry.filling import lattice_cell
-from stc_mpm_sim.geometry.poses import pose_matrices
+from stc_mpm_sim.geometry.poses import mujoco_poses
 from stc_mpm_sim.materials.dispatch import law_set_of
 from stc_mpm_sim.mpm.measures import von_mises_kernel
 from stc_mpm_sim.recording.frames import MAX_PARTICLES, Frame, Shape, Stage, StageBody
@@ -74,7 +74,7 @@ class Capture:
         poses = [scene.tool_pose(name)[0] for name in scene.config.tools]
         if world := scene.rigid_world:
             positions, turns = (host(array)[0, self._links] for array in (world.data.xpos, world.data.xquat))
-            poses += list(pose_matrices(positions, turns[:, [1, 2, 3, 0]]))
+            poses += list(mujoco_poses(positions, turns))
         return Frame(
             time=float(scene.time[0]),
             poses=np.reshape(poses, (-1, 4, 4)),

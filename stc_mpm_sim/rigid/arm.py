@@ -13,7 +13,7 @@ import warp as wp
 from stc_mpm_sim.core.arrays import Array, Arrays, as_float, lengths
 from stc_mpm_sim.core.device import host
 from stc_mpm_sim.core.errors import InputError
-from stc_mpm_sim.geometry.poses import pose_matrices
+from stc_mpm_sim.geometry.poses import mujoco_poses
 from stc_mpm_sim.rigid import drives
 from stc_mpm_sim.rigid.geoms import body_pose, collision_geoms, outline
 from stc_mpm_sim.rigid.indexing import impulse_width, reading_type
@@ -230,7 +230,7 @@ class Arm:
 
     def _pose(self, body: int) -> Array:
         positions, rotations = map(self._arrays.read, (self._data.xpos, self._data.xquat))
-        return pose_matrices(positions[:, body], rotations[:, body, [1, 2, 3, 0]])
+        return mujoco_poses(positions[:, body], rotations[:, body])
 
 
 def _gravity_efforts(model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:

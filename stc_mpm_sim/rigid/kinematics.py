@@ -9,6 +9,7 @@ from stc_mpm_sim.core.arrays import Array, Arrays, as_float, like, namespace_of
 from stc_mpm_sim.core.device import KERNEL_OPTIONS, capture
 from stc_mpm_sim.geometry.poses import pose_errors
 from stc_mpm_sim.rigid.geoms import placement
+from stc_mpm_sim.rigid.indexing import from_mujoco
 from stc_mpm_sim.rigid.robots.chain import joint_map, lineage
 from stc_mpm_sim.rigid.robots.robot import Robot
 
@@ -20,8 +21,7 @@ _DAMPING, _YIELDING = 1e-4 * np.eye(6), np.diag([0, 0, 0, 0.1, 0.1, 0.1])
 @wp.kernel
 def _write_pose(positions: wp.array[wp.vec3], quaternions: wp.array[wp.quat], poses: wp.array[wp.mat44d]) -> None:
     row = wp.tid()
-    turn = quaternions[row]  # w is first
-    rotation = wp.normalize(wp.quatd(wp.quat(turn[1], turn[2], turn[3], turn[0])))
+    rotation = wp.normalize(wp.quatd(from_mujoco(quaternions[row])))
     poses[row] = wp.transform_to_matrix(wp.transformd(wp.vec3d(positions[row]), rotation))
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import mujoco
 import numpy as np
-import trimesh
 
 from stc_mpm_sim.geometry.convex_part import ConvexPart
+from stc_mpm_sim.geometry.poses import euler_pose
 from stc_mpm_sim.rigid.geoms import add_geom, placement
 from stc_mpm_sim.rigid.parts import RigidPart
 from stc_mpm_sim.rigid.robots.robot import Robot, compile_spec
@@ -101,10 +101,12 @@ def _add_tool(spec: mujoco.MjSpec, tool: RigidPart, holder: Robot | None) -> Non
 
 def convex_parts(tool: RigidPart) -> list[ConvexPart]:
     """How a tool collides, in its own frame. A blade is a box as thick as its spine."""
-    shift, parts = trimesh.transformations.translation_matrix, []
+    parts = []
     if blade := tool.knife:
         halves = np.array([blade.length, blade.thickness, blade.height]) / 2
-        parts.append(ConvexPart("box", halves, shift([0, 0, blade.height / 2]), None))
+        parts.append(ConvexPart("box", halves, euler_pose([0, 0, blade.height / 2]), None))
     for solid, offset in tool.solids:
-        parts += [ConvexPart(own.kind, own.size, shift(offset) @ own.pose, own.vertices) for own in solid.convex_parts]
+        parts += [
+            ConvexPart(own.kind, own.size, euler_pose(offset) @ own.pose, own.vertices) for own in solid.convex_parts
+        ]
     return parts

@@ -40,8 +40,11 @@ def rigid_motion(scene: MpmReadings, world: int) -> tuple[np.ndarray, np.ndarray
 
 def unscale_rigid_energies(scene: MpmReadings, records: dict[str, np.ndarray]) -> None:
     """Take out of the records, which use the scaled masses, the energy of rigid motion that scaling never added."""
+    worlds = np.flatnonzero(host(scene.state.in_free_piece).any(axis=1)).tolist()
+    if not worlds:
+        return
     added, starts = (scene.config.inertia_scale - 1) * scene.masses, host(scene.model.bodies)["velocity"]
-    for world in np.flatnonzero(host(scene.state.in_free_piece).any(axis=1)).tolist():
+    for world in worlds:
         velocities, spins = rigid_motion(scene, world)
         energies = added[world] / 2 * (velocities**2 + spins**2 * scene.config.cell_size**2 / 2).sum(axis=1)
         lost, free = host(scene.state.lost)[world], host(scene.state.in_free_piece)[world]

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from stc_mpm_sim.core.arrays import Array, Arrays, as_float
 from stc_mpm_sim.core.device import KERNEL_OPTIONS, capture
 from stc_mpm_sim.core.model import DIVERGED
-from stc_mpm_sim.geometry.poses import euler_pose, pose_matrices
+from stc_mpm_sim.geometry.poses import euler_pose, mujoco_poses
 from stc_mpm_sim.rigid.sensing import shifted_wrench
 from stc_mpm_sim.scene.blade_sweep import allocate_sweep, restore_body, sweep_blade
 from stc_mpm_sim.scene.layout import Layout
@@ -99,7 +99,7 @@ class SweptCut(Material):
         own, data = self._layout.parts[part], self._world.data
         if (body := self._world.bodies.get(own.name)) is None:  # the table, a wall or a grip, which all stay put
             return arrays.take(np.tile(euler_pose(own.start.position, own.start.orientation), (data.nworld, 1, 1)))
-        return pose_matrices(arrays.read(data.xpos)[:, body], arrays.read(data.xquat)[:, body, [1, 2, 3, 0]])
+        return mujoco_poses(arrays.read(data.xpos)[:, body], arrays.read(data.xquat)[:, body])
 
     def untouched(self, arrays: Arrays) -> Array:
         return (arrays.read(self._cut.passed) == 0).all(axis=1)

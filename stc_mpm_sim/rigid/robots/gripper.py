@@ -8,6 +8,7 @@ import numpy as np
 import trimesh
 
 from stc_mpm_sim.geometry.convex_part import ConvexPart
+from stc_mpm_sim.geometry.poses import euler_pose
 from stc_mpm_sim.rigid.geoms import add_geom, body_pose, collision_geoms, convex_part, outline
 from stc_mpm_sim.rigid.robots.chain import Chain, subtree
 from stc_mpm_sim.rigid.robots.config import GripConfig
@@ -170,7 +171,7 @@ def fit_pads(
             pads = [own.geoms[geom - model.body_geomadr[body]] for geom in faces]
             lengthwise = [np.abs(tcp[:3, 0] @ data.geom_xmat[geom].reshape(3, 3)).argmax() for geom in faces]
         else:
-            place = trimesh.transformations.translation_matrix([0, side * (depths.min() - FLUSH + ADDED_PAD[1] / 2), 0])
+            place = euler_pose([0, side * (depths.min() - FLUSH + ADDED_PAD[1] / 2), 0])
             pose = np.linalg.inv(body_pose(data, body)) @ tcp @ place
             pads, lengthwise = [add_geom(spec, own, ConvexPart("box", ADDED_PAD / 2, pose, None))], [np.intp(0)]
         for pad, axis in zip(pads, lengthwise, strict=True):
