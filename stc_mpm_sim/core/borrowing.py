@@ -29,6 +29,8 @@ def borrow_arguments(source: str) -> str:
     """Return the source of a module with the same meaning and the same number of lines."""
     holders = {name for name, fields in _STRUCT.findall(source) if "wp::array_t<" in fields}
     source = _FUNCTION.sub(partial(_borrow_in_function, holders), source)
+    source = source.replace("auto args = *_wp_args;", "auto& args = *_wp_args;")  # no kernel changes them in place
+    source = source.replace(" *_wp_args)", " *__restrict _wp_args)")
     return _KERNEL.sub("static __attribute__((always_inline)) ", source)  # or it is optimised before and after that
 
 
