@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 import warp as wp
 
-from stc_mpm_sim.materials.law import LawFunctions, Nothing, Point, Response, elastic_response
+from stc_mpm_sim.materials.dispatch import floats_in
+from stc_mpm_sim.materials.law import LawFunctions, Nothing, Point, Response, Shortcut
 from stc_mpm_sim.materials.neo_hookean import isochoric_excess
 from stc_mpm_sim.materials.stiffening import Stiffening, stiffened
 from stc_mpm_sim.materials.stretches import (
@@ -124,9 +125,10 @@ def _fibre_tension(point: Point, springs: Springs) -> tuple[wp.mat33, float]:
     change = point.displacement_gradient * rest
     along, growth = rest + change, wp.dot(change, rest * 2.0 + change)  # λ² − 1
     stretch = wp.sqrt(1.0 + growth)
-    strain = wp.where(growth > 0.0, growth / (1.0 + stretch), 0.0)
-    tension = springs.fibre_stiffness * strain
-    return wp.outer(along, along) * (tension / stretch), 0.5 * tension * strain
+    per_stretch = wp.where(growth > 0.0, growth / (1.0 + growth + stretch), 0.0)  # (λ − 1)/λ
+    strain = per_stretch * stretch
+    stiffness = springs.fibre_stiffness
+    return wp.outer(along, along) * (stiffness * per_stretch), 0.5 * stiffness * strain * strain
 
 
 @wp.func(inline=True)
@@ -191,25 +193,28 @@ def composite(base: LawFunctions, parts: Parts) -> Composite:
         else:
             return wp.vec2(1.0, strain_squared)
 
-    @wp.func(inline=True)
-    def creep(point: Point, parameters: Parameters, memory: Memory) -> tuple[Memory, float, bool]:
-        """Return the memory after this substep, the J/m³ that the branches lose, and whether any has crept."""
-        now = _distortion(point.displacement_gradient)
-        taut = spring(parameters.springs.relaxing, now.excess)
-        slack, offset = _slack_shape(now) * taut[0], taut[0] * now.excess - taut[1]
-        offsets, tensors, lost, shares = Offsets(), Tensors(), float(0.0), float(0.0)
-        for index in range(branches):
-            share, shape = _creep(point, parameters.times[index]), memory.tensors[index]
-            stored = taut[1] + _traced(shape, now)
-            if wp.static(stiffens):
-                stored += memory.offsets[index]
-                offsets[index] = memory.offsets[index] + (offset - memory.offsets[index]) * share
-            tensors[index] = shape + (slack - shape) * share
-            lost += 0.5 * parameters.moduli[index] * stored * share
-            shares += share
-        if wp.static(is_prestretched):
-            tensors[branches] = memory.tensors[branches]
-        return Memory(memory.base, offsets, tensors), lost, shares > 0.0
+    def creep_of_first(count: int) -> wp.Function:
+        @wp.func(inline=True)
+        def creep(point: Point, parameters: Parameters, memory: Memory) -> tuple[Memory, float, bool]:
+            """Return the memory after this substep, the J/m³ that the branches lose, and whether any has crept."""
+            now = _distortion(point.displacement_gradient)
+            taut = spring(parameters.springs.relaxing, now.excess)
+            slack, offset = _slack_shape(now) * taut[0], taut[0] * now.excess - taut[1]
+            offsets, tensors, lost, shares = Offsets(memory.offsets), Tensors(memory.tensors), float(0.0), float(0.0)
+            for index in range(count):
+                share, shape = _creep(point, parameters.times[index]), memory.tensors[index]
+                stored = taut[1] + _traced(shape, now)
+                if wp.static(stiffens):
+                    stored += memory.offsets[index]
+                    offsets[index] = memory.offsets[index] + (offset - memory.offsets[index]) * share
+                tensors[index] = shape + (slack - shape) * share
+                lost += 0.5 * parameters.moduli[index] * stored * share
+                shares += share
+            return Memory(memory.base, offsets, tensors), lost, shares > 0.0
+
+        return creep
+
+    creep = creep_of_first(branches)
 
     @wp.func(inline=True)
     def pull(point: Point, parameters: Parameters, memory: Memory) -> tuple[wp.mat33, wp.vec2]:
@@ -253,29 +258,32 @@ def composite(base: LawFunctions, parts: Parts) -> Composite:
             opening += fibre_energy
         return stress, wp.vec2(opening, closing)
 
-    @wp.func(inline=True)
-    def is_between_creeps(point: Point, parameters: Parameters) -> bool:
-        shares = float(0.0)
-        for index in range(branches):
-            shares += _creep(point, parameters.times[index])
-        return shares == 0.0
+    def shortcut_of_first(count: int) -> Shortcut:
+        """For the substeps in which only so many branches creep."""
+        creep_some = creep_of_first(count)
 
-    @wp.func(inline=True)
-    def respond_without_creep(point: Point, parameters: Parameters, state: State) -> tuple[Response, State, bool]:
-        springs = parameters.springs
-        stress, _stored = pull(point, parameters, memory_of(state))
-        stress += plain_stress(point.displacement_gradient, springs.base_shear, springs.base_bulk)  # type: ignore[misc]
-        return elastic_response(point, stress), state, True
+        @wp.func(inline=True)
+        def applies(point: Point, parameters: Parameters) -> bool:
+            shares = float(0.0)
+            for index in range(count, branches):
+                shares += _creep(point, parameters.times[index])
+            return shares == 0.0
 
-    @wp.func(inline=True)
-    def respond_vectorised(point: Point, parameters: Parameters, state: State) -> tuple[Response, State, bool]:
-        memory, lost, crept = creep(point, parameters, memory_of(state))
-        response, after, holds = respond_without_creep(point, parameters, state_of(memory))
-        return Response(point.displacement_gradient, response.stress, lost, 0.0, 0.0, crept), after, holds
+        @wp.func(inline=True)
+        def respond(point: Point, parameters: Parameters, state: State) -> tuple[Response, State, bool]:
+            springs, grad_u = parameters.springs, point.displacement_gradient
+            memory, lost, crept = creep_some(point, parameters, memory_of(state))
+            stress, _stored = pull(point, parameters, memory)
+            stress += plain_stress(grad_u, springs.base_shear, springs.base_bulk)  # type: ignore[misc]
+            return Response(grad_u, stress, lost, 0.0, 0.0, crept), state_of(memory), True
+
+        return Shortcut(applies, respond, floats_in(Memory) - 6 * (rows - count) if count else 0)
+
+    respond_vectorised = shortcut_of_first(branches).respond if plain_stress else None
 
     @wp.func(inline=True)
     def respond_plainly(point: Point, parameters: Parameters, state: State) -> tuple[Response, State]:
-        response, after, _holds = respond_vectorised(point, parameters, state)
+        response, after, _holds = respond_vectorised(point, parameters, state)  # type: ignore[misc]
         return response, after
 
     @wp.func(inline=True)
@@ -309,7 +317,7 @@ def composite(base: LawFunctions, parts: Parts) -> Composite:
         respond_vectorised,
         starts_stressed=is_prestretched,
         keeps_strain=True,
-        shortcut=(is_between_creeps, respond_without_creep) if branches else None,
+        shortcuts=tuple(map(shortcut_of_first, range(min(branches, 2)))),  # the quickest creeps most often by far
         base=base,
         parts=parts,
     )

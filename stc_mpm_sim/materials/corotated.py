@@ -14,6 +14,7 @@ from stc_mpm_sim.materials.law import (
     Nothing,
     Point,
     Response,
+    Shortcut,
     YieldStress,
     yield_shear,
 )
@@ -142,7 +143,7 @@ class Corotated(ConstitutiveLaw):
             _energy,
             Parameters,
             respond_vectorised=_respond_vectorised,
-            shortcut=(_is_unyielding, _respond_unyielding),
+            shortcuts=(Shortcut(_is_unyielding, _respond_unyielding),),
         )
 
     def parameters(self, cell_head: float) -> tuple[float]:

@@ -90,10 +90,18 @@ def _set_float_at(floats: wp.array3d[float], world: int, row: int, index: int, v
 
 @cache
 def struct_access(
-    struct: Any, storage: Any = wp.array3d[float], get: Callable = _float_at, put: Callable = _set_float_at
+    struct: Any,
+    storage: Any = wp.array3d[float],
+    get: Callable = _float_at,
+    put: Callable = _set_float_at,
+    written: int | None = None,
 ) -> tuple[wp.Function, wp.Function]:
-    """Functions that read and write a struct that is stored as floats, at two indices of a `storage`."""
+    """Functions that read and write a struct that is stored as floats, at two indices of a `storage`.
+
+    If a number is to be `written`, only so many of its first floats are.
+    """
     size = floats_in(struct)
+    written = size if written is None else written
     floats = wp.types.vector(max(size, 1), float)
 
     @wp.func(inline=True)
@@ -106,7 +114,7 @@ def struct_access(
     @wp.func(inline=True)
     def write(stored: storage, first: int, second: int, value: struct) -> None:
         values = wp.cast(value, floats)
-        for index in range(size):
+        for index in range(written):
             put(stored, first, second, wp.static(index), values[index])
 
     return read, write

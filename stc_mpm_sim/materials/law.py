@@ -50,6 +50,14 @@ def elastic_response(point: Point, stress: wp.mat33) -> Response:
     return Response(point.displacement_gradient, stress, 0.0, 0.0, 0.0, False)
 
 
+class Shortcut(NamedTuple):
+    """A shorter `respond_vectorised`, for substeps in which nothing flows and only the state's first floats change."""
+
+    applies: wp.Function  # (Point, parameters) → whether this is such a substep, for every point of a material
+    respond: wp.Function
+    changed_floats: int = 0
+
+
 @dataclass(frozen=True)
 class LawFunctions:
     """A law on the device. `parameters` and `state` are Warp structs of floats, vectors and matrices."""
@@ -65,9 +73,7 @@ class LawFunctions:
 
     starts_stressed: bool = False  # `energy` is not zero before it has been deformed
     keeps_strain: bool = False  # it never flows, so its response's F − I is the point's
-    # (Point, parameters) → whether no point of a material can change in this substep; and a shorter
-    # `respond_vectorised` for then.
-    shortcut: tuple[wp.Function, wp.Function] | None = None
+    shortcuts: tuple[Shortcut, ...] = ()  # the first that applies is taken
 
 
 class CommonValues(NamedTuple):

@@ -178,46 +178,38 @@ def _answer_none(model: Model, state: State, world: int, batch: wp.uint64, count
 
 
 @cache
-def _responder(laws: tuple[LawFunctions, ...], kind: int = 0) -> wp.Function:
-    """Build a function that runs a batch's law, if that is from this kind on, and returns what it changed.
+def _law_runner(law: LawFunctions, rank: int = 0) -> wp.Function:
+    """Build a function that runs a law on a batch, and returns what it changed.
 
-    It keeps the members' next state, and leaves the rest of their responses in the rows.
+    It takes the first shortcut from this `rank` on that applies. It keeps the members' next state, and leaves the rest
+    of their responses in the rows.
     """
-    if kind == len(laws):
-        return _answer_none
-    law, others = laws[kind], _responder(laws, kind + 1)
-    if (own := law.respond_vectorised) is None:
-        return others
-    is_short, shorter = law.shortcut or (None, None)
-    has_shortcut, may_flow, floats = law.shortcut is not None, not law.keeps_strain, floats_in(law.state)
-    read_parameters, (load_state, store_state) = struct_access(law.parameters)[0], row_movers(max(floats, 1))
-    read_rows, write_rows = struct_access(law.state, wp.uint64, _row_entry, _set_row_entry)
-    next_state = LAW_STATE + floats
+    is_short, floats = rank < len(law.shortcuts), floats_in(law.state)
+    may_flow = not (is_short or law.keeps_strain)
+    applies, respond, kept = law.shortcuts[rank] if is_short else (None, law.respond_vectorised, floats)
+    longer, store_state = _law_runner(law, rank + 1) if is_short else None, row_movers(max(kept, 1))[1]
+    read_rows, write_rows = struct_access(law.state, wp.uint64, _row_entry, _set_row_entry, kept)
+    next_state, Parameters = LAW_STATE + floats, law.parameters
 
     @wp.func(inline=True)
-    def respond_to_batch(model: Model, state: State, world: int, batch: wp.uint64, count: int) -> int:
-        first = particle_in(batch, 0)
-        if law_of(model, world, first).kind != kind:
-            return others(model, state, world, batch, count)
-        point = point_of(model, state, world, first, wp.mat33())
-        parameters = read_parameters(model.law_parameters, world, int(model.material[world, first]))
-        if wp.static(floats > 0):
-            load_state(batch, count, LAW_STATE, state.law_state[world].ptr, model.law_state_floats)
-        if wp.static(has_shortcut):  # noqa: SIM102
-            if is_short(point, parameters):  # type: ignore[misc]
-                member = int(0)
-                while member < padded(count):
-                    at = _point_entry(batch, member, point)
-                    response, _after, holds = shorter(at, parameters, read_rows(batch, LAW_STATE, member))  # type: ignore[misc]
-                    _set_answer(batch, member, response, holds)
-                    member += 1
-                return _NOTHING
+    def run_law(
+        model: Model,
+        state: State,
+        world: int,
+        batch: wp.uint64,
+        count: int,
+        point: Point,
+        parameters: Parameters,  # type: ignore[valid-type]
+    ) -> int:
+        if wp.static(is_short):  # noqa: SIM102
+            if not applies(point, parameters):  # type: ignore[misc]
+                return longer(model, state, world, batch, count, point, parameters)  # type: ignore[misc]
         member = int(0)
         while member < padded(count):
             at = _point_entry(batch, member, point)
-            response, after, holds = own(at, parameters, read_rows(batch, LAW_STATE, member))
+            response, after, holds = respond(at, parameters, read_rows(batch, LAW_STATE, member))  # type: ignore[misc]
             is_changed = _set_answer(batch, member, response, holds) and response.changed
-            if wp.static(floats > 0):
+            if wp.static(kept > 0):
                 write_rows(batch, next_state, member, after)
             if wp.static(may_flow):
                 set_matrix_entry(batch, _NEXT_GRAD_U, member, response.displacement_gradient)
@@ -229,10 +221,10 @@ def _responder(laws: tuple[LawFunctions, ...], kind: int = 0) -> wp.Function:
         changed = members_over(batch, count, CHANGED, 0.0)
         if changed == wp.uint64(0):
             return _NOTHING
-        if wp.static(floats > 0):
+        if wp.static(kept > 0):
             row = int(next_state)
             if int(wp.bit_count(changed)) < count:
-                _take_changes(batch, count, LAW_STATE, floats, next_state)
+                _take_changes(batch, count, LAW_STATE, kept, next_state)
                 row = LAW_STATE
             store_state(batch, count, row, state.law_state[world].ptr, model.law_state_floats)
         if wp.static(may_flow):
@@ -240,6 +232,31 @@ def _responder(laws: tuple[LawFunctions, ...], kind: int = 0) -> wp.Function:
             return _STRAIN
         else:
             return _STATE
+
+    return run_law
+
+
+@cache
+def _responder(laws: tuple[LawFunctions, ...], kind: int = 0) -> wp.Function:
+    """Build a function that runs a batch's law, if that is from this kind on, and returns what it changed."""
+    if kind == len(laws):
+        return _answer_none
+    law, others = laws[kind], _responder(laws, kind + 1)
+    if law.respond_vectorised is None:
+        return others
+    floats, run_law = floats_in(law.state), _law_runner(law)
+    read_parameters, load_state = struct_access(law.parameters)[0], row_movers(max(floats, 1))[0]
+
+    @wp.func(inline=True)
+    def respond_to_batch(model: Model, state: State, world: int, batch: wp.uint64, count: int) -> int:
+        first = particle_in(batch, 0)
+        if law_of(model, world, first).kind != kind:
+            return others(model, state, world, batch, count)
+        point = point_of(model, state, world, first, wp.mat33())
+        parameters = read_parameters(model.law_parameters, world, int(model.material[world, first]))
+        if wp.static(floats > 0):
+            load_state(batch, count, LAW_STATE, state.law_state[world].ptr, model.law_state_floats)
+        return run_law(model, state, world, batch, count, point, parameters)
 
     return respond_to_batch
 
