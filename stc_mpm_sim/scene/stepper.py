@@ -190,8 +190,6 @@ class Stepper:
     def _launch_stretch(self, stretch: _Stretch, thread: Worker) -> None:
         for team in range(self._teams) if thread is ALONE else [thread.rank % self._teams]:
             self._launch_team(stretch, team, None if thread is ALONE else thread.rank // self._teams)
-        if self._teams > 1:  # a thread that slept instead would seem to have lost its core
-            thread.wait()
 
     def _launch_team(self, stretch: _Stretch, team: int, rank: int | None) -> None:
         """The steps of a team's worlds: the share of its worker of this `rank`, or all of them."""

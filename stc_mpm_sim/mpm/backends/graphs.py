@@ -88,3 +88,4 @@ class StepGraphs:
             wp.launch(_count_down, 1, [self._steps_left[thread.rank]])
 
         wp.capture_while(self._steps_left[thread.rank], step)
+        thread.wait()  # one that slept instead would seem to have lost its core

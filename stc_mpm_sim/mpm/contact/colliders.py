@@ -125,10 +125,11 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
             stop_world(state, world, CRUSHED)
         normal = wp.vec3(surface[0], surface[1], surface[2])
         radius = radius_along(model, state, world, particle, frame.axes, normal)
-        depth, pull = radius - surface[3], float(0.0)
+        depth, pull, rim = radius - surface[3], float(0.0), float(0.0)
         is_flattened = collider.overhang == 0.0 and flattens(model, world, particle)
         if is_flattened:
-            depth = flattened_radius(model, state, world, particle, frame.axes * normal) - surface[3]
+            rim = flattened_radius(model, state, world, particle, frame.axes * normal)
+            depth = rim - surface[3]
         if collider.adhesion > 0.0:
             pull = adhesive_pull(
                 model, state, world, index, particle, collider.adhesion, frame.axes * normal, radius, -depth
@@ -160,12 +161,13 @@ def press_colliders(model: Model, state: State, grid: Grid, contacts: Contacts, 
             state.pressed_along[world, index, particle] = wp.where(depth > 0.0, normal, wp.vec3())
         load[6] += centring_power(state, world, index, particle, force, velocity)
         if wp.length_sq(force) > 0.0:
-            push_particle(model, grid, frame, world, particle, force)
+            if is_flattened and not flows:
+                power = push_on_rim(model, state, grid, world, particle, frame.axes * force, frame.axes * normal, rim)
+                load[6] -= summable(power)  # which does reach the material
+            else:
+                push_particle(model, grid, frame, world, particle, force)
             if flows:
                 push_from_surface(model, state, grid, world, particle, wp.dot(force, normal), frame.axes * normal)
-            elif is_flattened:
-                power = push_on_rim(model, state, grid, world, particle, wp.dot(force, normal), frame.axes * normal)
-                load[6] -= summable(power)  # which does reach the material
             load += reaction_to(force, arm, velocity)
             if is_in_free_piece(model, state, world, particle):
                 described = penalty_spring(

@@ -29,11 +29,11 @@ def flattened_radius(model: Model, state: State, world: int, particle: int, outw
 
 @wp.func
 def push_on_rim(
-    model: Model, state: State, grid: Grid, world: int, particle: int, push: float, outward: wp.vec3
+    model: Model, state: State, grid: Grid, world: int, particle: int, force: wp.vec3, outward: wp.vec3, arm: float
 ) -> float:
-    """Move a push of so many newtons from a particle's centre to where it touches, and return its power in W."""
-    arm = flattened_radius(model, state, world, particle, outward)
+    """Apply a force in N where a particle touches, `arm` metres from its centre. Return what that adds to its power."""
+    push = wp.dot(force, outward)
     slope = wp.outer(outward, outward) * (-4.0 * push * model.substep * arm / model.cell_size)
     nodes = nodes_of(grid.momentum, grid.tile[world, particle])
-    scatter(nodes, tile_position(model, grid, world, particle), wp.vec3(), slope, 0.0)
+    scatter(nodes, tile_position(model, grid, world, particle), force * model.substep, slope, 0.0)
     return -push * arm * wp.dot(outward, last_velocity_gradient(model, state, grid, world, particle) * outward)
