@@ -24,7 +24,7 @@ MODELS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    for name, default in {"seeds": 3, "steps": 10240, "episodes": 6}.items():
+    for name, default in {"seeds": 3, "steps": 10240, "episodes": 100}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
 
@@ -36,10 +36,9 @@ def main() -> None:
             settings = [*keys, budget, "--stage", "finetune", "--init-checkpoint", start / "latest.pt"]
             train(TASK, options.out / f"{name}_{seed}", seed, *settings)
 
-    tests = {name: Task(load_task(TASK, keys), worlds=2, threads=2) for name, keys in MODELS.items()}
-    print(
-        "| Trained in | Tested in | Success by seed | Coverage | Return | Peak force (N) |", "|---" * 6 + "|", sep="\n"
-    )
+    tests = {name: Task(load_task(TASK, keys), worlds=4) for name, keys in MODELS.items()}
+    columns = ["Trained in", "Tested in", "Success by seed", "Coverage", "Return", "Peak force (N)", "On the board (N)"]
+    print(f"| {' | '.join(columns)} |", "|---" * len(columns) + "|", sep="\n")
     for trained, tested in itertools.product([*MODELS, "clone"], MODELS):
         checkpoints = [options.out / f"{trained}_{seed}" / "latest.pt" for seed in range(options.seeds)]
         measure = Coverage(tests[tested].context, body="tofu")
@@ -49,7 +48,8 @@ def main() -> None:
         )
         print(
             f"| {trained} | {tested} | {', '.join(f'{rate:.0%}' for rate in success)} "
-            f"| {100 * coverage.mean():.1f} ± {100 * coverage.std():.1f}% | {total.mean():.2f} | {force.mean():.1f} |",
+            f"| {100 * coverage.mean():.1f} ± {100 * coverage.std():.1f}% | {total.mean():.2f} | {force.mean():.1f} "
+            f"| {max(one['board'].max() for one in scores):.1f} |",
             flush=True,
         )
 

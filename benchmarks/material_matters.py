@@ -12,6 +12,7 @@ from trainings import score, train
 from stc_mpm_sim.api import Task, load_task
 from stc_mpm_sim.terms.stopping import Remaining
 
+STEPS = {"cut_to_stone": 24576, "score_rind": 49152, "score_meat": 24576}  # of PPO in full physics
 BLIND = ["observations.wrist=null"]
 # By name: the task's overrides, the arguments of `train`, and the checkpoint.
 POLICIES = {
@@ -27,7 +28,7 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--episodes", type=int, default=100)
-    parser.add_argument("--tasks", nargs="+", default=["cut_to_stone", "score_meat"])
+    parser.add_argument("--tasks", nargs="+", choices=STEPS, default=STEPS)
     options = parser.parse_args()
 
     for name in options.tasks:
@@ -36,7 +37,7 @@ def main() -> None:
             remaining = Remaining(task.context, **task.config.success.params)
             for seed in range(options.seeds):
                 path = options.out / name / str(seed) / checkpoint
-                train(name, path.parent, seed, *keys, *arguments)
+                train(name, path.parent, seed, f"train.finetune.steps={STEPS[name]}", *keys, *arguments)
                 scores.append(score(task, path, options.episodes, remaining))
             rates = ", ".join(f"{one['success'].mean():.0%}" for one in scores)
             miss, force, board = (np.array([one[key] for one in scores]) for key in ("measured", "force", "board"))

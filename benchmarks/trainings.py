@@ -23,16 +23,17 @@ def train(task: str, out: Path, seed: int, *arguments: object) -> None:
 def score(task: Task, checkpoint: Path, episodes: int, measure: Callable[[], np.ndarray]) -> dict[str, np.ndarray]:
     """By episode, as `stc-mpm eval --seed 1000` runs them but in a batch. `measure` is read as each one ends."""
     load_policy(checkpoint, threads=1).attach(task)
-    worlds, rounds = task.scene.worlds, []
-    for seed in range(FIRST_TEST_SEED, FIRST_TEST_SEED + episodes, worlds):
-        task.reset(seed=seed)
-        live, (success, total, force, board, measured) = np.ones(worlds, bool), np.zeros((5, worlds))
-        while live.any():
-            step = task.step(task.policy_action())
-            total += live * step.reward
-            force = np.fmax(force, live * np.linalg.norm(task.context.wrenches["knife"][:, :3], axis=1))
-            board = np.fmax(board, live * task.context.rigid_force)
-            success, measured = np.where(live, step.success, success), np.where(live, measure(), measured)
-            live &= ~(step.terminated | step.truncated)
-        rounds.append([success, total, force, board, measured])
-    return dict(zip(("success", "return", "force", "board", "measured"), np.hstack(rounds)[:, :episodes], strict=True))
+    worlds, scores = task.scene.worlds, np.zeros((5, episodes + task.scene.worlds))
+    success, total, force, board, measured = scores
+    own = np.arange(worlds)  # each world's episode; those past the last are run only to fill the batch
+    task.reset(seed=FIRST_TEST_SEED)
+    while own.min() < episodes:
+        step = task.step(task.policy_action())
+        total[own] += step.reward
+        force[own] = np.fmax(force[own], np.linalg.norm(task.context.wrenches["knife"][:, :3], axis=1))
+        board[own] = np.fmax(board[own], task.context.rigid_force)
+        success[own], measured[own] = step.success, measure()
+        if (ended := (step.terminated | step.truncated) & (own < episodes)).any():
+            own[ended] = own.max() + 1 + np.arange(ended.sum())
+            task.reset(ended, seed=(FIRST_TEST_SEED + own).tolist())
+    return dict(zip(("success", "return", "force", "board", "measured"), scores[:, :episodes], strict=True))

@@ -44,7 +44,10 @@ observations:
   wrist: {func: stc_mpm_sim.terms.observations.sensor, params: {sensor: wrist}}
 rewards:
   alignment: {func: stc_mpm_sim.terms.rewards.Alignment, weight: 100, params: *cut}
-  nearness: {func: stc_mpm_sim.terms.stopping.NearAim, weight: 200, params: &aim {<<: *cut, stone: stone}}
+  nearness:
+    func: stc_mpm_sim.terms.stopping.NearAim
+    weight: 200
+    params: &aim {<<: *cut, region: stone, depth: 0.001}  # an edge that rests on the stone pushes it down that far
   success: {func: stc_mpm_sim.terms.rewards.SuccessBonus, weight: 5}
   board: {func: stc_mpm_sim.terms.rewards.rigid_impulse, weight: -0.2}
 terminations:

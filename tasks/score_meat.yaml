@@ -15,7 +15,7 @@ observations:
   tool_offset: null  # it is from the centroid, which sinks with the dent and so would give that away
   tool_pose: {func: stc_mpm_sim.terms.observations.tool_pose, params: {tool: knife}}
 rewards:
-  nearness: {params: &aim {stone: null, depth: 0.015}}
+  nearness: {params: &aim {region: null, depth: 0.015}}
 terminations:
   overshot: {params: *aim}
 events:

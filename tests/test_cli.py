@@ -33,6 +33,7 @@ def test_list():
         "scalpel",
         "scoop_icecream",
         "score_meat",
+        "score_rind",
         "serve_slices",
         "shovel_sand",
         "slice_cucumber",

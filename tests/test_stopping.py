@@ -46,7 +46,28 @@ def test_tougher_meat_must_be_pressed_further_and_harder_for_the_same_cut():
     assert heights.max() < 0.05 - 0.015 and np.ptp(heights) > 2 * 0.004  # so no one height is within the tolerance
 
 
-@pytest.mark.parametrize("name", ["cut_to_stone", "score_meat"])
+def test_the_force_falls_where_a_rind_of_any_thickness_ends():
+    task = Task(load_task("score_rind", ["scene.variants=8"]), worlds=4)
+    toughness = task.context.drawn["scene.bodies.melon.material.toughness"].copy()
+    flesh_tops = task.context.drawn["scene.bodies.melon.regions.flesh.shape.box.2"] / 2
+    success, _, heights, forces = play(task)
+    assert success.all() and np.ptp(flesh_tops) > 0.004
+    np.testing.assert_allclose(heights, flesh_tops - 0.002, atol=3e-4)
+    assert (forces.max(axis=0) > toughness * 0.04).all() and (forces[-1] < 0.3 * forces.max(axis=0)).all()
+
+
+def test_to_lift_the_knife_ends_the_cut_wherever_it_is():
+    def act(task):
+        action = task.scripted_action()
+        action[0, 2] = 1 if task.scene.time[0] > 0.1 else action[0, 2]
+        action[1, 2] = 1 if task.context.success[1] else action[1, 2]
+        return action
+
+    success, endings, *_ = play(Task(load_task("score_rind", ["scene.variants=2"]), worlds=2), act)
+    assert success.tolist() == [False, True] and endings.tolist() == ["withdrawn"] * 2
+
+
+@pytest.mark.parametrize("name", ["cut_to_stone", "score_meat", "score_rind"])
 def test_to_press_on_to_hover_or_to_cut_askew_is_no_success(name):
     def act(task):
         action = task.scripted_action()
@@ -60,12 +81,15 @@ def test_to_press_on_to_hover_or_to_cut_askew_is_no_success(name):
 @pytest.mark.parametrize(
     ("key", "message"),
     [
-        ("success.params.depth=0.01", "either a stone or a depth"),
-        ("success.params.stone=pip", "pip"),
+        ("success.params.depth=0", "depth"),
+        ("success.params.region=pip", "pip"),
+        ("scene.bodies.fruit.regions.stone.shape={cylinder: [0.01, 0.01]}", "sphere or an upright box"),
         ("success.params.tolerance=0", "tolerance"),
         ("success.params.tolerence=0.001", "tolerence"),
     ],
 )
 def test_a_wrong_aim_is_refused(key, message):
     with pytest.raises(InputError, match=message):
-        Task(load_task("cut_to_stone", ["scene.variants=2", key]))
+        config = load_task("cut_to_stone", [key])
+        config.scene.vary = {}
+        Task(config)

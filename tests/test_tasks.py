@@ -75,7 +75,9 @@ def test_the_hidden_inclusion_resists_the_full_damage_model_alone():
         """With the inclusion in three places, and then with none."""
         task = Task(load_task("paper/fidelity", ["script.params.speed=0.2", *keys]), worlds=4, device="cpu")
         materials = task.scene.model.materials.numpy()["toughness"]
-        assert (np.sort(materials) == [20] * 6 + [200]).all() and len(set(materials.argmax(axis=1))) > 1
+        factors = materials.max(axis=1) / 20
+        assert (np.sort(materials)[:, :6] == 20).all() and len(set(materials.argmax(axis=1))) > 1
+        assert (abs(np.log(factors / 70)) < np.log(8) / 2).all() and len(set(factors)) == 4
         materials[-1] = 20
         for _ in range(36):  # to 1 cm over the board, where the script slows down
             task.step(task.scripted_action())

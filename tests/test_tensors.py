@@ -57,7 +57,8 @@ def assert_alike(make, steps, **options):
     "name",
     [
         *("scoop_icecream", "shovel_sand", "dice_potato", "saw_tomato", "slice_cucumber", "peel_cucumber"),
-        *("serve_slices", "cut_to_stone", "score_meat", "paper/cut_tofu", "paper/cut_peanut_brittle", "paper/fidelity"),
+        *("serve_slices", "cut_to_stone", "score_meat", "score_rind"),
+        *("paper/cut_tofu", "paper/cut_peanut_brittle", "paper/fidelity"),
     ],
 )
 def test_a_step_of_any_task_makes_no_round_trip(name):

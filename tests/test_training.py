@@ -330,7 +330,7 @@ def test_a_failed_write_leaves_the_old_checkpoint(trained, tmp_path, monkeypatch
         (["cut_tofu", "--overwrite", "train.ppo.clip=1"], "train.ppo.clip"),
         (["cut_tofu", "--overwrite", "train.rigid.worlds=0"], "train.rigid.worlds"),
         (["cut_tofu", "--overwrite", "--stage", "warmup"], "wrench, clone, rigid, finetune"),
-        (["cut_tofu", "--overwrite", "--agent", "dqn"], "paper, physics, ppo, sac, scratch"),
+        (["cut_tofu", "--overwrite", "--agent", "dqn"], "flow, paper, physics, ppo, sac, scratch"),
         (["cut_tofu", "--overwrite", "script=null", "--agent", "ppo"], "no `script`"),
         (["knife_test", "--overwrite"], "needs `actions`"),
     ],

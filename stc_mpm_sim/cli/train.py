@@ -21,7 +21,8 @@ def train(
         list[str] | None, typer.Argument(help="KEY=VALUE. The agent's keys start with train., as train.rigid.steps.")
     ] = None,
     agent: Annotated[
-        str | None, typer.Option(help="ppo, scratch (the default with no script), sac, paper, or a YAML file.")
+        str | None,
+        typer.Option(help="ppo, scratch (the default with no script), physics, flow, sac, paper, or a file."),
     ] = None,
     stage: Annotated[
         list[str] | None, typer.Option(help="wrench, clone, rigid or finetune; repeat it for more. The default is all.")

@@ -26,15 +26,20 @@ def scatter_body(context: Context, chosen: Array, *, body: str, shift: float = 0
     context.record_draw(f"scene.bodies.{body}.orientation", chosen, angles)
 
 
-def toughen_one_region(context: Context, chosen: Array, *, body: str, factor: float) -> None:
-    """A hidden inclusion: one of the body's regions, drawn at random, gets `factor` times its own toughness."""
+def toughen_one_region(context: Context, chosen: Array, *, body: str, factor: float, spread: float = 1.0) -> None:
+    """A hidden inclusion: one of the body's regions, drawn at random, gets `factor` times its own toughness.
+
+    That is log-uniform about the factor, with `spread` between the lowest and the highest.
+    """
     require_within("the factor of toughen_one_region", factor, 0, 1e6)
+    require_within("the spread of toughen_one_region", spread, 1, 1e6)
     regions = context.scene.config.bodies[body].regions
     if not regions:
         raise InputError(f"toughen_one_region needs scene.bodies.{body}.regions to choose from")
-    drawn = context.xp.floor(len(regions) * context.uniform(chosen)[:, 0])
+    draws = context.uniform(chosen, 1 if spread == 1 else 2)
+    drawn, factors = context.xp.floor(len(regions) * draws[:, 0]), factor * spread ** (draws[:, -1] - 0.5)
     for index, (name, region) in enumerate(regions.items()):
-        toughness = region.material.value("toughness") * context.xp.where(drawn == index, 0 * drawn + factor, 1)
+        toughness = region.material.value("toughness") * context.xp.where(drawn == index, factors, 1)
         context.scene.set_toughness(body, chosen, toughness, region=name)
         context.record_draw(f"scene.bodies.{body}.regions.{name}.material.toughness", chosen, toughness)
 

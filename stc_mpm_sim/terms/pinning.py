@@ -12,7 +12,9 @@ from stc_mpm_sim.terms import events
 SPREADS = {
     "scatter_body": [("shift", 0.0, ["position*"]), ("yaw", 0.0, ["orientation*"])],
     "vary_toughness": [("factor", 1.0, ["material.toughness", "material.preset"])],
-    "toughen_one_region": [("factor", 1.0, ["regions.*.material.toughness", "regions.*.material.preset"])],
+    "toughen_one_region": [
+        (name, 1.0, ["regions.*.material.toughness", "regions.*.material.preset"]) for name in ("factor", "spread")
+    ],
 }
 
 

@@ -2,6 +2,7 @@ format_version: 2
 description: The MG-CD-MPM paper's damage-fidelity ablation, with a hidden tough inclusion on the target plane.
 base: cut_tofu
 replace: [events]
+duration: 3.0
 scene:
   bodies:
     tofu:
@@ -21,5 +22,7 @@ scene:
 observations:
   wrench: {func: stc_mpm_sim.terms.observations.tool_wrench, params: {tool: knife}}
 events:
-  inclusion: {func: stc_mpm_sim.terms.events.toughen_one_region, params: {body: tofu, factor: 10}}  # as potato
+  inclusion:  # 25 to 200 times as tough, about the limit of what the script can cut
+    func: stc_mpm_sim.terms.events.toughen_one_region
+    params: {body: tofu, factor: 70, spread: 8}
 success: {func: stc_mpm_sim.terms.paper.Covered}
