@@ -34,7 +34,10 @@ observations:
   command_offset: {func: stc_mpm_sim.terms.observations.command_offset, params: {body: ice_cream}}
   succeeded: {func: stc_mpm_sim.terms.observations.succeeded}
 rewards:
-  fill: {func: stc_mpm_sim.terms.scooping.BowlFill, weight: 4, params: {body: ice_cream, tool: spoon, mass: 0.015}}
+  fill:  # up to twice what success needs, or a policy would thin its lump until some episodes fall short
+    func: stc_mpm_sim.terms.scooping.BowlFill
+    weight: 4
+    params: {body: ice_cream, tool: spoon, mass: 0.03}
   success: {func: stc_mpm_sim.terms.rewards.SuccessBonus, weight: 10}
   force: {func: stc_mpm_sim.terms.rewards.tool_impulse, weight: -0.2, params: {tool: spoon}}
   board: {func: stc_mpm_sim.terms.rewards.rigid_impulse, weight: -0.2}
