@@ -26,6 +26,11 @@ def scatter_body(context: Context, chosen: Array, *, body: str, shift: float = 0
     context.record_draw(f"scene.bodies.{body}.orientation", chosen, angles)
 
 
+def _log_uniform(context: Context, draws: Array, spread: float) -> Array:
+    """Factors about one from uniform draws, with `spread` between the lowest and the highest."""
+    return context.xp.exp(math.log(spread) * (draws - 0.5))
+
+
 def toughen_one_region(context: Context, chosen: Array, *, body: str, factor: float, spread: float = 1.0) -> None:
     """A hidden inclusion: one of the body's regions, drawn at random, gets `factor` times its own toughness.
 
@@ -37,7 +42,7 @@ def toughen_one_region(context: Context, chosen: Array, *, body: str, factor: fl
     if not regions:
         raise InputError(f"toughen_one_region needs scene.bodies.{body}.regions to choose from")
     draws = context.uniform(chosen, 1 if spread == 1 else 2)
-    drawn, factors = context.xp.floor(len(regions) * draws[:, 0]), factor * spread ** (draws[:, -1] - 0.5)
+    drawn, factors = context.xp.floor(len(regions) * draws[:, 0]), factor * _log_uniform(context, draws[:, -1], spread)
     for index, (name, region) in enumerate(regions.items()):
         toughness = region.material.value("toughness") * context.xp.where(drawn == index, factors, 1)
         context.scene.set_toughness(body, chosen, toughness, region=name)
@@ -48,6 +53,6 @@ def vary_toughness(context: Context, chosen: Array, *, body: str, factor: float)
     """Log-uniform around the task's value, with `factor` between the lowest and the highest."""
     require_within("the factor of vary_toughness", factor, 1, 1e6)
     nominal = context.scene.config.bodies[body].material.value("toughness")
-    toughness = nominal * context.xp.exp(math.log(factor) * (context.uniform(chosen)[:, 0] - 0.5))
+    toughness = nominal * _log_uniform(context, context.uniform(chosen)[:, 0], factor)
     context.scene.set_toughness(body, chosen, toughness)
     context.record_draw(f"scene.bodies.{body}.material.toughness", chosen, toughness)
