@@ -116,6 +116,21 @@ def test_the_guard_lands_a_knife_whose_joint_targets_are_under_the_board():
     assert plunge("paper/cut_tofu", plain, actions)[0].min() > 5 * GENTLE
 
 
+def test_the_guard_unwinds_an_arm_whose_knife_is_stuck_in_the_food_and_pitches_onto_the_board():
+    """The tough inclusion holds the blade up, and may let go at once. The board's push then looks like the food's."""
+    task = Task(load_task("paper/fidelity", [f"{FOOD}.shape.box=[0.06,0.04,0.04]"]), worlds=8)
+    task.reset(seed=0)
+    actions, board, food = np.tile([0, 0, -0.5, 0, 0, 0], (8, 1)), 0, 0
+    for _ in range(90):
+        actions[:, 4] = (task.scene.tool_pose("knife")[:, 2, 3] < 0.015) * np.linspace(-1, 1, 8)
+        task.step(actions)
+        board, food = (
+            np.maximum(board, task.context.rigid_force),
+            np.maximum(food, task.context.wrenches["knife"][:, 2]),
+        )
+    assert 0 < board.max() < GENTLE < food.min()
+
+
 def test_there_is_no_guard_with_no_board():
     keys = ["scene.table=null", f"{FOOD}.position=[0.5,0,0.02]"]
     assert plunge("cut_tofu", keys, np.array([[0, 0, -1.0, 0, 0, 0]]))[1] < -0.1

@@ -28,7 +28,11 @@ class CartesianIncrements:
         self.scale = context.arrays.take(np.repeat([max_speed, max_spin], 3) * context.period)  # m and rad a unit
 
     def __call__(self, action: Array) -> None:
-        pose, targets = moved_poses(self.arm.commanded_pose, action * self.scale), self.arm.targets
+        self.command(moved_poses(self.arm.commanded_pose, action * self.scale))
+
+    def command(self, pose: Array) -> None:
+        """Aim the joints at a (worlds, 4, 4) pose near the last."""
+        targets = self.arm.targets
         targets[:, : self.arm.axes] = self.arm.kinematics.inverse(pose, targets[:, : self.arm.axes], iterations=2)
         self.arm.targets = targets
 

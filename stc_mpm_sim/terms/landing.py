@@ -26,6 +26,9 @@ MOST_DIP = 0.15  # rad by which a tip is lowered, to lift a handle or the finger
 # A wrist whose torque is at its limit lags more than its servo would, so the guard keeps a margin and slows a spin.
 CLOSING_TIME = 0.09  # s, in which the gap may shrink by a factor of e
 FREE_TO_SPIN, LEAST_SPIN = 0.02, 0.2  # m over the board, under which the spin fades to that share
+# Food that lets go leaves an arm wound up, and the board's own push looks like food's. So the target may be under the
+# board by no more than this many times a corner's height over it, and this many metres.
+WIND_UP, LEAST_WIND_UP = 4.0, 2e-4
 
 
 class Landing:
@@ -57,20 +60,22 @@ class Landing:
         self.dropped = tool_dropped(context, robot=self._robot)
         xp = self._xp = namespace_of(hand)
         self.pose = xp.where(self.dropped[:, None, None], hand, arm.tool_pose)
-        self.settled = settled_hand @ inverse_poses(hand) @ self.pose
-        self.clearance = xp.min(self._points(self.pose, hand)[..., 2], axis=1) - self.floor  # m over the board
+        self._in_hand = inverse_poses(hand) @ self.pose
+        self.settled = settled_hand @ self._in_hand
+        self._heights = self._points(self.pose, hand)[..., 2] - self.floor
+        self.clearance = xp.min(self._heights, axis=1)  # m over the board
         self._settled_points = self._points(self.settled, settled_hand)
         self.settled_clearance = xp.min(self._settled_points[..., 2], axis=1) - self.floor
 
     def move_to(self, goal: Array) -> Array:
         """(worlds, 6): the move and turn of the target that settle the tool at `goal`, or on the board above it."""
-        return self.held_up(pose_errors(self.settled, goal))
+        return self._raised(pose_errors(self.settled, goal), self.settled, self._settled_points, 0.0)
 
-    def held_up(self, move: Array, spare: Array = 0.0) -> Array:
-        """Raise a (worlds, 6) move in place, so that the tool and the hand settle `spare` metres over the board."""
-        swings = cross(move[:, None, 3:], self._settled_points - self.settled[:, None, :3, 3])
-        lowest = self._xp.min((self._settled_points + swings)[..., 2], axis=1)
-        move[:, 2] = self._xp.maximum(move[:, 2], self.floor + spare - lowest)
+    def _raised(self, move: Array, pose: Array, points: Array, heights: Array) -> Array:
+        """The move of a pose, raised in place until its (worlds, n, 3) points end these heights over the board."""
+        swings = cross(move[:, None, 3:], points - pose[:, None, :3, 3])
+        lacking = self._xp.max(self.floor + heights - (points + swings)[..., 2], axis=1)
+        move[:, 2] = self._xp.maximum(move[:, 2], lacking)
         return move
 
     def _points(self, *poses: Array) -> Array:
@@ -94,14 +99,17 @@ class BoardGuard(Landing):
         self._kept = np.exp(-context.period / CLOSING_TIME)  # of the gap, in a period
         self._has_board = bool(context.scene.config.table or self.floor)
 
-    def allowed(self, move: Array) -> Array:
-        """(worlds, 6): what is left of a move and a turn of the target."""
+    def allowed(self, commanded: Array, move: Array) -> Array:
+        """(worlds, 6): what is left of a move and a turn of the arm's `commanded` pose."""
         if not self._has_board:
             return move
         self.sense()
         gap = self.settled_clearance.clip(min=0)
         spin = (self._xp.minimum(gap, self.clearance) / FREE_TO_SPIN).clip(LEAST_SPIN, 1)
-        return self.held_up(self._xp.concat([move[:, :3], move[:, 3:] * spin[:, None]], axis=1), self._kept * gap)
+        move = self._xp.concat([move[:, :3], move[:, 3:] * spin[:, None]], axis=1)
+        unloaded = self._points(commanded @ self._in_hand, commanded)
+        move = self._raised(move, commanded, unloaded, -WIND_UP * self._heights.clip(min=0) - LEAST_WIND_UP)
+        return self._raised(move, self.settled, self._settled_points, self._kept * gap[:, None])
 
 
 class GuardedIncrements(CartesianIncrements):
@@ -120,7 +128,8 @@ class GuardedIncrements(CartesianIncrements):
         self._guard = BoardGuard(context, body, robot)
 
     def __call__(self, action: Array) -> None:
-        super().__call__(self._guard.allowed(action * self.scale) / self.scale)
+        before = self.arm.commanded_pose
+        self.command(moved_poses(before, self._guard.allowed(before, action * self.scale)))
 
 
 class GuardedJointTargets(JointTargets):
@@ -133,6 +142,7 @@ class GuardedJointTargets(JointTargets):
     def __call__(self, action: Array) -> None:
         arm, before = self.arm, self.arm.commanded_pose
         super().__call__(action)
-        pose, targets = moved_poses(before, self._guard.allowed(pose_errors(before, arm.commanded_pose))), arm.targets
+        move = self._guard.allowed(before, pose_errors(before, arm.commanded_pose))
+        pose, targets = moved_poses(before, move), arm.targets
         targets[:, : arm.axes] = arm.kinematics.inverse(pose, targets[:, : arm.axes], iterations=3)
         arm.targets = targets
