@@ -96,3 +96,14 @@ def test_1024_worlds_of_tofu_fit_in_4_gib_on_cuda_though_all_are_cut_at_once(mon
     total = sizes[128] + (sizes[128] - sizes[64]) * (1024 - 128) / 64
     print(f"{total / 2**30:.2f} GiB")
     assert 2**31 < total < 2**32
+
+
+def test_a_reset_bins_only_the_worlds_that_restart_and_changes_no_other():
+    alone, batch = sliding_blocks(1), sliding_blocks(3)
+    (part,) = batch.material.stepper._parts
+    run(alone, 0.04)
+    run(batch, 0.02)
+    batch.reset(np.array([False, True, False]))
+    assert usage(part.solver.grid)[:, SORTED].tolist() == [0, batch.positions.shape[1], 0]
+    run(batch, 0.02)
+    np.testing.assert_array_equal(batch.positions[[0, 2]], np.repeat(alone.positions, 2, axis=0))

@@ -27,7 +27,7 @@ def reset_worlds(solver: Solver, chosen: wp.array) -> None:
         wp.launch(cut_notch, (solver.worlds, notches, model.first_particles), [model, state, chosen])
     if model.bond_cuts:
         cut_bonds(model, state, chosen)
-    build_grid(solver)
+    build_grid(solver, only=chosen)
     wp.copy(solver.components.due, chosen)
     count_pieces(model, state, grid, solver.components, lanes=solver.particle_lanes, stride=solver.pool_blocks)
 

@@ -74,11 +74,14 @@ def record_cuts(solver: Solver) -> None:
         solver.phase_fields.place_patches(model, state)
 
 
-def build_grid(solver: Solver) -> None:
-    """Bin the particles into a new sparse grid, and decide at each node which velocity fields move as one."""
+def build_grid(solver: Solver, only: wp.array | None = None) -> None:
+    """Bin the particles into a new sparse grid, and decide at each node which velocity fields move as one.
+
+    Given a (worlds,) mask, it is a grid of `only` those worlds.
+    """
     model, state, grid, worker, lanes = solver.model, solver.state, solver.grid, solver.worker, solver.particle_lanes
     if worker.leads:
-        bin_particles(model, state, grid, solver.contacts.count, lanes=lanes, pool_lanes=solver.pool_lanes)
+        bin_particles(model, state, grid, solver.contacts.count, only, lanes=lanes, pool_lanes=solver.pool_lanes)
         _launch_on_blocks(solver, prepare_field_blocks)
         if model.selective:
             weigh_pieces(model, state, grid, solver.scaling, lanes=lanes, pool_lanes=solver.pool_lanes)

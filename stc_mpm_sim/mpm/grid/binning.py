@@ -100,14 +100,21 @@ def _claim_tile(grid: Grid, world: int, corner: wp.vec3i, field: FieldBlock) -> 
     return first
 
 
+@wp.func
+def _is_left_out(state: State, only: wp.array[wp.bool], world: int) -> bool:
+    if only.shape[0] > 0 and not only[world]:
+        return True
+    return state.fault[world] != 0
+
+
 @wp.kernel
-def _bin_particles(model: Model, state: State, grid: Grid, lanes: int) -> None:
+def _bin_particles(model: Model, state: State, grid: Grid, only: wp.array[wp.bool], lanes: int) -> None:
     """Give each particle its tile.
 
     That is mostly the one of the particle before, or the one before that, and then needs no look in the tables.
     """
     world, lane = wp.tid()
-    if state.fault[world] != 0:
+    if _is_left_out(state, only, world):
         return
     positions, pieces, sides, lost = state.position[world], state.piece[world], state.sides[world], state.lost[world]
     tiles, anchors, travels = grid.tile[world], grid.anchor[world], grid.travel[world]
@@ -177,12 +184,12 @@ def _place_tiles(state: State, grid: Grid, lanes: int) -> None:
 
 
 @wp.kernel
-def _sort_particles(model: Model, state: State, grid: Grid, lanes: int) -> None:
+def _sort_particles(model: Model, state: State, grid: Grid, only: wp.array[wp.bool], lanes: int) -> None:
     world, lane = wp.tid()
     tiles, order, ends, numbers = grid.tile[world], grid.order[world], grid.tile_end, grid.corner_tile
-    stopped = state.fault[world] != 0
+    is_left_out = _is_left_out(state, only, world)
     for particle in range(lane, particle_count(model, state, world), lanes):
-        if stopped:
+        if is_left_out:
             tiles[particle] = NONE
         elif tiles[particle] != NONE:
             tile = int(numbers[tiles[particle]])
@@ -204,15 +211,18 @@ def empty_stopped_tiles(model: Model, state: State, grid: Grid) -> None:
             grid.cell_sums[tile, cell] = wp.vec2()
 
 
-def bin_particles(model: Model, state: State, grid: Grid, contacts: wp.array, *, lanes: int, pool_lanes: int) -> None:
+def bin_particles(
+    model: Model, state: State, grid: Grid, contacts: wp.array, only: wp.array | None, *, lanes: int, pool_lanes: int
+) -> None:
     """Rebuild the grid's tables, and sort the particles. `contacts` is the last binning's `Contacts.count`.
 
-    `lanes` threads stride over each world's particles, and `pool_lanes` over a table.
+    Given a (worlds,) mask, `only` those worlds get any tiles. `lanes` threads stride over each world's particles, and
+    `pool_lanes` over a table.
     """
     worlds = len(state.time)
     wp.launch(_clear_tables, pool_lanes, [grid, pool_lanes])
-    wp.launch(_bin_particles, (worlds, lanes), [model, state, grid, lanes])
+    wp.launch(_bin_particles, (worlds, lanes), [model, state, grid, only, lanes])
     wp.launch(_rank_worlds, worlds, [model, state, grid])
     wp.launch(_place_tiles, pool_lanes, [state, grid, pool_lanes])
     wp.launch(share_work, worlds, [model, state, grid, contacts])
-    wp.launch(_sort_particles, (worlds, lanes), [model, state, grid, lanes])
+    wp.launch(_sort_particles, (worlds, lanes), [model, state, grid, only, lanes])
