@@ -5,8 +5,9 @@ import re
 import signal
 import threading
 import time
-from itertools import count
+from itertools import count, product
 
+import numpy as np
 import pytest
 import warp as wp
 
@@ -200,3 +201,25 @@ def test_only_the_launched_kernels_of_a_library_compile(empty_cache):
     assert run_graph(kernels[:1]) == 1
     (source,) = empty_cache.glob("*/*.cpp")
     assert "__unused" not in source.read_text() and not shared.kernels
+
+
+@pytest.mark.parametrize(("real", "vector"), [(wp.float32, wp.vec2), (wp.float64, wp.vec2d)])
+def test_extrema_pass_over_a_nan_as_numpys_do(real, vector, empty_cache):
+    @wp.kernel(module="unique", module_options=KERNEL_OPTIONS)
+    def find_extrema(triples: wp.array2d[real], found: wp.array2d[real]):
+        row = wp.tid()
+        a, b, c = triples[row, 0], triples[row, 1], triples[row, 2]
+        found[row, 0] = wp.min(a, b)
+        found[row, 1] = wp.max(a, b)
+        found[row, 2] = wp.clamp(a, b, c)
+        found[row, 3] = wp.max(wp.min(vector(a, b), vector(c, c)))
+        found[row, 4] = wp.min(wp.max(vector(a, b), vector(c, c)))
+        found[row, 5] = real(wp.clamp(row, 3, wp.max(5, 7)))
+
+    triples = np.array(list(product([-np.inf, -2, 0, 0.5, np.inf, np.nan], repeat=3)))
+    found, (a, b, c), low, high = wp.zeros((len(triples), 6), dtype=real), triples.T, np.fmin, np.fmax
+    wp.launch(find_extrema, len(triples), [wp.array(triples, dtype=real), found])
+    floats = [low(a, b), high(a, b), low(high(a, b), c), high(low(a, c), low(b, c)), low(high(a, c), high(b, c))]
+    np.testing.assert_array_equal(found.numpy().T, [*floats, np.arange(len(a)).clip(3, 7)])
+    (source,) = empty_cache.glob("*/*.cpp")
+    assert not re.search(r"= wp::(min|max|clamp)\(", source.read_text())

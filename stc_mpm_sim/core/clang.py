@@ -17,6 +17,7 @@ import warp as wp
 from warp._src import build, context
 
 from stc_mpm_sim.core.borrowing import borrow_arguments
+from stc_mpm_sim.core.extrema import inline_extrema
 from stc_mpm_sim.core.subscripts import subscript_directly
 
 FUSED = "-ffp-contract=fast"  # on the CPU, Warp fuses no multiplies and adds unless it is told to
@@ -73,7 +74,7 @@ def compile_module(module: wp.Module, block_dim: int) -> None:
     flags, common = options["cpu_compiler_flags"].split(), (wp.config.cpu_compiler_flags or "").split()
     added = [flag for flag in flags if flag in _FLOAT_FLAGS or (flag.startswith("-mllvm=") and flag not in common)]
     settings = _settings(options, [flag for flag in flags if flag not in added], source)
-    source = borrow_arguments(source) + _FLOAT_TESTS
+    source = inline_extrema(borrow_arguments(source)) + _FLOAT_TESTS
     if not settings.debug:  # whose subscripts check their bounds
         source = subscript_directly(source)
     with _header_lock:

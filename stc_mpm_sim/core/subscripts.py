@@ -8,7 +8,7 @@ Its arrays are all contiguous along their last axis.
 import re
 
 _SOLVER_STRUCT = re.compile(r"^struct (?:Grid|Edges)_", re.MULTILINE)
-_LAST_INCLUDE = '#include "deterministic.h"\n'
+LAST_INCLUDE = '#include "deterministic.h"\n'
 _SUBSCRIPTS = """
 namespace direct {
 inline wp::int64 least_zero(int subscript) { return (unsigned)wp::max(subscript, 0); }
@@ -30,4 +30,4 @@ def subscript_directly(source: str) -> str:
     if not _SOLVER_STRUCT.search(source):
         return source
     source = _STORE.sub(r"*wp::address(\1) = \2;", source).replace("wp::address(", "direct::address(")
-    return source.replace(_LAST_INCLUDE, _LAST_INCLUDE + _SUBSCRIPTS)
+    return source.replace(LAST_INCLUDE, LAST_INCLUDE + _SUBSCRIPTS)

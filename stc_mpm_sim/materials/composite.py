@@ -89,7 +89,7 @@ def _unpack(t: Packed) -> wp.mat33:
 def _distortion(grad_u: wp.mat33) -> _Distortion:
     """The excess is taken from F Fᵀ, which has the same invariants, since a stress needs that and not FᵀF."""
     terms, spatial = volume_terms(volume_change(grad_u)), squared_stretch(grad_u)
-    excess = isochoric_excess(deviator(spatial) * terms[1], terms[1] * (1.0 + wp.trace(spatial) / 3.0))
+    excess = isochoric_excess(deviator(spatial) * terms[1], terms[1] * (1.0 + wp.trace(spatial) * (1.0 / 3.0)))
     return _Distortion(deviator(squared_stretch(wp.transpose(grad_u))) * terms[1], excess, terms[0], terms[1])
 
 
@@ -193,6 +193,7 @@ def composite(base: LawFunctions, parts: Parts) -> Composite:
         else:
             return wp.vec2(1.0, strain_squared)
 
+    @cache
     def creep_of_first(count: int) -> wp.Function:
         @wp.func(inline=True)
         def creep(point: Point, parameters: Parameters, memory: Memory) -> tuple[Memory, float, bool]:

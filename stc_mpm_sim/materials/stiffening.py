@@ -39,13 +39,13 @@ def stress_factor(config: StiffeningConfig, strain_squared: float) -> float:
 def stiffened(stiffening: Stiffening, strain_squared: float) -> wp.vec2:
     """Return (w′, w) at x. With no branch and no library call, a CPU does several particles at once."""
     power = stiffening.exponent * strain_squared
-    is_past = power > stiffening.knee
-    part = wp.where(is_past, stiffening.knee, power) * (1.0 / 16.0)
+    part = wp.min(power, stiffening.knee) * (1.0 / 16.0)
     growth = part + part * part * (0.5 + part * (1.0 / 6.0 + part * (1.0 / 24.0 + part * (1.0 / 120.0))))
     for _ in range(4):  # e^y − 1, by doubling y
         growth = growth * (2.0 + growth)
-    beyond = wp.where(is_past, power, stiffening.knee) + 1.0e-20
-    mean = wp.sqrt(beyond * stiffening.knee)
-    linear = stiffening.limit * (beyond - stiffening.knee) - 2.0 * stiffening.shortfall * (mean - stiffening.knee)
-    factor = 1.0 + growth + stiffening.shortfall * (1.0 - mean / beyond)
-    return wp.vec2(factor, (growth + wp.where(is_past, linear, 0.0)) / stiffening.exponent)
+    # Springs with the same strain share its root and that root's inverse, which are the dearest part.
+    strain, knee_strain = wp.sqrt(wp.max(strain_squared, 1.0e-30)), wp.sqrt(stiffening.knee / stiffening.exponent)
+    factor = 1.0 + growth + stiffening.shortfall * wp.max(1.0 - knee_strain * (1.0 / strain), 0.0)
+    mean = strain * (stiffening.exponent * knee_strain)  # √(power × knee)
+    linear = stiffening.limit * (power - stiffening.knee) - 2.0 * stiffening.shortfall * (mean - stiffening.knee)
+    return wp.vec2(factor, (growth + wp.where(power > stiffening.knee, linear, 0.0)) * (1.0 / stiffening.exponent))
