@@ -27,7 +27,7 @@ MOST_DIP = 0.15  # rad by which a tip is lowered, to lift a handle or the finger
 CLOSING_TIME = 0.09  # s, in which the gap may shrink by a factor of e
 FREE_TO_SPIN, LEAST_SPIN = 0.02, 0.2  # m over the board, under which the spin fades to that share
 # Food that lets go leaves an arm wound up, and the board's own push looks like food's. So the target may be under the
-# board by no more than this many times a corner's height over it, and this many metres.
+# board by no more than this many times the tool's clearance, and this many metres.
 WIND_UP, LEAST_WIND_UP = 4.0, 2e-4
 
 
@@ -62,8 +62,7 @@ class Landing:
         self.pose = xp.where(self.dropped[:, None, None], hand, arm.tool_pose)
         self._in_hand = inverse_poses(hand) @ self.pose
         self.settled = settled_hand @ self._in_hand
-        self._heights = self._points(self.pose, hand)[..., 2] - self.floor
-        self.clearance = xp.min(self._heights, axis=1)  # m over the board
+        self.clearance = xp.min(self._points(self.pose, hand)[..., 2], axis=1) - self.floor  # m over the board
         self._settled_points = self._points(self.settled, settled_hand)
         self.settled_clearance = xp.min(self._settled_points[..., 2], axis=1) - self.floor
 
@@ -108,7 +107,7 @@ class BoardGuard(Landing):
         spin = (self._xp.minimum(gap, self.clearance) / FREE_TO_SPIN).clip(LEAST_SPIN, 1)
         move = self._xp.concat([move[:, :3], move[:, 3:] * spin[:, None]], axis=1)
         unloaded = self._points(commanded @ self._in_hand, commanded)
-        move = self._raised(move, commanded, unloaded, -WIND_UP * self._heights.clip(min=0) - LEAST_WIND_UP)
+        move = self._raised(move, commanded, unloaded, -WIND_UP * self.clearance.clip(min=0)[:, None] - LEAST_WIND_UP)
         return self._raised(move, self.settled, self._settled_points, self._kept * gap[:, None])
 
 
