@@ -57,7 +57,7 @@ class MpmReadings(Readings):
     @property
     def masses(self) -> Array:
         """True masses, without mass scaling. That of a particle which has been split is the sum over its parts."""
-        return self._sum_parts(self.particles.masses)
+        return self.once("masses", lambda: self._sum_parts(self.particles.masses))
 
     def _sum_parts(self, values: Array) -> Array:
         """From a value for each of all the particles to one for each first particle."""

@@ -22,10 +22,14 @@ def _spoon_radius(context: Context, tool: str) -> float:
 def _bowl_masses(context: Context, body: str, tool: str) -> Array:
     """(worlds, particles) kg: inside the spoon's sphere, or heaped just over its rim."""
     scene, radius = context.scene, _spoon_radius(context, tool)
-    own, pose = scene.body_particles(body), scene.tool_pose(tool)
-    points = (scene.positions[:, own] - pose[:, None, :3, 3]) @ pose[:, :3, :3]
-    reach = radius * namespace_of(points).where(points[..., 2] > 0, BRIM, 1)
-    return scene.masses[:, own] * (lengths(points) < reach)
+
+    def weigh() -> Array:
+        own, pose = scene.body_particles(body), scene.tool_pose(tool)
+        points = (scene.positions[:, own] - pose[:, None, :3, 3]) @ pose[:, :3, :3]
+        reach = radius * namespace_of(points).where(points[..., 2] > 0, BRIM, 1)
+        return scene.masses[:, own] * (lengths(points) < reach)
+
+    return scene.once(("bowl", body, tool), weigh)
 
 
 def bowl_mass(context: Context, *, body: str, tool: str) -> Array:

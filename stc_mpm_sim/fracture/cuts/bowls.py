@@ -23,14 +23,20 @@ def mark_bowl(model: Model, state: State, index: int, lanes: int) -> None:
     bowl = bowl_of(model.shapes[world, collider.shape])
     frame = frame_of(state.rigids[world, collider.rigid])
     particles = own_part(model, particle_count(model, state, world))
+    positions, all_sides, marks = state.position[world], state.sides[world], state.passed[world, cut]
+    centre = frame.position + wp.vec3d(frame.axes * collider.offset)
+    far = wp.float64(bowl.radius + 3.0 * model.cell_size)
     for particle in range(particles[0] + lane, particles[1], lanes):
-        point = wp.vec3(state.position[world, particle] - frame.position) * frame.axes - collider.offset
+        is_unmarked = all_sides[particle] & cut_bit(cut) == wp.uint64(0) and marks[particle] == wp.uint8(0)
+        if is_unmarked and wp.length_sq(positions[particle] - centre) > far * far:  # as most are
+            continue
+        point = wp.vec3(positions[particle] - frame.position) * frame.axes - collider.offset
         beyond = wp.length(point) - bowl.radius
-        sides, passed = state.sides[world, particle] & ~cut_bit(cut), 0.0
+        sides, passed = all_sides[particle] & ~cut_bit(cut), 0.0
         if law_of(model, world, particle).flows:
             sides |= wp.where(beyond < 0.0, cut_bit(cut), wp.uint64(0))
             if wp.abs(beyond) < 3.0 * model.cell_size:  # no further particle shares a node with the other side
                 reach = wp.sqrt(point[0] * point[0] + point[1] * point[1])
                 passed = swept_share(model, (reach * bowl.rim[1] - point[2] * bowl.rim[0]) / bowl.radius)
-        state.sides[world, particle] = sides
-        state.passed[world, cut, particle] = wp.uint8(passed * 255.0 + 0.5)
+        all_sides[particle] = sides
+        marks[particle] = wp.uint8(passed * 255.0 + 0.5)

@@ -9,7 +9,7 @@ import warp as wp
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
 from stc_mpm_sim.core.grid import NONE, TILE_NODES, Grid, node_coordinates, own_slots, tile_position
-from stc_mpm_sim.core.model import Model, State, law_of
+from stc_mpm_sim.core.model import Collider, Model, State, law_of
 from stc_mpm_sim.core.shape import Shape
 from stc_mpm_sim.geometry.distance import shape_distance
 from stc_mpm_sim.materials.stretches import volume_change
@@ -53,19 +53,39 @@ def _solid_share(model: Model, shape: Shape, point: wp.vec3, surface: wp.vec4) -
 
 
 @wp.func
-def _room_at(model: Model, state: State, world: int, position: wp.vec3d) -> float:
-    """Return the share of a node's spline that no tool or wall takes.
+def _seen_by(state: State, world: int, collider: Collider, position: wp.vec3d) -> wp.vec3:
+    rigid = state.rigids[world, collider.rigid]
+    return wp.quat_rotate_inv(rigid.rotation, wp.vec3(position - rigid.position)) - collider.offset
+
+
+@wp.func
+def _colliders_near_tile(model: Model, state: State, world: int, corner: wp.vec3i) -> wp.uint64:
+    """Return a mask of the colliders that may reach the spline of a tile's node, by their numbers modulo 64."""
+    middle = model.origin + wp.vec3d(wp.vec3(corner) + wp.vec3(3.5)) * wp.float64(model.cell_size)
+    reach, near = (3.5 * wp.sqrt(3.0) + 1.5) * model.cell_size, wp.uint64(0)
+    for index in range(model.colliders.shape[1]):
+        collider = model.colliders[world, index]
+        shape, point = model.shapes[world, collider.shape], _seen_by(state, world, collider, middle)
+        if shape_distance(shape, model.shape_samples, point)[3] < reach:
+            near |= wp.uint64(1) << wp.uint64(index & 63)
+    return near
+
+
+@wp.func
+def _room_at(model: Model, state: State, world: int, position: wp.vec3d, near: wp.uint64) -> float:
+    """Return the share of a node's spline that none of the tools or walls that are `near` takes.
 
     Of those that face one way, the nearest counts.
     """
     facing_up, facing_down = wp.vec3(), wp.vec3()  # along each axis
     for index in range(model.colliders.shape[1]):
+        if (near >> wp.uint64(index & 63)) & wp.uint64(1) == wp.uint64(0):
+            continue
         collider = model.colliders[world, index]
-        rigid, shape = state.rigids[world, collider.rigid], model.shapes[world, collider.shape]
-        point = wp.quat_rotate_inv(rigid.rotation, wp.vec3(position - rigid.position)) - collider.offset
+        shape, point = model.shapes[world, collider.shape], _seen_by(state, world, collider, position)
         surface = shape_distance(shape, model.shape_samples, point)
         if surface[3] < 1.5 * model.cell_size:
-            normal = wp.quat_rotate(rigid.rotation, surface[0:3])
+            normal = wp.quat_rotate(state.rigids[world, collider.rigid].rotation, surface[0:3])
             axis = int(wp.argmax(wp.abs(normal)))
             share = _solid_share(model, shape, point, surface) * model.free_axes[axis]
             if normal[axis] > 0.0:
@@ -116,6 +136,7 @@ def _measure_nodes(model: Model, state: State, grid: Grid, stride: int) -> None:
             grid.touched[tile],
         )
         corner = node_coordinates(grid, field_block.block, 0)
+        near = _colliders_near_tile(model, state, world, corner)
         full = _greatest_density(model, world, field_block.body) * model.cell_size * model.cell_size * model.cell_size
         for node in range(lane, TILE_NODES, model.lanes):
             at = wp.vec3i(node >> 6, (node >> 3) & 7, node & 7)
@@ -125,7 +146,8 @@ def _measure_nodes(model: Model, state: State, grid: Grid, stride: int) -> None:
                     _slab_share(model, world, field_block.body, position),
                     grid.velocity[tile, node][3] / full,
                 )
-                grid.velocity[tile, node] = wp.vec4(filled, slab * _room_at(model, state, world, position), slab, 0.0)
+                room = slab * _room_at(model, state, world, position, near)
+                grid.velocity[tile, node] = wp.vec4(filled, room, slab, 0.0)
 
 
 @wp.kernel

@@ -127,15 +127,46 @@ def _just_gained(state: State, edges: Edges, world: int, particle: int, cut: int
 
 
 @wp.func
-def _add_passed(model: Model, state: State, grid: Grid, edges: Edges, world: int, link: int, lane: int) -> None:
-    """Add to the pages one tile's mass that each cut, and any cut, has passed, ever and just now."""
+def _nodes_across_cuts(grid: Grid, field_block: int) -> wp.uint64:
+    """Return a mask of a block's nodes that the other fields of a field block's piece have reached."""
+    own, nodes = grid.field_blocks[field_block], wp.uint64(0)
+    other = wp.where(own.dividing_cuts == wp.uint64(0), NONE, grid.first_field_block[own.block])
+    while other != NONE:
+        if other != field_block and grid.field_blocks[other].piece == own.piece:
+            nodes |= field_block_nodes(grid, other)
+        other = grid.next_field_block[other]
+    return nodes
+
+
+@wp.func
+def _reach_of(nodes: wp.uint64) -> tuple[wp.vec3, wp.vec3]:
+    """Return the box outside which no particle has any weight at these nodes, in cells from their block's corner."""
+    first_planes = wp.vec3ul(wp.uint64(0xFFFF), wp.uint64(0xF000F000F000F), wp.uint64(0x1111111111111111))
+    low, high = wp.vec3(wp.inf), wp.vec3(-wp.inf)
+    for axis in range(3):
+        for plane in range(4):
+            if nodes & (first_planes[axis] << wp.uint64(plane * (16 >> 2 * axis))) != wp.uint64(0):
+                low[axis] = wp.min(low[axis], float(plane) - 1.5)
+                high[axis] = float(plane) + 1.5
+    return low, high
+
+
+@wp.func
+def _add_passed(
+    model: Model, state: State, grid: Grid, edges: Edges, world: int, link: int, nodes: wp.uint64, lane: int
+) -> None:
+    """Add to the pages one tile's mass that each cut, and any cut, has passed, ever and just now.
+
+    The sums are whole only at these `nodes`.
+    """
     field_block = grid.field_blocks[grid.link_field_block[link]]
     corner = wp.vec3(wp.vec3i(link & 4, 2 * (link & 2), 4 * (link & 1)))
+    low, high = _reach_of(nodes)
     order, anchors = grid.order[world], grid.anchor[world]
     for slot in range(grid.tile_start[link >> 3] + lane, grid.tile_end[link >> 3], model.lanes):
         particle = order[slot]
         at = anchors[particle] - corner
-        if at[0] >= 4.5 or at[1] >= 4.5 or at[2] >= 4.5 or at[0] <= -1.5 or at[1] <= -1.5 or at[2] <= -1.5:
+        if wp.min(wp.min(at - low, high - at)) <= 0.0:
             continue
         most = most_passed(state, world, particle, field_block.dividing_cuts)
         if most == 0.0:
@@ -176,10 +207,11 @@ def _weigh_field_block(
         grid.reached[field_block] = nodes
         if model.splits and nodes != wp.uint64(0):
             grid.thinness[field_block] = _mean_thinness(grid, field_block)
-    link = wp.where(grid.field_blocks[field_block].dividing_cuts == wp.uint64(0), NONE, grid.first_link[field_block])
+    divided = nodes & _nodes_across_cuts(grid, field_block)
+    link = wp.where(divided == wp.uint64(0), NONE, grid.first_link[field_block])
     while link != NONE:
-        if link_nodes(grid, link) != wp.uint64(0):
-            _add_passed(model, state, grid, edges, world, link, lane)
+        if divided & link_nodes(grid, link) != wp.uint64(0):
+            _add_passed(model, state, grid, edges, world, link, divided & link_nodes(grid, link), lane)
         link = grid.next_link[link]
 
 
