@@ -21,6 +21,8 @@ scene:
     grip: {force: 300, pad_length: 0.05}  # in place of the paper's weld
 observations:
   wrench: {func: stc_mpm_sim.terms.observations.tool_wrench, params: {tool: knife}}
+rewards:
+  force: null  # the paper has none, and it would cost more to cut the inclusion than a success pays
 events:
   inclusion:  # 25 to 200 times as tough, about the limit of what the script can cut
     func: stc_mpm_sim.terms.events.toughen_one_region
