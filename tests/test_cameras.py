@@ -248,6 +248,19 @@ def test_an_event_varies_each_episode_by_its_seed(event):
     assert np.array_equal(task.reset(seed=4)[0], first[1])
 
 
+@pytest.mark.parametrize(
+    ("events", "message"),
+    [
+        (dict(vary_colors=dict(labels="cube")), "must be a list"),
+        (dict(vary_colors=dict(labels=[])), "must be a list"),
+        (dict(vary_camera_pose=dict(camera="eye", shift=-1)), "shift.*from 0"),
+    ],
+)
+def test_a_bad_event_is_refused(events, message):
+    with pytest.raises(InputError, match=message):
+        varied_task(events).reset()
+
+
 def test_cameras_agree_in_a_colour_and_others_keep_theirs():
     scene = varied_task(dict(vary_colors=dict(share=1, labels=["cube"]))).scene
     usual, (one, other) = scene.sensors["eye"].colors, (own.state_arrays["colors"] for own in scene.sensors.values())

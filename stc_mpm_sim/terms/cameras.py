@@ -24,9 +24,9 @@ def vary_colors(context: Context, chosen: Array, *, share: float = 0.3, labels: 
     require_within("the share of vary_colors", share, 0, 1)
     cameras = _cameras(context, "vary_colors")
     labels, take = cameras[0].labels if labels is None else labels, context.arrays.take
+    if not labels or not isinstance(labels, list | tuple):
+        raise InputError("the labels of vary_colors must be a list, such as [tofu]; leave them out for everything")
     owners = np.array([cameras[0].paints_labelled(label, "each of the labels of vary_colors") for label in labels])
-    if not len(owners):
-        raise InputError("the labels of vary_colors must name something; leave them out for everything")
     drawn = context.uniform(chosen, 3 * len(labels)).reshape(-1, len(labels), 3)[:, take(owners.argmax(axis=0))]
     for own in cameras:
         own.change(context.arrays, "colors", chosen, take((1 - share) * own.colors) + share * drawn, owners.max(axis=0))
@@ -49,6 +49,7 @@ def vary_light(context: Context, chosen: Array, *, turn: float = 0.6, factor: fl
 
 def vary_camera_pose(context: Context, chosen: Array, *, camera: str, shift: float = 0.0, turn: float = 0.0) -> None:
     """Move a camera by up to ±`shift` metres along each of its axes, and by up to ±`turn` radians about each."""
+    require_within("the shift of vary_camera_pose", shift, 0, 10)
     require_angle("the turn of vary_camera_pose", turn)
     own, draws = _camera(context, camera), 2 * context.uniform(chosen, 6) - 1
     moves = context.arrays.zeros(context.scene.worlds, 4, 4)

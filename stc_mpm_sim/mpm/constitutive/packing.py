@@ -66,7 +66,10 @@ def _colliders_near_tile(model: Model, state: State, world: int, corner: wp.vec3
     for index in range(model.colliders.shape[1]):
         collider = model.colliders[world, index]
         shape, point = model.shapes[world, collider.shape], _seen_by(state, world, collider, middle)
-        if shape_distance(shape, model.shape_samples, point)[3] < reach:
+        beyond = wp.length(point) - shape.radius  # a mesh's own distance may overstate how far it is
+        if shape.half_space:
+            beyond = shape_distance(shape, model.shape_samples, point)[3]
+        if beyond < reach:
             near |= wp.uint64(1) << wp.uint64(index & 63)
     return near
 
