@@ -24,6 +24,12 @@ def frame_of(rigid: Rigid) -> Frame:
 
 
 @wp.func
+def seen_by(rigid: Rigid, point: wp.vec3d) -> wp.vec3:
+    """Return a point of the world from a body's centre of mass, in its axes."""
+    return wp.quat_rotate_inv(rigid.rotation, wp.vec3(point - rigid.position))
+
+
+@wp.func
 def relative_motion(state: State, frame: Frame, world: int, particle: int, travel: wp.vec3) -> tuple[wp.vec3, wp.vec3]:
     """Return a particle's position from the centre of mass (m) and its velocity past the body (m/s).
 

@@ -25,7 +25,8 @@ def mark_bowl(model: Model, state: State, index: int, lanes: int) -> None:
     particles = own_part(model, particle_count(model, state, world))
     positions, all_sides, marks = state.position[world], state.sides[world], state.passed[world, cut]
     centre = frame.position + wp.vec3d(frame.axes * collider.offset)
-    far = wp.float64(bowl.radius + 3.0 * model.cell_size)
+    band = 3.0 * model.cell_size  # no particle further from the wall shares a node with its other side
+    far = wp.float64(bowl.radius + band)
     for particle in range(particles[0] + lane, particles[1], lanes):
         is_unmarked = all_sides[particle] & cut_bit(cut) == wp.uint64(0) and marks[particle] == wp.uint8(0)
         if is_unmarked and wp.length_sq(positions[particle] - centre) > far * far:  # as most are
@@ -35,7 +36,7 @@ def mark_bowl(model: Model, state: State, index: int, lanes: int) -> None:
         sides, passed = all_sides[particle] & ~cut_bit(cut), 0.0
         if law_of(model, world, particle).flows:
             sides |= wp.where(beyond < 0.0, cut_bit(cut), wp.uint64(0))
-            if wp.abs(beyond) < 3.0 * model.cell_size:  # no further particle shares a node with the other side
+            if wp.abs(beyond) < band:
                 reach = wp.sqrt(point[0] * point[0] + point[1] * point[1])
                 passed = swept_share(model, (reach * bowl.rim[1] - point[2] * bowl.rim[0]) / bowl.radius)
         all_sides[particle] = sides

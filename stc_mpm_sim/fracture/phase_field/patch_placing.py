@@ -3,6 +3,7 @@
 import warp as wp
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.frame import seen_by
 from stc_mpm_sim.core.model import PHASE_FIELD, Blade, Model, State
 from stc_mpm_sim.fracture.blade import edge_distance
 from stc_mpm_sim.fracture.degradation import damage_law_of
@@ -55,7 +56,7 @@ def _distance_to_tool(model: Model, world: int, rigid: int, arm: wp.vec3) -> flo
 def _span_engaged(model: Model, state: State, lattice: Lattice, follower: Follower) -> None:
     world, member = wp.tid()
     rigid = state.rigids[world, follower.rigid]
-    arm = wp.quat_rotate_inv(rigid.rotation, wp.vec3(state.position[world, lattice.first + member] - rigid.position))
+    arm = seen_by(rigid, state.position[world, lattice.first + member])
     if _distance_to_tool(model, world, follower.rigid, arm) < ENGAGED * model.cell_size:
         wp.atomic_max(follower.span, world, 0, voxel_of(lattice, member))
         wp.atomic_max(follower.span, world, 1, -voxel_of(lattice, member))

@@ -8,8 +8,9 @@ there may be a free surface, and nothing is done.
 import warp as wp
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.frame import seen_by
 from stc_mpm_sim.core.grid import NONE, TILE_NODES, Grid, node_coordinates, own_slots, tile_position
-from stc_mpm_sim.core.model import Collider, Model, State, law_of
+from stc_mpm_sim.core.model import Model, State, law_of
 from stc_mpm_sim.core.shape import Shape
 from stc_mpm_sim.geometry.distance import shape_distance
 from stc_mpm_sim.materials.stretches import volume_change
@@ -53,19 +54,14 @@ def _solid_share(model: Model, shape: Shape, point: wp.vec3, surface: wp.vec4) -
 
 
 @wp.func
-def _seen_by(state: State, world: int, collider: Collider, position: wp.vec3d) -> wp.vec3:
-    rigid = state.rigids[world, collider.rigid]
-    return wp.quat_rotate_inv(rigid.rotation, wp.vec3(position - rigid.position)) - collider.offset
-
-
-@wp.func
 def _colliders_near_tile(model: Model, state: State, world: int, corner: wp.vec3i) -> wp.uint64:
     """Return a mask of the colliders that may reach the spline of a tile's node, by their numbers modulo 64."""
     middle = model.origin + wp.vec3d(wp.vec3(corner) + wp.vec3(3.5)) * wp.float64(model.cell_size)
     reach, near = (3.5 * wp.sqrt(3.0) + 1.5) * model.cell_size, wp.uint64(0)
     for index in range(model.colliders.shape[1]):
         collider = model.colliders[world, index]
-        shape, point = model.shapes[world, collider.shape], _seen_by(state, world, collider, middle)
+        rigid, shape = state.rigids[world, collider.rigid], model.shapes[world, collider.shape]
+        point = seen_by(rigid, middle) - collider.offset
         beyond = wp.length(point) - shape.radius  # a mesh's own distance may overstate how far it is
         if shape.half_space:
             beyond = shape_distance(shape, model.shape_samples, point)[3]
@@ -85,10 +81,11 @@ def _room_at(model: Model, state: State, world: int, position: wp.vec3d, near: w
         if (near >> wp.uint64(index & 63)) & wp.uint64(1) == wp.uint64(0):
             continue
         collider = model.colliders[world, index]
-        shape, point = model.shapes[world, collider.shape], _seen_by(state, world, collider, position)
+        rigid, shape = state.rigids[world, collider.rigid], model.shapes[world, collider.shape]
+        point = seen_by(rigid, position) - collider.offset
         surface = shape_distance(shape, model.shape_samples, point)
         if surface[3] < 1.5 * model.cell_size:
-            normal = wp.quat_rotate(state.rigids[world, collider.rigid].rotation, surface[0:3])
+            normal = wp.quat_rotate(rigid.rotation, surface[0:3])
             axis = int(wp.argmax(wp.abs(normal)))
             share = _solid_share(model, shape, point, surface) * model.free_axes[axis]
             if normal[axis] > 0.0:

@@ -8,6 +8,7 @@ layer of nodes at once would put a sawtooth of the grid's pitch on the knife's f
 import warp as wp
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS, lowest_bit, without_lowest_bit
+from stc_mpm_sim.core.frame import seen_by
 from stc_mpm_sim.core.grid import BLOCKS, NONE, PAIRS, FieldPair, Grid, in_use, is_shared, node_coordinates, take
 from stc_mpm_sim.core.model import AWAKE, GRID_FULL, Model, State, sleep_stage, stop_world
 from stc_mpm_sim.fracture.blade import live_bit, place_on_blade
@@ -88,7 +89,7 @@ def _covering_blades(
         if state.strokes[world, index].live and not model.blades[world, index].is_wire:
             blade = model.blades[world, index]
             rigid = state.rigids[world, blade.rigid]
-            point = wp.quat_rotate_inv(rigid.rotation, wp.vec3(position - rigid.position)) - blade.offset
+            point = seen_by(rigid, position) - blade.offset
             if wp.abs(point[1]) < 2.0 * model.cell_size:
                 place = place_on_blade(model, blade, point)
                 if place.depth > -ahead * model.cell_size and place.above < 0.0:

@@ -9,8 +9,9 @@ All is decided at the end of a binning and kept in `State.naps`, so a snapshot h
 import warp as wp
 
 from stc_mpm_sim.core.device import KERNEL_OPTIONS
+from stc_mpm_sim.core.frame import seen_by
 from stc_mpm_sim.core.grid import NONE, Grid
-from stc_mpm_sim.core.model import AWAKE, BINNED, UNBINNED, Model, Nap, Rigid, State, is_motionless
+from stc_mpm_sim.core.model import AWAKE, BINNED, UNBINNED, Model, Nap, State, is_motionless
 from stc_mpm_sim.fracture.blade import blade_distance
 from stc_mpm_sim.geometry.distance import shape_distance
 from stc_mpm_sim.mpm.scaling.pieces import BINNED_PIECES, FACES, SEVERAL, FreePiece, Scaling, note_support, run_of
@@ -95,25 +96,20 @@ def _doze(model: Model, state: State, world: int, piece: FreePiece, support: int
 
 
 @wp.func
-def _seen_by(rigid: Rigid, point: wp.vec3d) -> wp.vec3:
-    return wp.quat_rotate_inv(rigid.rotation, wp.vec3(point - rigid.position))
-
-
-@wp.func
 def _is_tool_near(model: Model, state: State, world: int, nap: Nap) -> bool:
     middle = model.origin + wp.vec3d(0.5 * (nap.low + nap.high))
     reach = 0.5 * wp.length(nap.high - nap.low) + NEAR * model.cell_size + model.spacing
     for index in range(model.colliders.shape[1]):
         collider = model.colliders[world, index]
         shape = model.shapes[world, collider.shape]
-        point = _seen_by(state.rigids[world, collider.rigid], middle) - collider.offset
+        point = seen_by(state.rigids[world, collider.rigid], middle) - collider.offset
         if is_motionless(model, state, world, collider.rigid) or wp.length(point) > shape.radius + reach:
             continue
         if shape_distance(shape, model.shape_samples, point)[3] < reach + collider.overhang:
             return True
     for index in range(model.blades.shape[1]):
         blade = model.blades[world, index]
-        point = _seen_by(state.rigids[world, blade.rigid], middle) - blade.offset
+        point = seen_by(state.rigids[world, blade.rigid], middle) - blade.offset
         if blade_distance(model, blade, point)[3] < reach:
             return True
     return False
